@@ -1,0 +1,31 @@
+# What the library is built from. CUDA is not among it: NVRTC and the driver are loaded at run time.
+
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# Only fmt's headers are used: see src/jit/text.hpp.
+find_package(fmt 9 REQUIRED)
+get_target_property(DROPJIT_FMT_INCLUDE fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
+
+# LLVM's package accepts only its own major version, so ask for each place in turn, not for "19+".
+if(NOT LLVM_DIR)
+  foreach(major RANGE 19 30)
+    if(EXISTS /usr/lib/llvm-${major}/lib/cmake/llvm/LLVMConfig.cmake)
+      set(LLVM_DIR /usr/lib/llvm-${major}/lib/cmake/llvm CACHE PATH "LLVM's CMake package" FORCE)
+      break()
+    endif()
+  endforeach()
+endif()
+find_package(LLVM REQUIRED CONFIG)
+if(LLVM_VERSION_MAJOR LESS 19)
+  message(FATAL_ERROR "dropjit needs LLVM 19 or newer, but ${LLVM_DIR} has "
+                      "${LLVM_PACKAGE_VERSION}. Run scripts/setup, or set LLVM_DIR.")
+endif()
+
+if(DROPJIT_CROSS_TARGETS)
+  set(DROPJIT_LLVM_BACKENDS X86 AArch64)
+else()
+  set(DROPJIT_LLVM_BACKENDS ${LLVM_NATIVE_ARCH})
+endif()
+list(TRANSFORM DROPJIT_LLVM_BACKENDS APPEND CodeGen OUTPUT_VARIABLE code_generators)
+llvm_map_components_to_libnames(DROPJIT_LLVM_LIBRARIES OrcJIT AsmParser ipo ${code_generators})

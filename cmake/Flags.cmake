@@ -1,0 +1,28 @@
+# Compiler settings. They are scoped to this directory, so a parent project's stay as they were.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# No contraction: the tests' references must round where the source says, on every host.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
+if(DROPJIT_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(DROPJIT_SANITIZE)
+  add_compile_options(-fsanitize=${DROPJIT_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${DROPJIT_SANITIZE})
+endif()
+
+# LLVM is large, and lld links it several times faster than GNU ld.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=lld DROPJIT_HAVE_LLD)
+if(DROPJIT_HAVE_LLD AND NOT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+  add_link_options(-fuse-ld=lld)
+endif()

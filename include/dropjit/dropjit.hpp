@@ -1,0 +1,11 @@
+#pragma once
+
+// The whole C++ interface.
+
+#include <dropjit/dropout.hpp>
+#include <dropjit/error.hpp>
+#include <dropjit/key.hpp>
+#include <dropjit/operations.hpp>
+#include <dropjit/runtime.hpp>
+#include <dropjit/tensor.hpp>
+#include <dropjit/transforms.hpp>

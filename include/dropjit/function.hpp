@@ -1,0 +1,91 @@
+#pragma once
+
+#include <dropjit/value.hpp>
+
+#include <functional>
+#include <optional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace dropjit {
+
+namespace detail {
+
+template <std::size_t>
+using ValueAt = const Value&;
+
+inline constexpr std::size_t max_parameters = 16;
+
+template <class F, std::size_t... I>
+constexpr bool takes(std::index_sequence<I...> /*parameters*/) {
+  return std::is_invocable_v<F&, ValueAt<I>...>;
+}
+
+/// The fewest `Value`s that `F` can be called with, or more than `max_parameters` if none will do.
+template <class F, std::size_t N = 0>
+constexpr std::size_t arity() {
+  if constexpr (N > max_parameters) {
+    return N;
+  } else if constexpr (takes<F>(std::make_index_sequence<N>())) {
+    return N;
+  } else {
+    return arity<F, N + 1>();
+  }
+}
+
+/// Appends every value in `result`: a value, or an optional, vector, pair, tuple or array of such.
+template <class R>
+void flatten(const R& result, Values& values) {
+  if constexpr (requires { result.has_value(); }) {
+    if (result.has_value()) flatten(*result, values);
+  } else if constexpr (requires { result.begin(); }) {
+    for (const auto& part : result) flatten(part, values);
+  } else if constexpr (requires { std::tuple_size<R>::value; }) {
+    std::apply([&](const auto&... parts) { (flatten(parts, values), ...); }, result);
+  } else {
+    values.push_back(result);
+  }
+}
+
+DROPJIT_API void check_arity(std::size_t parameters, std::size_t arguments);
+
+}  // namespace detail
+
+/// A function from values to values: what `jit` compiles, and what the transforms take and give.
+class Function {
+ public:
+  /// Wraps a callable that takes up to 16 `Value`s, or one `const Values&`, and returns a `Value`
+  /// or a pair, tuple, array, vector or optional of them.
+  template <class F>
+    requires(!std::is_same_v<F, Function> && (detail::arity<F>() <= detail::max_parameters ||
+                                              std::is_invocable_v<F&, const Values&>))
+  Function(F callable)
+      : body_([callable = std::move(callable)](const Values& arguments) mutable {
+          constexpr std::size_t arity = detail::arity<F>();
+          Values results;
+          if constexpr (arity > detail::max_parameters) {
+            detail::flatten(callable(arguments), results);
+          } else {
+            detail::check_arity(arity, arguments.size());
+            [&]<std::size_t... I>(std::index_sequence<I...>) {
+              detail::flatten(callable(arguments[I]...), results);
+            }(std::make_index_sequence<arity>());
+          }
+          return results;
+        }) {}
+
+  /// Calls the function inside a trace.
+  Values call(const Values& arguments) const { return body_(arguments); }
+
+  /// The same, with the arguments spelled out.
+  template <std::convertible_to<Value>... Arguments>
+  Values operator()(const Arguments&... arguments) const {
+    return call({static_cast<const Value&>(arguments)...});
+  }
+
+ private:
+  std::function<Values(const Values&)> body_;
+};
+
+}  // namespace dropjit

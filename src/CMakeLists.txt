@@ -1,0 +1,26 @@
+# What any code that includes the internal headers needs.
+add_library(dropjit_internal INTERFACE)
+target_include_directories(dropjit_internal INTERFACE ${PROJECT_SOURCE_DIR}/include
+                                                      ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(dropjit_internal SYSTEM INTERFACE ${DROPJIT_FMT_INCLUDE})
+target_compile_definitions(dropjit_internal INTERFACE DROPJIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(dropjit_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(dropjit SHARED)
+add_library(dropjit::dropjit ALIAS dropjit)
+target_include_directories(dropjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(dropjit PUBLIC cxx_std_20)
+set_target_properties(dropjit PROPERTIES VERSION ${PROJECT_VERSION}
+                                         SOVERSION ${PROJECT_VERSION_MAJOR})
+# A host may bring its own LLVM, so ours must not be seen from outside.
+target_link_options(dropjit PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections
+                                    LINKER:--as-needed)
+
+# One stage of the library, as objects that the program and the tests can also link.
+function(dropjit_stage name)
+  add_library(dropjit_${name} OBJECT ${ARGN})
+  target_link_libraries(dropjit_${name} PUBLIC dropjit_internal)
+  target_link_libraries(dropjit PRIVATE dropjit_${name})
+endfunction()
+
+add_subdirectory(jit)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <dropjit/runtime.hpp>
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "jit/runtime/backend.hpp"
+
+namespace dropjit::jit {
+
+/// A loaded kernel. The cache holds the one lasting reference: plans hold weak ones, and a running
+/// call a strong one, so that eviction frees the code but never under a call.
+struct CachedKernel {
+  std::shared_ptr<const Code> code;
+  std::atomic<std::uint64_t> last_use{0};
+};
+
+/// Finds kernels by their text: in memory, else on disk, else by compiling. Thread-safe.
+class KernelCache {
+ public:
+  /// `log` may be empty.
+  KernelCache(const CacheOptions& options, LogSink log);
+  ~KernelCache();
+
+  /// The kernel of `step`, loaded on the back end's device.
+  std::shared_ptr<CachedKernel> load(const Step& step, Backend& backend);
+  /// The binary of `step`, from disk or else compiled and stored. Loads nothing.
+  std::string build(const Step& step, const Compiler& compiler);
+  /// Counts a memory hit on a kernel that a plan still knew. Takes no lock and allocates nothing.
+  void touch(CachedKernel& kernel);
+
+  /// The cache's counters. `traces` and `launches` are left at 0.
+  Stats stats() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace dropjit::jit

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "jit/emit/kernel.hpp"
+
+namespace dropjit::jit {
+
+/// A kernel's iteration space, before it is cut into tiles.
+struct Space {
+  std::int64_t batch = 1;  ///< The product of the batch extents.
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+  SumAxis sum_axis = SumAxis::none;
+  std::size_t sums = 0;
+};
+
+/// Turns kernels into text for one target. It needs neither that target nor its compiler.
+class Printer {
+ public:
+  virtual ~Printer() = default;
+
+  /// How to cut up `space`. The planner then sets a summed axis to `sum_block`, and rounds the
+  /// columns up to `column_granule`.
+  virtual Tile tile(const Space& space) const = 0;
+  /// Whether indices should be 32 bits wide where that is proved enough.
+  virtual bool narrow_indices() const = 0;
+  virtual std::string print(const Kernel& kernel) const = 0;
+};
+
+/// All that decides a binary, besides its source text.
+struct Toolchain {
+  std::string compiler;  ///< Such as "LLVM 19.1.7" or "NVRTC 13.0".
+  std::string options;
+  std::string target;    ///< Such as "skylake-avx512" or "sm_90".
+  std::string features;  ///< A CPU's triple and feature list. Empty for a GPU.
+};
+
+/// Turns text into a binary for one target, which this machine need not have. Thread-safe.
+class Compiler {
+ public:
+  virtual ~Compiler() = default;
+
+  virtual const Toolchain& toolchain() const = 0;
+  /// An ELF object file or a CUBIN. Throws `Error` with the compiler's message.
+  virtual std::string compile(std::string_view source) const = 0;
+};
+
+}  // namespace dropjit::jit

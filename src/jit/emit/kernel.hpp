@@ -1,0 +1,171 @@
+#pragma once
+
+// The kernel IR: what every rule lowers to, and what both printers read.
+//
+// A kernel runs over [batch..., rows, columns], cut into tiles. It is one straight list of pure,
+// typed instructions and a list of stores. There is no control flow: each instruction has a rate,
+// and the skeleton of a back end has a slot for each rate.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace dropjit::jit {
+
+/// The type of a register. A 16-bit float is a `u16` in memory and an `f32` in between.
+enum class Scalar : std::uint8_t { boolean, u8, i8, u16, i16, u32, i32, u64, i64, f32, f64, pair };
+
+constexpr bool is_float(Scalar type) { return type == Scalar::f32 || type == Scalar::f64; }
+constexpr bool is_signed(Scalar type) {
+  return type == Scalar::i8 || type == Scalar::i16 || type == Scalar::i32 || type == Scalar::i64;
+}
+int bit_width(Scalar type);
+
+/// How often a value changes. An instruction has the highest rate of its operands.
+enum class Rate : std::uint8_t {
+  launch,
+  tile,  ///< A tile lies within one batch member, so this is where keys are derived.
+  row,
+  element,  ///< Changes along the columns: a vector on the CPU, eight to a thread on the GPU.
+  total,    ///< Known only when the tile's sums are complete.
+};
+
+/// Integers wrap around, and floats follow IEEE 754 with no contraction.
+enum class Op : std::uint8_t {
+  constant,  ///< The bits in `immediate`, zero-extended.
+  word,      ///< The low bits of launch word `immediate`.
+  tile,      ///< The number of the current tile.
+  row,       ///< The current row, counted from the start of the axis and not of the tile.
+  ramp,      ///< `(start, step)`: start + step * the current column, counted likewise.
+
+  add,
+  subtract,
+  multiply,
+  divide,     ///< Floats, or integers that are not negative.
+  remainder,  ///< Integers that are not negative.
+  fma,
+  sqrt,
+  bit_and,  ///< This and the next two also take booleans.
+  bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,  ///< Arithmetic for signed types.
+  less,         ///< Comparisons with a NaN are false.
+  less_equal,
+  equal,
+  select,
+
+  convert,  ///< As `static_cast`. Never to boolean, nor of a float that the integer cannot hold.
+  bitcast,
+  widen_float16,    ///< `u16` to `f32`.
+  narrow_float16,   ///< `f32` to `u16`, to nearest even.
+  narrow_bfloat16,  ///< Likewise.
+
+  pair,    ///< Two `u64`. It holds a key together while lowering, and never reaches a printer.
+  first,   ///< Of a pair.
+  second,  ///< Of a pair.
+  philox,  ///< `(seed, counter)` in domain `immediate`: the pair (w0 + 2^32 w1, w2 + 2^32 w3).
+  /// `(seed, offset, start, threshold)`, all `u64` and at most of row rate: whether the mask stream
+  /// keeps element start + column. One Philox call serves eight. `threshold` may be 2^32.
+  keep_run,
+
+  load,       ///< `(offset)`: that element of buffer `immediate`.
+  load_bits,  ///< `(offset)`, at most of row rate: bit `column` from that byte on, lowest first.
+  sum,        ///< `(value)`: its sum along the tile's summed axis, starting from +0.
+};
+
+/// The position of an instruction in its kernel.
+using Ref = std::size_t;
+
+struct Instruction {
+  Op op = Op::constant;
+  Scalar type = Scalar::i64;
+  Rate rate = Rate::launch;
+  std::vector<Ref> operands{};
+  std::uint64_t immediate = 0;
+  int zero_bits = 0;   ///< An integer is known to be a multiple of 2 to this power.
+  std::string name{};  ///< What it means, as an identifier. Not unique.
+};
+
+/// Memory that a kernel reads or writes. Nothing is known of its alignment, and an output may be an
+/// input: every load of an element comes before every store of it.
+struct Buffer {
+  std::string name;  ///< A unique identifier.
+  Scalar element = Scalar::f32;
+  std::size_t word = 0;  ///< The launch word that holds its address.
+};
+
+/// Writes `value` once for each element, or once for each sum if its rate is `total`.
+struct Store {
+  std::size_t buffer = 0;
+  Ref offset = 0;  ///< A `ramp`, except for a sum along the columns, where it has at most row rate.
+  Ref value = 0;
+  /// Packs booleans, as `load_bits` reads them: `offset` is then the row's first byte. The spare
+  /// bits of a row's last byte are written as 0.
+  bool packed = false;
+};
+
+/// The axis that a kernel's sums run along.
+enum class SumAxis : std::uint8_t { none, rows, columns };
+
+/// The extent of a tile along a summed axis. A longer axis leaves partial sums for another kernel.
+/// Within a tile, a back end must add in one fixed order that is the same for both axes.
+inline constexpr std::int64_t sum_block = 1024;
+
+/// Tiles start at multiples of this many columns.
+inline constexpr std::int64_t column_granule = 64;
+
+/// The most 64-bit words that a launch passes. CUDA allows 4 KB of parameters.
+inline constexpr std::size_t max_words = 500;
+
+/// The size of a tile.
+struct Tile {
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+};
+
+struct Kernel {
+  std::vector<std::string> comment;  ///< Lines that say what the kernel is.
+  std::vector<Buffer> buffers;
+  std::vector<Instruction> instructions;  ///< Operands come first. None is dead.
+  std::vector<Store> stores;
+  std::size_t words = 0;  ///< How many launch words there are.
+  SumAxis sum_axis = SumAxis::none;
+
+  Scalar index = Scalar::i64;  ///< The type of tile numbers, rows, columns and offsets.
+  Ref tiles = 0;               ///< How many tiles there are.
+  Ref row_begin = 0;           ///< The current tile's bounds. No tile is empty.
+  Ref row_end = 0;
+  Ref column_begin = 0;
+  Ref column_end = 0;
+  std::optional<Tile> tile;  ///< The largest tile, unless that is known only at launch.
+  bool streams = false;      ///< Writes more than any cache will keep.
+
+  const Instruction& operator[](Ref ref) const { return instructions[ref]; }
+};
+
+/// The instructions that `roots` depend on, themselves included, in order. A `sum` is included,
+/// but not what it adds up.
+std::vector<Ref> slice(const Kernel& kernel, std::span<const Ref> roots);
+
+/// The start of `ref` if it is a ramp with a step of 1: consecutive columns, consecutive elements.
+std::optional<Ref> run_start(const Kernel& kernel, Ref ref);
+
+/// Every `sum` instruction.
+std::vector<Ref> sums(const Kernel& kernel);
+
+/// The work of one slot of a skeleton: for each element, or for each finished sum.
+struct Stage {
+  std::vector<Ref> instructions;  ///< Those of element rate or above.
+  std::vector<Store> stores;
+};
+
+/// What is done for each element. It includes the operands of the sums.
+Stage element_stage(const Kernel& kernel);
+/// What is done with each finished sum.
+Stage total_stage(const Kernel& kernel);
+
+}  // namespace dropjit::jit
