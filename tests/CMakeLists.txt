@@ -16,3 +16,5 @@ function(dropjit_test name)
   target_link_libraries(test_${name} PRIVATE test_main ${test_LIBRARIES})
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
+
+add_subdirectory(cache)

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "jit/cache/folder.hpp"
+#include "jit/environment.hpp"
+
+namespace dropjit::jit {
+
+/// What a cache may keep.
+struct Limits {
+  std::optional<std::uint64_t> size{};
+  std::optional<Seconds> age{};
+};
+
+/// Which of `files`, as `Folder::files` gives them, must go: the least recently used entries until
+/// the rest are within `limits`, and temporary files too old to have a writer still.
+std::vector<CacheFile> surplus(std::span<const CacheFile> files, const Limits& limits);
+
+/// The cache's path. Throws an `Error` that says what to set if there is none.
+const std::string& require_directory(const DiskSettings& settings);
+
+/// The library's use of the folder: it keeps it within its limit. The folder is opened afresh each
+/// time, so it may be deleted or repaired under a running process. Thread-safe, with no lock.
+/// Failures are thrown as `Error`.
+class DiskCache {
+ public:
+  explicit DiskCache(DiskSettings settings);
+
+  /// Nothing if the folder has not been made yet.
+  std::optional<Folder> open() const;
+  /// The binary of entry `id`, if there is one. Throws `DamagedEntry`.
+  std::optional<std::string> find(std::string_view id, std::string_view source) const;
+  void store(std::string_view id, const Entry& entry);
+
+  std::uint64_t writes() const { return writes_; }
+  std::uint64_t evictions() const { return evictions_; }
+
+ private:
+  Trust trust() const { return settings_.shared ? Trust::anyone : Trust::own; }
+  void make_room(const Folder& folder, std::uint64_t size);
+
+  DiskSettings settings_;
+  /// The folder is measured once for each `slack_` bytes stored, and that much is then left free.
+  /// So a store pays for looking at about 16 files, however many there are.
+  std::uint64_t slack_;
+  std::atomic<std::uint64_t> bytes_stored_;
+  std::atomic<std::uint64_t> writes_{0};
+  std::atomic<std::uint64_t> evictions_{0};
+};
+
+}  // namespace dropjit::jit

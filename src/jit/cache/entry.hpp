@@ -1,0 +1,90 @@
+#pragma once
+
+// The bytes of a cache entry. docs/cache.md specifies them, and every later release must still read
+// version 1: a change to the layout takes a new version, and a new field does not.
+
+#include <dropjit/error.hpp>
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "jit/emit/compiler.hpp"
+#include "jit/plan/plan.hpp"
+
+namespace dropjit::jit {
+
+inline constexpr std::uint32_t entry_format = 1;
+inline constexpr std::size_t entry_header_size = 24;
+inline constexpr std::size_t entry_id_digits = 32;
+
+/// The bytes are not a sound entry. The message says what is wrong with them.
+class DamagedEntry : public Error {
+ public:
+  using Error::Error;
+};
+
+/// What an entry says about itself.
+struct Metadata {
+  Description description;
+  Toolchain toolchain;
+  std::string release;  ///< The version of dropjit that wrote it.
+  std::chrono::microseconds compile_time{};
+  std::chrono::sys_seconds created{};
+};
+
+struct Entry {
+  Metadata metadata;
+  std::string source;
+  std::string binary;
+};
+
+/// The parts of `metadata` that tell kernels apart, under their stored names. The values are
+/// pointers, to `const` if `metadata` is.
+template <class MetadataType>
+auto labelled_parts(MetadataType& metadata) {
+  struct Part {
+    std::string_view name;
+    decltype(&metadata.release) value;
+  };
+  auto& [description, toolchain, release, compile_time, created] = metadata;
+  return std::array<Part, 10>{{{"program", &description.program},
+                               {"kernel", &description.kernel},
+                               {"shapes", &description.shapes},
+                               {"strides", &description.strides},
+                               {"dtypes", &description.dtypes},
+                               {"batching", &description.batching},
+                               {"target", &toolchain.target},
+                               {"features", &toolchain.features},
+                               {"compiler", &toolchain.compiler},
+                               {"options", &toolchain.options}}};
+}
+
+/// The hash of all that decides a binary, in hexadecimal.
+std::string entry_id(std::string_view source, const Toolchain& toolchain);
+
+/// The first digits of an id: enough to find the entry by.
+inline std::string_view short_id(std::string_view id) { return id.substr(0, 12); }
+
+/// The sizes of an entry's sections.
+struct EntryHeader {
+  std::size_t metadata_size = 0;
+  std::size_t source_size = 0;
+  std::size_t binary_size = 0;
+};
+
+/// Throws `Error` if the entry is too large for the format.
+std::string encode_entry(const Entry& entry);
+
+// The decoders throw `DamagedEntry`, and allocate no more than the bytes they are given.
+
+/// Checks the start of a file against its true size, so that the rest is safe to allocate for.
+EntryHeader decode_header(std::string_view start, std::uint64_t file_size);
+/// Reads the section that follows the header. The checksum is not looked at.
+Metadata decode_metadata(std::string_view section);
+/// Reads and checks a whole file.
+Entry decode_entry(std::string_view bytes);
+
+}  // namespace dropjit::jit

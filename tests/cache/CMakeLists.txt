@@ -1,0 +1,1 @@
+dropjit_test(cache SOURCES memory_test.cpp LIBRARIES dropjit_cache dropjit_text)
