@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "jit/runtime/backend.hpp"
 
@@ -19,5 +20,26 @@ std::unique_ptr<Compiler> make_compiler(const std::string& architecture);
 
 /// Device `index`. `allocator` may be empty. Throws an error that names what is missing.
 std::unique_ptr<Backend> make_backend(int index, Allocator allocator);
+
+/// A library that is loaded at run time. Just one of the two fields is empty.
+struct Component {
+  std::string version;  ///< Such as "13.0".
+  std::string problem;  ///< Why it cannot be used.
+};
+
+struct DeviceDescription {
+  std::string name;          ///< Such as "NVIDIA H100 80GB HBM3".
+  std::string architecture;  ///< Such as "sm_90".
+};
+
+/// What this machine has of CUDA.
+struct Installation {
+  Component nvrtc;
+  Component driver;                        ///< Its version is the newest CUDA that it supports.
+  std::vector<DeviceDescription> devices;  ///< By ordinal.
+};
+
+/// Loads NVRTC and the driver to ask them. It creates no context, and reports rather than throws.
+Installation describe();
 
 }  // namespace dropjit::jit::cuda

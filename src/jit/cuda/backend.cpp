@@ -1,0 +1,253 @@
+// Loads CUBINs into a device's primary context, and launches them on the caller's stream.
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "jit/cuda/cuda.hpp"
+#include "jit/cuda/driver.hpp"
+#include "jit/cuda/geometry.hpp"
+#include "jit/cuda/memory.hpp"
+#include "jit/cuda/nvrtc.hpp"
+#include "jit/text.hpp"
+
+namespace dropjit::jit::cuda {
+namespace {
+
+constexpr std::size_t word_bytes = sizeof(std::uint64_t);
+
+class Module final : public Code {
+ public:
+  Module(Handle context, std::string_view binary) : loaded_(nullptr, Unload{context}) {
+    // The driver reads the ELF headers in place, and a cache entry may hold them at any offset.
+    std::vector<std::uint64_t> image(binary.size() / word_bytes + 1);
+    std::memcpy(image.data(), binary.data(), binary.size());
+    Handle module = nullptr;
+    driver().load_module(&module, image.data());
+    loaded_.reset(module);
+    // Asking for a function also completes a lazy load, which must not be left for a capture.
+    driver().get_function(&kernel_, module, "dropjit_kernel");
+    constexpr const char* upload = "dropjit_upload";
+    if (binary.find(upload) != std::string_view::npos)
+      driver().get_function(&upload_, module, upload);
+  }
+
+  ~Module() override {
+    // Nothing tells us when the last graph that holds a kernel is gone.
+    if (in_graph_) std::ignore = loaded_.release();
+  }
+
+  void keep_for_graph() const { in_graph_ = true; }
+
+  void launch(const Geometry& geometry, std::span<std::uint64_t> words, Handle stream) const {
+    std::array<void*, max_words> parameters;
+    std::ranges::transform(words, parameters.begin(), [](std::uint64_t& word) { return &word; });
+    driver().launch(kernel_, geometry.blocks, 1, 1, geometry.across, geometry.down, geometry.teams,
+                    0, stream, parameters.data(), nullptr);
+  }
+
+  /// Copies host memory as it is now. Only a module whose kernel reads keys can do this.
+  void upload(std::byte* destination, std::span<const std::byte> source, Handle stream) const {
+    std::array<std::uint64_t, max_threads> chunk{};
+    std::array<void*, 2> parameters{static_cast<void*>(&destination), chunk.data()};
+    while (!source.empty()) {
+      const std::size_t bytes = std::min(source.size(), sizeof chunk);
+      std::memcpy(chunk.data(), source.data(), bytes);
+      driver().launch(upload_, 1, 1, 1, static_cast<unsigned>(bytes / word_bytes), 1, 1, 0, stream,
+                      parameters.data(), nullptr);
+      source = source.subspan(bytes);
+      destination += bytes;
+    }
+  }
+
+  bool can_upload() const { return upload_ != nullptr; }
+
+ private:
+  struct Unload {
+    Handle context;
+    void operator()(Handle module) const {
+      release_in(context, [&] { driver().unload_module.attempt(module); });
+    }
+  };
+
+  std::unique_ptr<void, Unload> loaded_;
+  Handle kernel_ = nullptr;
+  Handle upload_ = nullptr;
+  mutable std::atomic<bool> in_graph_ = false;
+};
+
+const Module& module_of(const Call& call, std::size_t step) {
+  return static_cast<const Module&>(*call.code[step]);
+}
+
+/// The tensor whose address `word` is, or null.
+const Tensor* tensor_of(const Word& word, const Call& call) {
+  switch (word.source) {
+    case Word::Source::argument: return call.arguments[word.index].tensor();
+    case Word::Source::captured: return &call.captured[word.index];
+    case Word::Source::output: return &call.outputs[word.index];
+    default: return nullptr;
+  }
+}
+
+/// One misaligned access would ruin the context for the whole process.
+void check_alignment(const Tensor& tensor, const Word& word, const Step& step) {
+  const std::size_t alignment = size_of(tensor.dtype());
+  if (reinterpret_cast<std::uintptr_t>(tensor.data()) % alignment == 0) return;
+  const std::string_view role = word.source == Word::Source::argument ? "argument"
+                                : word.source == Word::Source::output ? "output"
+                                                                      : "captured tensor";
+  fail("{}: {} {} is {} and must be aligned to {} bytes, but its address is {}",
+       step.description.program, role, word.index, tensor.dtype(), alignment, tensor.data());
+}
+
+/// An array of keys in host memory, and its copy in the workspace. The copy has the same strides,
+/// since those are compiled in.
+struct HostKeys {
+  const Tensor* tensor = nullptr;
+  const Module* uploader = nullptr;
+  std::span<const std::byte> memory;  ///< From its lowest element to its highest.
+  std::size_t offset = 0;             ///< Of the copy.
+
+  std::uint64_t device_address(const std::byte* workspace) const {
+    const std::ptrdiff_t origin = static_cast<const std::byte*>(tensor->data()) - memory.data();
+    return reinterpret_cast<std::uintptr_t>(workspace + offset + origin);
+  }
+};
+
+std::span<const std::byte> memory_of(const Tensor& keys) {
+  const auto* lowest = static_cast<const std::uint64_t*>(keys.data());
+  const auto* highest = lowest;
+  for (std::size_t axis = 0; axis < keys.rank(); ++axis) {
+    const std::int64_t reach = (keys.shape()[axis] - 1) * keys.strides()[axis];
+    (reach < 0 ? lowest : highest) += reach;
+  }
+  return std::as_bytes(std::span(lowest, highest + 1));
+}
+
+/// What a call needs besides its plan.
+struct Needs {
+  std::vector<HostKeys> keys;
+  std::size_t workspace_bytes = 0;
+
+  const HostKeys* find(const Tensor* tensor) const {
+    const auto found = std::ranges::find(keys, tensor, &HostKeys::tensor);
+    return found != keys.end() ? &*found : nullptr;
+  }
+};
+
+/// Refuses whatever can be refused, before the first launch.
+Needs examine(const Call& call) {
+  Needs needs{.keys = {}, .workspace_bytes = (call.plan.workspace_bytes + 15) / 16 * 16};
+  for (std::size_t index = 0; index < call.plan.steps.size(); ++index) {
+    const Step& step = call.plan.steps[index];
+    const Module& module = module_of(call, index);
+    choose_geometry(step);
+    for (const Word& word : step.words) {
+      const Tensor* tensor = tensor_of(word, call);
+      if (tensor == nullptr || tensor->size() == 0) continue;
+      check_alignment(*tensor, word, step);
+      const bool on_host = tensor->device().kind == DeviceKind::cpu;
+      if (!on_host || needs.find(tensor) != nullptr) continue;
+      if (!module.can_upload() || word.source == Word::Source::output) {
+        fail("{}: a CUDA kernel cannot use {} {} in host memory", step.description.program,
+             tensor->dtype(), tensor->shape());
+      }
+      needs.keys.push_back({tensor, &module, memory_of(*tensor), needs.workspace_bytes});
+      needs.workspace_bytes += needs.keys.back().memory.size();
+    }
+  }
+  return needs;
+}
+
+std::unique_ptr<Compiler> compiler_for(const Gpu& gpu) {
+  int version = 0;
+  driver().get_version(&version);
+  return make_device_compiler(gpu.capability(), version / 1000);
+}
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(const Gpu& gpu, Allocator allocator)
+      : device_(Device::cuda(gpu.index())),
+        compiler_(compiler_for(gpu)),
+        context_(gpu.primary_context()),
+        allocator_(std::move(allocator)) {
+    const ContextScope scope(context_);
+    if (!allocator_) pool_ = std::make_shared<Pool>(gpu);
+  }
+
+  Device device() const override { return device_; }
+  const Printer& printer() const override { return cuda::printer(); }
+  const Compiler& compiler() const override { return *compiler_; }
+
+  std::shared_ptr<const Code> load(std::string_view binary) override {
+    const ContextScope scope(context_);
+    return std::make_shared<Module>(context_, binary);
+  }
+
+  std::shared_ptr<void> allocate(std::size_t bytes, void* stream) override {
+    const ContextScope scope(context_);
+    if (!allocator_ && is_capturing(stream)) {
+      fail(
+          "CUDA: results cannot be allocated while their stream is being captured: pass the "
+          "outputs, or give RuntimeOptions an allocator");
+    }
+    return take_memory(bytes, stream);
+  }
+
+  void run(const Call& call) override {
+    const Needs needs = examine(call);
+    const ContextScope scope(context_);
+    if (is_capturing(call.stream)) {
+      for (std::size_t step = 0; step < call.code.size(); ++step) {
+        module_of(call, step).keep_for_graph();
+      }
+    }
+    // It is let go of while the kernels are yet to run, and so can be reused only on their stream.
+    const std::shared_ptr<void> memory =
+        needs.workspace_bytes > 0 ? take_memory(needs.workspace_bytes, call.stream) : nullptr;
+    auto* workspace = static_cast<std::byte*>(memory.get());
+    for (const HostKeys& keys : needs.keys) {
+      keys.uploader->upload(workspace + keys.offset, keys.memory, call.stream);
+    }
+
+    std::array<std::uint64_t, max_words> words;
+    for (std::size_t index = 0; index < call.plan.steps.size(); ++index) {
+      const Step& step = call.plan.steps[index];
+      resolve_words(step, call, workspace, words.data());
+      for (std::size_t word = 0; !needs.keys.empty() && word < step.words.size(); ++word) {
+        if (const HostKeys* keys = needs.find(tensor_of(step.words[word], call))) {
+          words[word] = keys->device_address(workspace);
+        }
+      }
+      module_of(call, index)
+          .launch(choose_geometry(step), std::span(words).first(step.words.size()), call.stream);
+    }
+  }
+
+ private:
+  std::shared_ptr<void> take_memory(std::size_t bytes, void* stream) {
+    if (!allocator_) return pool_->allocate(bytes, stream);
+    std::shared_ptr<void> memory = allocator_(bytes, device_, stream);
+    if (bytes > 0 && (!memory || reinterpret_cast<std::uintptr_t>(memory.get()) % 16 != 0)) {
+      fail<Error>("the allocator must give {} bytes on {} aligned to 16, but gave {}", bytes,
+                  device_, memory.get());
+    }
+    return memory;
+  }
+
+  Device device_;
+  std::unique_ptr<Compiler> compiler_;
+  Handle context_;
+  Allocator allocator_;
+  std::shared_ptr<Pool> pool_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(int index, Allocator allocator) {
+  return std::make_unique<CudaBackend>(Gpu(index), std::move(allocator));
+}
+
+}  // namespace dropjit::jit::cuda

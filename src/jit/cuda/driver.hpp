@@ -1,0 +1,140 @@
+#pragma once
+
+// The CUDA driver, declared here and loaded at run time. tests/cuda holds this against cuda.h.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace dropjit::jit::cuda {
+
+/// Every function is asked for as it was in this version of CUDA.
+inline constexpr int driver_interface = 12000;
+
+/// A context, module, function, stream or pool.
+using Handle = void*;
+using DevicePointer = unsigned long long;
+
+/// The values of the driver's enumerations that are used here.
+enum Constant : std::uint16_t {
+  out_of_memory = 2,
+  stub_library = 34,
+  no_device = 100,
+  capability_major = 75,
+  capability_minor = 76,
+  memory_pools_supported = 115,
+  release_threshold = 4,
+  not_capturing = 0,
+};
+
+/// `CUmemPoolProps`.
+struct PoolProperties {
+  int allocation_type = 1;  ///< Pinned: the only kind in CUDA 12.
+  int handle_types = 0;
+  int location_type = 1;  ///< A device.
+  int device = 0;
+  void* security_attributes = nullptr;
+  std::array<unsigned char, 64> reserved{};
+};
+
+/// The address of a driver function. Throws `Error` if the driver or the function is missing.
+void* find_driver_function(const char* name);
+/// Throws an `Error` that names `function` and explains `status`.
+[[noreturn]] void fail_in_driver(const char* function, int status);
+
+/// One function of the driver.
+template <class... Parameters>
+class DriverFunction {
+ public:
+  using Pointer = int (*)(Parameters...);
+
+  explicit DriverFunction(const char* name)
+      : name_(name), pointer_(reinterpret_cast<Pointer>(find_driver_function(name))) {}
+
+  /// Calls it, and throws `Error` if it fails.
+  void operator()(Parameters... arguments) const { check(pointer_(arguments...)); }
+  /// Calls it, and returns its status.
+  int attempt(Parameters... arguments) const { return pointer_(arguments...); }
+  void check(int status) const {
+    if (status != 0) fail_in_driver(name_, status);
+  }
+
+ private:
+  const char* name_;
+  Pointer pointer_;
+};
+
+struct Driver {
+  template <class... Parameters>
+  using Function = DriverFunction<Parameters...>;
+
+  Function<unsigned> init{"cuInit"};
+  Function<int*> get_version{"cuDriverGetVersion"};
+  Function<int*> get_device_count{"cuDeviceGetCount"};
+  Function<int*, int> get_device{"cuDeviceGet"};
+  Function<char*, int, int> get_device_name{"cuDeviceGetName"};
+  Function<int*, int, int> get_device_attribute{"cuDeviceGetAttribute"};
+  Function<Handle*, int> retain_primary_context{"cuDevicePrimaryCtxRetain"};
+  Function<Handle> push_context{"cuCtxPushCurrent"};
+  Function<Handle*> pop_context{"cuCtxPopCurrent"};
+  Function<Handle*, const void*> load_module{"cuModuleLoadData"};
+  Function<Handle> unload_module{"cuModuleUnload"};
+  Function<Handle*, Handle, const char*> get_function{"cuModuleGetFunction"};
+  Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
+           void**, void**>
+      launch{"cuLaunchKernel"};
+  Function<Handle, int*> get_capture_status{"cuStreamIsCapturing"};
+  Function<Handle*, const PoolProperties*> create_pool{"cuMemPoolCreate"};
+  Function<Handle> destroy_pool{"cuMemPoolDestroy"};
+  Function<Handle, int, void*> set_pool_attribute{"cuMemPoolSetAttribute"};
+  Function<DevicePointer*, std::size_t, Handle, Handle> allocate{"cuMemAllocFromPoolAsync"};
+  Function<DevicePointer, Handle> free{"cuMemFreeAsync"};
+};
+
+/// The driver, initialised. Throws `Error` if there is none, or it finds no device.
+const Driver& driver();
+
+/// One device, and its primary context.
+class Gpu {
+ public:
+  /// Creates no context. Throws `ValueError` if there is no such device.
+  explicit Gpu(int index);
+
+  int index() const { return index_; }
+  int handle() const { return handle_; }
+  int attribute(Constant which) const;
+  /// Such as 90.
+  int capability() const { return 10 * attribute(capability_major) + attribute(capability_minor); }
+  /// The context that the CUDA runtime and PyTorch use too. It is retained once and for good.
+  Handle primary_context() const;
+
+ private:
+  int index_;
+  int handle_ = 0;
+};
+
+/// Makes a context current on this thread, and later puts back what was current before.
+class ContextScope {
+ public:
+  explicit ContextScope(Handle context) { driver().push_context(context); }
+  ~ContextScope() {
+    Handle popped = nullptr;
+    driver().pop_context.attempt(&popped);
+  }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+};
+
+/// Runs `release` in `context`, for a destructor. If the driver has shut down, as it may have while
+/// the process exits, there is nothing left to release.
+template <class Release>
+void release_in(Handle context, Release release) noexcept {
+  if (driver().push_context.attempt(context) != 0) return;
+  release();
+  driver().pop_context.attempt(&context);
+}
+
+/// Whether `stream`, of the current context, is being captured into a graph.
+bool is_capturing(Handle stream);
+
+}  // namespace dropjit::jit::cuda

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jit/emit/kernel.hpp"
+
+namespace dropjit::jit::cuda {
+
+/// The name that the text gives `type`.
+std::string_view spell(Scalar type);
+
+/// How one kernel's values are written in CUDA C++, and which helpers that takes.
+class Spelling {
+ public:
+  explicit Spelling(const Kernel& kernel);
+
+  /// The variable or literal that holds a value.
+  const std::string& operator[](Ref ref) const { return values_[ref]; }
+  /// The pointer to a buffer.
+  const std::string& buffer(std::size_t index) const { return buffers_[index]; }
+  /// The parameter that holds a launch word.
+  const std::string& word(std::size_t index) const { return words_[index]; }
+  /// An identifier like `wanted` that nothing else has.
+  std::string fresh(std::string_view wanted);
+
+  /// The line that defines `ref` from its operands, or nothing if it is written in place.
+  std::string define(Ref ref);
+  /// The line that defines `ref` as `expression`.
+  std::string define(Ref ref, std::string_view expression) const;
+  /// The value of a `ramp` at `column`, an expression of the kernel's index type.
+  std::string ramp_at(Ref ramp, const std::string& column);
+
+  /// Notes that the text needs templates/cuda/helpers/<helper>.cu, and returns `helper`.
+  std::string_view use(std::string_view helper);
+  /// The text of every helper in use.
+  std::string helpers() const;
+
+ private:
+  std::string expression(const Instruction& instruction);
+  std::string arithmetic(Op op, Scalar type, const std::string& a, const std::string& b);
+
+  const Kernel& kernel_;
+  std::set<std::string, std::less<>> taken_;
+  std::vector<std::string> buffers_;
+  std::vector<std::string> words_;
+  std::vector<std::string> values_;
+  std::set<std::string_view> helpers_;
+};
+
+}  // namespace dropjit::jit::cuda

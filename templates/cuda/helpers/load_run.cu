@@ -1,0 +1,21 @@
+template <class T>
+__device__ __forceinline__ Run<T> load_run(const T* address, u32 count) {
+  Run<T> run;
+  if (!run.is_wide(address, count)) {
+#pragma unroll
+    for (u32 lane = 0; lane < 8; ++lane) {
+      if (lane < count) run.set(lane, address[lane]);
+    }
+  } else if constexpr (sizeof(T) == 1) {
+    const uint2 part = *reinterpret_cast<const uint2*>(address);
+    run = {{part.x, part.y}};
+  } else {
+#pragma unroll
+    for (u32 i = 0; i < sizeof(T) / 2; ++i) {
+      const uint4 part = reinterpret_cast<const uint4*>(address)[i];
+      u32* const words = run.words + 4 * i;
+      words[0] = part.x, words[1] = part.y, words[2] = part.z, words[3] = part.w;
+    }
+  }
+  return run;
+}

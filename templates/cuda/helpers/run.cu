@@ -1,0 +1,25 @@
+// Eight elements, packed as they are in memory, so that nothing waits for a load until it is used.
+template <class T>
+struct Run {
+  static constexpr u32 size = sizeof(T);
+  u32 words[2 * size] = {};
+
+  __device__ __forceinline__ T operator[](u32 lane) const {
+    if constexpr (size == 8) {
+      return bits_as<T>(words[2 * lane] | u64(words[2 * lane + 1]) << 32);
+    } else {
+      return bits_as<T>(words[lane * size / 4] >> lane * size % 4 * 8);
+    }
+  }
+
+  // Each lane is set at most once.
+  __device__ __forceinline__ void set(u32 lane, T value) {
+    words[lane * size / 4] |= bits_as<u32>(value) << lane * size % 4 * 8;
+    if constexpr (size == 8) words[2 * lane + 1] = u32(bits_as<u64>(value) >> 32);
+  }
+
+  // Whether `count` elements at `address` can move 16 bytes at a time, or 8 if that is all.
+  __device__ __forceinline__ static bool is_wide(const T* address, u32 count) {
+    return count == 8 && u64(address) % (size == 1 ? 8 : 16) == 0;
+  }
+};
