@@ -26,6 +26,7 @@ class DROPJIT_API Key {
   }
 
  private:
+  friend class KeyArray;
   friend DROPJIT_API Key fold_in(const Key& key, std::uint64_t data);
 
   std::uint64_t seed_ = 0;
@@ -44,9 +45,8 @@ class DROPJIT_API KeyArray : public Tensor {
 
  private:
   friend DROPJIT_API KeyArray split(const Key& key, std::int64_t count);
-  KeyArray(Key parent, std::int64_t count);
+  KeyArray(const Key& parent, std::int64_t count);
 
-  Key parent_;
   Value recorded_;
 };
 

@@ -15,6 +15,7 @@ struct Space {
   std::int64_t columns = 1;
   SumAxis sum_axis = SumAxis::none;
   std::size_t sums = 0;
+  bool transposed = false;  ///< Some tensor is closer together along the rows than the columns.
 };
 
 /// Turns kernels into text for one target. It needs neither that target nor its compiler.

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+#include "jit/emit/kernel.hpp"
+
+namespace dropjit::jit {
+
+class Builder;
+
+/// An instruction under construction. With its operators, a scalar body reads as a formula.
+class Expr {
+ public:
+  Expr() = default;
+  Expr(Builder& builder, Ref ref) : builder_(&builder), ref_(ref) {}
+
+  Builder& builder() const { return *builder_; }
+  Ref ref() const { return ref_; }
+  Scalar type() const;
+  Rate rate() const;
+
+  /// `value` in this expression's type: a number becomes a constant, an expression stays as it is.
+  template <class T>
+  Expr like(T value) const;
+
+  /// Names the value in the emitted text, unless it has a name of its own already.
+  Expr named(std::string_view name) const;
+
+ private:
+  Builder* builder_ = nullptr;
+  Ref ref_ = 0;
+};
+
+/// Appends instructions to a kernel. It shares equal ones, and folds the index arithmetic that
+/// static shapes make constant. It never rewrites floating-point arithmetic.
+class Builder {
+ public:
+  explicit Builder(Kernel& kernel) : kernel_(kernel) {}
+
+  Expr emit(Op op, Scalar type, const std::vector<Expr>& operands = {},
+            std::uint64_t immediate = 0);
+  Expr integer(Scalar type, std::int64_t value);
+  Expr real(Scalar type, double value);
+  /// Launch word `index`, which is known to be a multiple of 2^`zero_bits`.
+  Expr word(Scalar type, std::size_t index, int zero_bits = 0);
+
+  /// What instructions are called from now on, until they are `named`.
+  void set_label(std::string_view label) { label_ = label; }
+
+  /// Removes what no store and no bound needs. Every `Expr` is then out of date.
+  void finish();
+
+ private:
+  friend class Expr;
+  friend std::optional<Expr> run_start(Expr index);
+
+  std::optional<std::int64_t> known(Expr value) const;
+  std::optional<Expr> fold(Op op, Scalar type, const std::vector<Expr>& operands);
+  std::optional<Expr> fold_arithmetic(Op op, Expr a, Expr b);
+  Expr operand(Expr value, std::size_t index);
+
+  Kernel& kernel_;
+  std::map<std::tuple<Op, Scalar, std::vector<Ref>, std::uint64_t>, Ref> emitted_;
+  std::vector<bool> has_name_;
+  std::string label_ = "index";
+};
+
+template <class T>
+Expr Expr::like(T value) const {
+  if constexpr (std::is_same_v<T, Expr>) {
+    return value;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return builder_->real(type(), value);
+  } else {
+    return is_float(type()) ? builder_->real(type(), static_cast<double>(value))
+                            : builder_->integer(type(), static_cast<std::int64_t>(value));
+  }
+}
+
+/// Two operands, of which one may be a plain number.
+template <class A, class B>
+concept Operands =
+    (std::is_same_v<A, Expr> && (std::is_same_v<B, Expr> || std::is_arithmetic_v<B>)) ||
+    (std::is_arithmetic_v<A> && std::is_same_v<B, Expr>);
+
+template <class A, class B>
+  requires Operands<A, B>
+Expr binary(Op op, A a, B b) {
+  const Expr model = std::get<Expr>([&] {
+    if constexpr (std::is_same_v<A, Expr>) {
+      return std::tuple(a);
+    } else {
+      return std::tuple(b);
+    }
+  }());
+  const bool compares = op == Op::less || op == Op::less_equal || op == Op::equal;
+  return model.builder().emit(op, compares ? Scalar::boolean : model.type(),
+                              {model.like(a), model.like(b)});
+}
+
+// clang-format off
+template <class A, class B> requires Operands<A, B> Expr operator+(A a, B b) { return binary(Op::add, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator-(A a, B b) { return binary(Op::subtract, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator*(A a, B b) { return binary(Op::multiply, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator/(A a, B b) { return binary(Op::divide, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator%(A a, B b) { return binary(Op::remainder, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator&(A a, B b) { return binary(Op::bit_and, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator|(A a, B b) { return binary(Op::bit_or, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator^(A a, B b) { return binary(Op::bit_xor, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator<<(A a, B b) { return binary(Op::shift_left, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator>>(A a, B b) { return binary(Op::shift_right, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator<(A a, B b) { return binary(Op::less, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator<=(A a, B b) { return binary(Op::less_equal, a, b); }
+template <class A, class B> requires Operands<A, B> Expr operator>(A a, B b) { return binary(Op::less, b, a); }
+template <class A, class B> requires Operands<A, B> Expr operator>=(A a, B b) { return binary(Op::less_equal, b, a); }
+// clang-format on
+
+template <class B>
+Expr equal(Expr a, B b) {
+  return binary(Op::equal, a, b);
+}
+
+inline Expr operator!(Expr condition) { return condition ^ 1; }
+
+/// `a * b + c`, rounded once.
+template <class B, class C>
+Expr fma(Expr a, B b, C c) {
+  return a.builder().emit(Op::fma, a.type(), {a, a.like(b), a.like(c)});
+}
+
+Expr select(Expr condition, Expr a, Expr b);
+/// `a` if it is less than `b`, else `b`: a NaN in `b` is passed on.
+Expr lesser(Expr a, Expr b);
+/// `a` if it is greater than `b`, else `b`: a NaN in `b` is passed on.
+Expr greater(Expr a, Expr b);
+Expr convert(Expr value, Scalar type);
+Expr bitcast(Expr value, Scalar type);
+/// `start + step * column`.
+Expr ramp(Expr start, Expr step);
+/// The start of `index` if it counts up by 1 along the columns.
+std::optional<Expr> run_start(Expr index);
+
+Expr make_pair(Expr first, Expr second);
+Expr first(Expr pair);
+Expr second(Expr pair);
+
+}  // namespace dropjit::jit

@@ -1,0 +1,42 @@
+#include "jit/graph/graph.hpp"
+
+#include "jit/text.hpp"
+
+namespace dropjit::jit {
+namespace {
+
+std::size_t hash_of(const Node& node) {
+  std::size_t hash = std::hash<const void*>()(node.primitive) ^ node.attributes.words[0];
+  for (const NodeId operand : node.operands) hash = hash * 1'000'003 + operand;
+  return hash;
+}
+
+}  // namespace
+
+std::string to_string(const Type& type) { return text("{} {}", type.dtype, type.shape); }
+
+std::size_t Graph::input_index(NodeId id) const {
+  return static_cast<std::size_t>(std::ranges::find(inputs, id) - inputs.begin());
+}
+
+NodeId Graph::add(Node node) {
+  if (node.type.shape.size() > max_rank) {
+    fail("{}: rank {} is past the limit of {}", node.primitive->name, node.type.shape.size(),
+         max_rank);
+  }
+  element_count(node.type.shape);  // Refuses a size that overflows.
+
+  const bool shareable = node.family() != Family::input && node.family() != Family::parameter;
+  const std::size_t hash = hash_of(node);
+  for (auto [match, end] = by_hash_.equal_range(hash); shareable && match != end; ++match) {
+    if (nodes_[match->second] == node) return match->second;
+  }
+  if (nodes_.size() == max_nodes) {
+    fail("the traced graph is past the limit of {} nodes: compile it in parts", max_nodes);
+  }
+  if (shareable) by_hash_.emplace(hash, nodes_.size());
+  nodes_.push_back(std::move(node));
+  return nodes_.size() - 1;
+}
+
+}  // namespace dropjit::jit

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "jit/graph/primitive.hpp"
+
+namespace dropjit::jit {
+
+/// The most nodes that one trace may record.
+inline constexpr std::size_t max_nodes = 20'000;
+
+/// The position of a node in its graph. Operands come before their users.
+using NodeId = std::size_t;
+
+struct Type {
+  DType dtype = DType::float32;
+  Shape shape{};
+  bool weak = false;  ///< A host scalar, which takes on the dtype of the tensor that it meets.
+
+  friend bool operator==(const Type&, const Type&) = default;
+};
+
+/// The type as "float32 [32, 768]".
+std::string to_string(const Type& type);
+
+/// What a primitive needs to know besides its operands.
+struct Attributes {
+  Dims dims{};
+  std::array<std::uint64_t, 2> words{};
+  std::string_view label{};  ///< A literal: the operation that the user called, for errors.
+  std::shared_ptr<const Tensor> tensor{};
+
+  friend bool operator==(const Attributes&, const Attributes&) = default;
+};
+
+struct Node {
+  const Primitive* primitive = nullptr;
+  Type type;
+  std::vector<NodeId> operands{};
+  Attributes attributes{};
+
+  Family family() const { return primitive->family; }
+  friend bool operator==(const Node&, const Node&) = default;
+};
+
+/// The values of a node's operands, given the value of every node before it.
+template <class User, class T>
+std::vector<T> operands_of(const User& node, const std::vector<T>& values) {
+  std::vector<T> operands;
+  operands.reserve(node.operands.size());
+  for (const NodeId operand : node.operands) operands.push_back(values[operand]);
+  return operands;
+}
+
+/// A closed program. Dead nodes stay until it is planned, so that every draw and every
+/// probability gets checked.
+class Graph {
+ public:
+  /// An input that stands for a value of an outer trace.
+  struct Capture {
+    NodeId node;
+    Value outer;
+  };
+
+  /// Appends a node, or finds its equal. Inputs and parameters are never equal: what a kernel looks
+  /// like must not depend on their values.
+  NodeId add(Node node);
+
+  const Node& operator[](NodeId id) const { return nodes_[id]; }
+  std::size_t size() const { return nodes_.size(); }
+  /// Which of `inputs` the node is.
+  std::size_t input_index(NodeId id) const;
+
+  std::vector<NodeId> inputs;
+  std::vector<Capture> captures;
+  std::vector<NodeId> outputs;
+  std::vector<std::string> batching;  ///< A line on each vmap that has been applied in it.
+
+ private:
+  std::vector<Node> nodes_;
+  std::unordered_multimap<std::size_t, NodeId> by_hash_;
+};
+
+}  // namespace dropjit::jit

@@ -1,0 +1,80 @@
+#pragma once
+
+// What the machinery asks of an operation. The answers are in src/rules.
+
+#include <dropjit/value.hpp>
+
+#include <span>
+#include <string_view>
+
+#include "jit/emit/builder.hpp"
+
+namespace dropjit::jit {
+
+struct Node;
+
+/// How the planner treats a primitive.
+enum class Family : std::uint8_t {
+  input,      ///< An argument of the traced function, or a value it captured from an outer trace.
+  constant,   ///< A scalar that may be written into a kernel's text.
+  parameter,  ///< A trace-time scalar or key that is passed at launch instead.
+  captured,   ///< A captured tensor.
+  iota,       ///< The sum of each index times its entry in `dims`.
+  pointwise,  ///< Its operands have the result's shape.
+  view,       ///< Reads its operand at another index.
+  reshape,    ///< Keeps the elements in row-major order.
+  sum,        ///< Along axis `dims[0]`, which stays.
+  barrier,    ///< Its operand, held in memory with consecutive elements along the last axis.
+  pack,       ///< Booleans as bits along the last axis.
+  unpack,     ///< The reverse. Its operand is a barrier.
+};
+
+/// An affine map from one index space to another, in which each axis moves at most one other.
+struct IndexMap {
+  static constexpr std::int64_t nowhere = -1;
+
+  Dims axis;   ///< For each axis of the first space, the axis of the second that it moves.
+  Dims step;   ///< By how much.
+  Dims start;  ///< Where the first space's origin lies in the second.
+
+  friend bool operator==(const IndexMap&, const IndexMap&) = default;
+};
+
+/// An operand under vmap. If it is batched, its first axis is the batch.
+struct Batched {
+  Value value;
+  bool batched = false;
+};
+
+/// A node, and the values of its operands and result in the running trace.
+struct Application {
+  const Node& node;
+  std::span<const Value> operands;
+  const Value& result;
+};
+
+/// Applies a node to a batch of `size`, given that some operand is batched. The batch comes first.
+using BatchingRule = Value (*)(const Node& node, std::span<const Batched> operands,
+                               std::int64_t size);
+
+/// Carries `d` between floating-point operand `which` and the result. No value means zero.
+using DerivativeRule = Value (*)(const Application& at, std::size_t which, const Value& d);
+
+/// Computes one element from the operands' elements.
+using ScalarBody = Expr (*)(const Node& node, std::span<const Expr> operands);
+
+struct Primitive {
+  std::string_view name;
+  Family family;
+  BatchingRule batch = nullptr;
+  DerivativeRule jvp = nullptr;  ///< From an operand's tangent to its share of the result's.
+  DerivativeRule vjp = nullptr;  ///< From the result's cotangent to an operand's.
+  ScalarBody body = nullptr;     ///< Of a pointwise primitive.
+  /// Of a view: from the result's indices to the operand's.
+  IndexMap (*index_map)(const Node& node, const Shape& operand) = nullptr;
+  /// Throws if the operand's value is bad. Called whenever that is a host scalar.
+  void (*check)(std::string_view operation, double value) = nullptr;
+  bool draws = false;  ///< Whether it draws random numbers from its first operand, a key.
+};
+
+}  // namespace dropjit::jit

@@ -1,0 +1,170 @@
+#include "jit/graph/trace.hpp"
+
+#include <bit>
+
+#include "jit/tensor/shapes.hpp"
+#include "jit/text.hpp"
+
+namespace dropjit {
+namespace jit {
+
+struct ValueAccess {
+  static Value make(std::shared_ptr<Graph> graph, NodeId node) {
+    Value value;
+    value.graph_ = std::move(graph);
+    value.node_ = node;
+    return value;
+  }
+  static const std::shared_ptr<Graph>& graph(const Value& value) {
+    if (!value.defined()) fail("a default-constructed Value was used: it holds nothing");
+    return value.graph_;
+  }
+  static NodeId id(const Value& value) { return value.node_; }
+  static const Node& node(const Value& value) { return (*graph(value))[value.node_]; }
+};
+
+namespace {
+
+constexpr Primitive input_primitive{.name = "input", .family = Family::input};
+constexpr Primitive constant_primitive{.name = "constant", .family = Family::constant};
+constexpr Primitive parameter_primitive{.name = "parameter", .family = Family::parameter};
+constexpr Primitive captured_primitive{.name = "captured", .family = Family::captured};
+constexpr Primitive iota_primitive{.name = "position", .family = Family::iota};
+
+thread_local Trace* innermost = nullptr;
+
+Value constant(DType dtype, std::uint64_t bits) {
+  return record(constant_primitive, {.dtype = dtype, .weak = true}, {}, {.words = {bits, 0}});
+}
+
+}  // namespace
+
+Trace::Trace(Kind kind) : previous_(innermost), outer_(kind == Kind::root ? nullptr : &current()) {
+  innermost = this;
+}
+
+Trace::~Trace() { innermost = previous_; }
+
+bool Trace::running() { return innermost != nullptr; }
+
+Trace& Trace::current() {
+  if (!running()) fail("operations on values work only inside a function given to Runtime::jit");
+  return *innermost;
+}
+
+Value Trace::input(const Type& type) {
+  graph_->inputs.push_back(graph_->add({&input_primitive, type}));
+  return ValueAccess::make(graph_, graph_->inputs.back());
+}
+
+Value Trace::add(Node node) { return ValueAccess::make(graph_, graph_->add(std::move(node))); }
+
+bool Trace::sees(const Value& value) const {
+  return ValueAccess::graph(value) == graph_ || (outer_ != nullptr && outer_->sees(value));
+}
+
+NodeId Trace::bind(const Value& value) {
+  const Graph* home = ValueAccess::graph(value).get();
+  if (home == graph_.get()) return ValueAccess::id(value);
+  const Node& node = ValueAccess::node(value);
+  if (node.family() == Family::constant) return graph_->add(node);
+  if (!sees(value)) {
+    fail("a value ({}) was used outside the function that was traced to make it", node.type);
+  }
+  const auto [place, is_new] = captured_.try_emplace({home, ValueAccess::id(value)});
+  if (is_new) {
+    place->second = graph_->add({&input_primitive, node.type});
+    graph_->captures.push_back({place->second, value});
+  }
+  return place->second;
+}
+
+void Trace::describe_batching(std::string line) {
+  if (outer_ != nullptr) return outer_->describe_batching(std::move(line));
+  if (std::ranges::count(graph_->batching, line) == 0) graph_->batching.push_back(std::move(line));
+}
+
+std::shared_ptr<const Graph> Trace::finish(const Values& outputs) {
+  for (const Value& output : outputs) graph_->outputs.push_back(bind(output));
+  return graph_;
+}
+
+Node node_of(const Value& value) { return ValueAccess::node(value); }
+
+Type type_of(const Value& value) { return ValueAccess::node(value).type; }
+
+Value operand_of(const Value& value, std::size_t which) {
+  return ValueAccess::make(ValueAccess::graph(value), ValueAccess::node(value).operands[which]);
+}
+
+Value record(const Primitive& primitive, const Type& type, const std::vector<Value>& operands,
+             const Attributes& attributes) {
+  Trace& trace = Trace::current();
+  Node node{.primitive = &primitive, .type = type, .attributes = attributes};
+  for (const Value& operand : operands) node.operands.push_back(trace.bind(operand));
+  return trace.add(std::move(node));
+}
+
+Value replay(const Node& node, const std::vector<Value>& operands) {
+  return record(*node.primitive, node.type, operands, node.attributes);
+}
+
+Value parameter(const Type& type, std::array<std::uint64_t, 2> words, std::string_view label) {
+  return record(parameter_primitive, type, {}, {.words = words, .label = label});
+}
+
+Value passed_at_launch(const Value& value, std::string_view label) {
+  const Node node = node_of(value);
+  if (node.family() != Family::constant) return value;
+  return parameter(node.type, node.attributes.words, label);
+}
+
+Value iota(const Shape& shape, const Strides& strides) {
+  return record(iota_primitive, {DType::int64, shape}, {}, {.dims = strides});
+}
+
+double scalar_value(DType dtype, std::uint64_t bits) {
+  return dtype == DType::float64 ? std::bit_cast<double>(bits)
+                                 : static_cast<double>(static_cast<std::int64_t>(bits));
+}
+
+std::optional<double> constant_of(const Value& value) {
+  const Node& node = ValueAccess::node(value);
+  if (node.family() != Family::constant) return std::nullopt;
+  return scalar_value(node.type.dtype, node.attributes.words[0]);
+}
+
+Type traced_type(const Tensor& tensor) {
+  return {tensor.dtype(),
+          is_key(tensor.dtype()) ? removed(tensor.shape(), tensor.rank() - 1) : tensor.shape()};
+}
+
+TensorType tensor_type(const Type& type) {
+  return {type.dtype, is_key(type.dtype) ? inserted(type.shape, type.shape.size(), 2) : type.shape};
+}
+
+}  // namespace jit
+
+Value::Value(const Tensor& tensor)
+    : Value(jit::record(jit::captured_primitive, jit::traced_type(tensor), {},
+                        {.tensor = std::make_shared<const Tensor>(tensor)})) {}
+
+Value Value::from_float(double scalar) {
+  return jit::constant(DType::float64, std::bit_cast<std::uint64_t>(scalar));
+}
+
+Value Value::from_integer(std::int64_t scalar, DType dtype) {
+  return jit::constant(dtype, static_cast<std::uint64_t>(scalar));
+}
+
+DType Value::dtype() const { return jit::type_of(*this).dtype; }
+
+Shape Value::shape() const { return jit::type_of(*this).shape; }
+
+void detail::check_arity(std::size_t parameters, std::size_t arguments) {
+  if (parameters != arguments) {
+    jit::fail<TypeError>("the function takes {} arguments, got {}", parameters, arguments);
+  }
+}
+
+}  // namespace dropjit

@@ -1,0 +1,197 @@
+// vjp, jvp and grad. Each replays its function's graph, and then walks it with the derivative
+// rules.
+//
+// A pullback refers to the forward pass's values, masks included, and touches no key, so no vmap
+// around it can take it for a draw. Nor is a mask stored: the planner recomputes it where it is
+// used.
+
+#include <dropjit/operations.hpp>
+#include <dropjit/transforms.hpp>
+
+#include "jit/graph/trace.hpp"
+#include "jit/tensor/shapes.hpp"
+#include "jit/text.hpp"
+
+namespace dropjit {
+namespace {
+
+using namespace jit;
+
+/// A function's graph, replayed in the running trace.
+struct Forward {
+  std::shared_ptr<const Graph> graph;
+  std::vector<Value> values;
+  std::vector<bool> active;  ///< Whether a node is a float that depends on a primal through floats.
+  Values outputs;
+  std::vector<NodeId> float_outputs;
+};
+
+std::shared_ptr<const Graph> trace_on(std::string_view transform, const Function& function,
+                                      const Values& primals) {
+  Trace trace(Trace::Kind::nested);
+  Values inputs;
+  for (const Value& primal : primals) {
+    if (!is_floating(primal.dtype())) {
+      fail<TypeError>("{}: primal {} must be floating-point, got {}", transform, inputs.size(),
+                      primal.dtype());
+    }
+    inputs.push_back(trace.input(type_of(primal)));
+  }
+  return trace.finish(function.call(inputs));
+}
+
+Forward run_forward(std::string_view transform, const Function& function, const Values& primals) {
+  Forward forward;
+  forward.graph = trace_on(transform, function, primals);
+  const Graph& graph = *forward.graph;
+  forward.values.resize(graph.size());
+  forward.active.resize(graph.size());
+  for (std::size_t index = 0; index < primals.size(); ++index) {
+    forward.values[graph.inputs[index]] = primals[index];
+    forward.active[graph.inputs[index]] = true;
+  }
+  for (const auto& [node, outer] : graph.captures) forward.values[node] = outer;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (node.family() == Family::input) continue;
+    forward.values[id] = replay(node, operands_of(node, forward.values));
+    forward.active[id] = is_floating(node.type.dtype) &&
+                         std::ranges::any_of(node.operands, [&](NodeId operand) -> bool {
+                           return forward.active[operand];
+                         });
+  }
+  for (const NodeId output : graph.outputs) {
+    forward.outputs.push_back(forward.values[output]);
+    if (is_floating(graph[output].type.dtype)) forward.float_outputs.push_back(output);
+  }
+  return forward;
+}
+
+Value full(const Type& type, const Value& scalar) {
+  return broadcast_to(to(scalar, type.dtype), type.shape);
+}
+
+/// Zero is kept as no value at all, so that it costs nothing and cannot turn an infinity into NaN.
+void accumulate(Value& total, const Value& term) {
+  if (term.defined()) total = total.defined() ? total + term : term;
+}
+
+/// A derivative for each node: `given` at the nodes `seeds`, and zero elsewhere.
+std::vector<Value> seed(std::string_view transform, std::string_view noun, const Graph& graph,
+                        const std::vector<NodeId>& seeds, const Values& given) {
+  if (given.size() != seeds.size()) {
+    fail<TypeError>("{}: expected {} {}s, got {}", transform, seeds.size(), noun, given.size());
+  }
+  std::vector<Value> derivatives(graph.size());
+  for (std::size_t index = 0; index < seeds.size(); ++index) {
+    const Type& wanted = graph[seeds[index]].type;
+    const Type got = type_of(given[index]);
+    if (!got.weak && got.dtype != wanted.dtype) {
+      fail<TypeError>("{}: {} {} must be {}, got {}", transform, noun, index, wanted, got);
+    }
+    if (!got.weak && got.shape != wanted.shape) {
+      fail("{}: {} {} must be {}, got {}", transform, noun, index, wanted, got);
+    }
+    accumulate(derivatives[seeds[index]], got.weak ? full(wanted, given[index]) : given[index]);
+  }
+  return derivatives;
+}
+
+Values harvest(const Graph& graph, const std::vector<NodeId>& nodes,
+               const std::vector<Value>& derivatives) {
+  Values results;
+  for (const NodeId id : nodes) {
+    results.push_back(derivatives[id].defined() ? derivatives[id] : full(graph[id].type, 0.0));
+  }
+  return results;
+}
+
+Values pull_back(const Forward& forward, const Values& output_cotangents) {
+  const Graph& graph = *forward.graph;
+  std::vector<Value> cotangents =
+      seed("pullback", "cotangent", graph, forward.float_outputs, output_cotangents);
+  for (NodeId id = graph.size(); id-- > 0;) {
+    if (!cotangents[id].defined()) continue;
+    const Node& node = graph[id];
+    const std::vector<Value> operands = operands_of(node, forward.values);
+    for (std::size_t which = 0; which < operands.size(); ++which) {
+      if (!forward.active[node.operands[which]]) continue;
+      accumulate(cotangents[node.operands[which]],
+                 node.primitive->vjp({node, operands, forward.values[id]}, which, cotangents[id]));
+    }
+  }
+  return harvest(graph, graph.inputs, cotangents);
+}
+
+Values push_forward(const Forward& forward, const Values& input_tangents) {
+  const Graph& graph = *forward.graph;
+  std::vector<Value> tangents = seed("jvp", "tangent", graph, graph.inputs, input_tangents);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (!forward.active[id]) continue;
+    const Node& node = graph[id];
+    const std::vector<Value> operands = operands_of(node, forward.values);
+    for (std::size_t which = 0; which < operands.size(); ++which) {
+      const Value& tangent = tangents[node.operands[which]];
+      if (!tangent.defined()) continue;
+      accumulate(tangents[id],
+                 node.primitive->jvp({node, operands, forward.values[id]}, which, tangent));
+    }
+  }
+  return harvest(graph, forward.float_outputs, tangents);
+}
+
+}  // namespace
+
+Vjp vjp(const Function& function, const Values& primals) {
+  auto forward = std::make_shared<const Forward>(run_forward("vjp", function, primals));
+  return {forward->outputs,
+          [forward](const Values& cotangents) { return pull_back(*forward, cotangents); }};
+}
+
+Jvp jvp(const Function& function, const Values& primals, const Values& tangents) {
+  const Forward forward = run_forward("jvp", function, primals);
+  return {forward.outputs, push_forward(forward, tangents)};
+}
+
+Function grad(Function function, const Axes& argnums) {
+  return [function = std::move(function), argnums](const Values& arguments) {
+    std::vector<std::size_t> positions;
+    Values primals;
+    for (const std::int64_t argnum : argnums) {
+      const auto count = static_cast<std::int64_t>(arguments.size());
+      if (argnum < -count || argnum >= count) {
+        fail("grad: argnums has {}, but there are {} arguments", argnum, count);
+      }
+      const auto position = static_cast<std::size_t>(argnum < 0 ? argnum + count : argnum);
+      if (std::ranges::count(positions, position) != 0) {
+        fail("grad: argnums {} names argument {} twice", argnums, position);
+      }
+      if (!is_floating(arguments[position].dtype())) {
+        fail<TypeError>(
+            "grad: argument {} must be floating-point, got {}: choose another with argnums",
+            position, arguments[position].dtype());
+      }
+      positions.push_back(position);
+      primals.push_back(arguments[position]);
+    }
+
+    const auto of_primals = [&](const Values& inputs) {
+      Values all = arguments;
+      for (std::size_t index = 0; index < inputs.size(); ++index) {
+        all[positions[index]] = inputs[index];
+      }
+      return function.call(all);
+    };
+    const Forward forward = run_forward("grad", of_primals, primals);
+    if (forward.outputs.size() != 1) {
+      fail<TypeError>("grad: the function must return one value, got {}", forward.outputs.size());
+    }
+    if (forward.float_outputs.empty() || forward.outputs[0].rank() != 0) {
+      fail<TypeError>("grad: the function must return a floating-point scalar, got {}",
+                      type_of(forward.outputs[0]));
+    }
+    return pull_back(forward, {1.0});
+  };
+}
+
+}  // namespace dropjit

@@ -1,0 +1,3 @@
+dropjit_stage(rules
+  activation.cpp approximations.cpp arithmetic.cpp cast.cpp comparison.cpp dropout.cpp
+  elementary.cpp key.cpp mask.cpp pointwise.cpp promotion.cpp reduction.cpp shape.cpp storage.cpp)

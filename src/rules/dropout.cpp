@@ -1,0 +1,216 @@
+// The dropout family. All are composites, so their batching and derivatives come for free.
+
+#include <dropjit/dropout.hpp>
+#include <dropjit/key.hpp>
+#include <dropjit/operations.hpp>
+
+#include <limits>
+
+#include "jit/text.hpp"
+#include "rules/linear.hpp"
+#include "rules/mask.hpp"
+
+namespace dropjit {
+namespace {
+
+using namespace jit;
+using namespace rules;
+
+/// A checked call of any variant.
+struct Draw {
+  Probability p;
+  Value keep;     ///< Broadcasts to the shape of x.
+  bool identity;  ///< Nothing is dropped, and that is known at trace time.
+};
+
+void check_data(std::string_view operation, const Value& x) {
+  if (!is_floating(x.dtype())) {
+    fail<TypeError>("{}: x must be floating-point, got {}", operation, x.dtype());
+  }
+}
+
+void check_key(std::string_view operation, const Value& key) {
+  if (!is_key(key.dtype()))
+    fail<TypeError>("{}: key must be a key, got {}", operation, type_of(key));
+  if (key.rank() != 0) {
+    fail("{}: key must be one key, got an array of shape {}: map over it with vmap", operation,
+         key.shape());
+  }
+}
+
+Dims window_offset(std::string_view operation, const Shape& shape, const DropoutOptions& options) {
+  if (!options.global_shape) {
+    if (options.offset) fail("{}: offset {} needs a global_shape", operation, *options.offset);
+    return filled(shape.size(), 0);
+  }
+  const Shape& global = *options.global_shape;
+  element_count(global);  // Refuses a size that overflows.
+  const Dims offset = options.offset.value_or(filled(shape.size(), 0));
+  bool inside = global.size() == shape.size() && offset.size() == shape.size();
+  for (std::size_t axis = 0; inside && axis < shape.size(); ++axis) {
+    inside = offset[axis] >= 0 && offset[axis] <= global[axis] - shape[axis];
+  }
+  if (!inside) {
+    fail("{}: x of shape {} at offset {} does not lie inside global_shape {}", operation, shape,
+         offset, global);
+  }
+  return offset;
+}
+
+/// The part of the whole tensor's mask that `shape` sees.
+MaskPositions mask_positions(std::string_view operation, const Shape& shape,
+                             const DropoutOptions& options) {
+  const Dims offset = window_offset(operation, shape, options);
+  const Shape global = options.global_shape.value_or(shape);
+  Shape mask = options.mask_shape.value_or(global);
+  if (!broadcasts_to(mask, global)) {
+    fail("{}: mask_shape {} does not broadcast to {}", operation, mask, global);
+  }
+  while (mask.size() < global.size()) mask = inserted(mask, 0, 1);
+
+  MaskPositions positions{mask, row_major(mask)};
+  std::int64_t start = 0;
+  for (std::size_t axis = 0; axis < mask.size(); ++axis) {
+    if (mask[axis] != global[axis]) continue;
+    positions.shape[axis] = shape[axis];
+    if (shape[axis] > 0) start += offset[axis] * positions.strides[axis];
+  }
+  if (options.global_shape) positions.start = start;
+  return positions;
+}
+
+Draw draw(std::string_view operation, const Value& key, const Value& x, const Value& p,
+          const DropoutOptions& options) {
+  check_key(operation, key);
+  check_data(operation, x);
+  const Probability checked = probability(operation, p);
+  const MaskPositions positions = mask_positions(operation, x.shape(), options);
+  if (!broadcasts_to(p.shape(), positions.shape)) {
+    fail("{}: p of shape {} does not broadcast to the mask's shape {}", operation, p.shape(),
+         positions.shape);
+  }
+  if (!options.train) return {checked, broadcast_to(true, x.shape()), true};
+
+  // A mask that many elements share is drawn once and kept, whatever order they are visited in.
+  const Value keep = keep_mask(operation, key, positions, checked);
+  const bool shared = positions.shape != x.shape() && checked.known != 0 && checked.known != 1;
+  return {checked, shared ? stored(keep) : keep, checked.known == 0};
+}
+
+/// `formula(p)`, but 0 at p = 1, where nothing is kept, and NaN for a bad p.
+template <class Formula>
+Value unless_all_dropped(const Probability& p, Formula formula) {
+  const Value all_dropped = p.value == 1.0;
+  const Value value = where(all_dropped, 0.0, formula(where(all_dropped, 0.0, p.value)));
+  return where(is_valid(p), value, std::numeric_limits<double>::quiet_NaN());
+}
+
+/// A float64 factor, rounded once to the type that `x` is computed in, and no longer a host scalar.
+Value to_compute(const Value& factor, const Value& x) {
+  return reshape(promote(factor, x.dtype()), factor.shape());
+}
+
+Value rescale(const Value& x, const Draw& mask) {
+  if (mask.identity) return x;
+  const Value scale = unless_all_dropped(mask.p, [](const Value& p) { return 1.0 / (1.0 - p); });
+  // A product, not a select: a NaN must not vanish just because it was dropped.
+  return x * where(mask.keep, to_compute(scale, x), 0);
+}
+
+/// Sets dropped elements to SELU's lower limit, and then restores the mean and the variance.
+Value saturate(const Value& x, const Draw& mask) {
+  if (mask.identity) return x;
+  constexpr double alpha = 1.7580993408473766;
+  const Value a = unless_all_dropped(
+      mask.p, [](const Value& p) { return rsqrt((alpha * alpha * p + 1.0) * (1.0 - p)); });
+  const Value kept_shift = to_compute(alpha * a * mask.p.value, x);
+  const Value dropped_shift = to_compute(alpha * a * (mask.p.value - 1.0), x);
+  return x * where(mask.keep, to_compute(a, x), 0) + where(mask.keep, kept_shift, dropped_shift);
+}
+
+/// One draw for each index of the first `axes` axes.
+DropoutOptions per_channel(const Value& x, std::size_t axes, bool train) {
+  Shape mask = x.shape();
+  std::fill(mask.begin() + axes, mask.end(), 1);
+  return {.train = train, .mask_shape = mask};
+}
+
+Draw draw_features(std::string_view operation, const Value& key, const Value& x, const Value& p,
+                   bool train) {
+  if (x.rank() < 2) fail("{}: x must have rank 2 or more, got shape {}", operation, x.shape());
+  return draw(operation, key, x, p, per_channel(x, 2, train));
+}
+
+Value drop_channels(std::string_view operation, std::size_t spatial, const Value& key,
+                    const Value& x, const Value& p, bool train) {
+  if (x.rank() != spatial + 1 && x.rank() != spatial + 2) {
+    fail("{}: x must have rank {} or {}, got shape {}", operation, spatial + 1, spatial + 2,
+         x.shape());
+  }
+  return rescale(x, draw(operation, key, x, p, per_channel(x, x.rank() - spatial, train)));
+}
+
+}  // namespace
+
+Value dropout(const Value& key, const Value& x, const Value& p, const DropoutOptions& options) {
+  return rescale(x, draw("dropout", key, x, p, options));
+}
+
+Value dropout(const Value& key, const Value& x, const Value& p, bool train) {
+  return dropout(key, x, p, {.train = train});
+}
+
+std::pair<Value, Value> native_dropout(const Value& key, const Value& x, const Value& p,
+                                       std::optional<bool> train) {
+  const Draw mask = draw("native_dropout", key, x, p, {.train = train.value_or(true)});
+  return {rescale(x, mask), mask.keep};
+}
+
+Value native_dropout_backward(const Value& grad, const Value& mask, const Value& scale) {
+  constexpr std::string_view operation = "native_dropout_backward";
+  if (!is_floating(grad.dtype())) {
+    fail<TypeError>("{}: grad must be floating-point, got {}", operation, grad.dtype());
+  }
+  common_dtype(operation, {grad, mask, scale});
+  common_shape(operation, {grad, mask, scale});
+  return grad * mask * passed_at_launch(scale, "scale");
+}
+
+Value feature_dropout(const Value& key, const Value& x, const Value& p, bool train) {
+  return rescale(x, draw_features("feature_dropout", key, x, p, train));
+}
+
+Value dropout1d(const Value& key, const Value& x, const Value& p, bool train) {
+  return drop_channels("dropout1d", 1, key, x, p, train);
+}
+
+Value dropout2d(const Value& key, const Value& x, const Value& p, bool train) {
+  return drop_channels("dropout2d", 2, key, x, p, train);
+}
+
+Value dropout3d(const Value& key, const Value& x, const Value& p, bool train) {
+  return drop_channels("dropout3d", 3, key, x, p, train);
+}
+
+Value alpha_dropout(const Value& key, const Value& x, const Value& p, bool train) {
+  return saturate(x, draw("alpha_dropout", key, x, p, {.train = train}));
+}
+
+Value feature_alpha_dropout(const Value& key, const Value& x, const Value& p, bool train) {
+  return saturate(x, draw_features("feature_alpha_dropout", key, x, p, train));
+}
+
+std::pair<Value, std::optional<Value>> pure_dropout(const std::optional<Value>& generator,
+                                                    const Value& x, const Value& p, bool train) {
+  constexpr std::string_view operation = "pure_dropout";
+  if (!generator) {
+    check_data(operation, x);
+    probability(operation, p);
+    return {x, std::nullopt};
+  }
+  check_key(operation, *generator);
+  return {rescale(x, draw(operation, fold_in(*generator, 0), x, p, {.train = train})),
+          fold_in(*generator, 1)};
+}
+
+}  // namespace dropjit

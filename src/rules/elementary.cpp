@@ -1,0 +1,62 @@
+#include <dropjit/operations.hpp>
+
+#include <numbers>
+
+#include "rules/approximations.hpp"
+#include "rules/pointwise.hpp"
+
+namespace dropjit {
+namespace {
+
+using namespace rules;
+
+template <Expr (*Body)(Expr)>
+constexpr Primitive unary(std::string_view name, jit::DerivativeRule derivative) {
+  return pointwise(name, [](const Node&, Exprs x) { return Body(x[0]); }, derivative);
+}
+
+Expr square_root(Expr x) { return x.builder().emit(jit::Op::sqrt, x.type(), {x}); }
+
+Expr reciprocal_root(Expr x) { return 1 / square_root(x); }
+
+constexpr Primitive exp_primitive = unary<approximate_exp>(
+    "exp", [](const Application& at, std::size_t, const Value& d) { return d * at.result; });
+
+constexpr Primitive log_primitive = unary<approximate_log>(
+    "log", [](const Application& at, std::size_t, const Value& d) { return d / at.operands[0]; });
+
+constexpr Primitive sqrt_primitive = unary<square_root>(
+    "sqrt", [](const Application& at, std::size_t, const Value& d) { return d / (2 * at.result); });
+
+constexpr Primitive rsqrt_primitive =
+    unary<reciprocal_root>("rsqrt", [](const Application& at, std::size_t, const Value& d) {
+      return d * (-0.5 * at.result * at.result * at.result);
+    });
+
+constexpr Primitive tanh_primitive =
+    unary<approximate_tanh>("tanh", [](const Application& at, std::size_t, const Value& d) {
+      return d * (1 - at.result * at.result);
+    });
+
+constexpr Primitive sigmoid_primitive =
+    unary<approximate_sigmoid>("sigmoid", [](const Application& at, std::size_t, const Value& d) {
+      return d * (at.result * (1 - at.result));
+    });
+
+constexpr Primitive erf_primitive =
+    unary<approximate_erf>("erf", [](const Application& at, std::size_t, const Value& d) {
+      const Value& x = at.operands[0];
+      return d * (2 * std::numbers::inv_sqrtpi * exp(-(x * x)));
+    });
+
+}  // namespace
+
+Value exp(const Value& x) { return apply_float(exp_primitive, {x}); }
+Value log(const Value& x) { return apply_float(log_primitive, {x}); }
+Value sqrt(const Value& x) { return apply_float(sqrt_primitive, {x}); }
+Value rsqrt(const Value& x) { return apply_float(rsqrt_primitive, {x}); }
+Value tanh(const Value& x) { return apply_float(tanh_primitive, {x}); }
+Value sigmoid(const Value& x) { return apply_float(sigmoid_primitive, {x}); }
+Value erf(const Value& x) { return apply_float(erf_primitive, {x}); }
+
+}  // namespace dropjit

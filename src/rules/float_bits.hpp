@@ -1,0 +1,30 @@
+#pragma once
+
+// A float seen as its bits, for scalar bodies.
+
+#include "jit/emit/builder.hpp"
+
+namespace dropjit::rules {
+
+inline jit::Expr bits_of(jit::Expr x) {
+  return bitcast(x, x.type() == jit::Scalar::f32 ? jit::Scalar::i32 : jit::Scalar::i64);
+}
+
+inline jit::Expr sign_bit(jit::Expr x) {
+  return bits_of(x).like(std::uint64_t{1} << (bit_width(x.type()) - 1));
+}
+
+inline jit::Expr flip_sign(jit::Expr x) { return bitcast(bits_of(x) ^ sign_bit(x), x.type()); }
+
+inline jit::Expr magnitude(jit::Expr x) {
+  return bitcast(bits_of(x) & (~std::uint64_t{0} >> (65 - bit_width(x.type()))), x.type());
+}
+
+/// `positive` with the sign of `model`.
+inline jit::Expr with_sign(jit::Expr positive, jit::Expr model) {
+  return bitcast(bits_of(positive) | (bits_of(model) & sign_bit(model)), model.type());
+}
+
+inline jit::Expr is_nan(jit::Expr x) { return !equal(x, x); }
+
+}  // namespace dropjit::rules

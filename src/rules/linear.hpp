@@ -1,0 +1,31 @@
+#pragma once
+
+// Rules that the linear operations of one operand share.
+
+#include "jit/tensor/shapes.hpp"
+#include "rules/pointwise.hpp"
+
+namespace dropjit::rules {
+
+/// The tangent goes through the operation itself.
+inline Value same_operation(const Application& at, std::size_t /*which*/, const Value& d) {
+  return jit::replay(at.node, {d});
+}
+
+/// For an operation on the last axis, or on none: the batch only adds an axis in front.
+inline Value batch_in_front(const Node& node, std::span<const jit::Batched> x, std::int64_t size) {
+  return reapply(node, jit::inserted(node.type.shape, 0, size), {x[0].value}, node.attributes);
+}
+
+/// For an operation along axis `dims[0]`: the batch moves that axis back by one.
+inline Value batch_along_axis(const Node& node, std::span<const jit::Batched> x,
+                              std::int64_t size) {
+  Node moved = node;
+  ++moved.attributes.dims[0];
+  return batch_in_front(moved, x, size);
+}
+
+/// `x`, computed once and held in memory rather than recomputed wherever it is used.
+Value stored(const Value& x);
+
+}  // namespace dropjit::rules

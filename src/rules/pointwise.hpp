@@ -1,0 +1,47 @@
+#pragma once
+
+// The pointwise family: one batching rule for all, and one derivative rule each.
+
+#include "rules/promotion.hpp"
+
+namespace dropjit::rules {
+
+using jit::Application;
+using jit::Expr;
+using jit::Node;
+using jit::Primitive;
+using Exprs = std::span<const Expr>;
+
+/// Repeats the unbatched operands along the batch, which costs nothing: they get a stride of 0.
+Value batch_pointwise(const Node& node, std::span<const jit::Batched> operands, std::int64_t size);
+
+/// A pointwise Jacobian is diagonal, and so its own transpose: `derivative` serves both directions.
+constexpr Primitive pointwise(std::string_view name, jit::ScalarBody body,
+                              jit::DerivativeRule derivative = nullptr) {
+  return {.name = name,
+          .family = jit::Family::pointwise,
+          .batch = batch_pointwise,
+          .jvp = derivative,
+          .vjp = derivative,
+          .body = body};
+}
+
+/// Broadcasts the operands against each other and records the primitive, with a result of `dtype`.
+Value apply(const Primitive& primitive, DType dtype, std::vector<Value> operands,
+            const jit::Attributes& attributes = {});
+
+/// The operands, promoted to `dtype`.
+std::vector<Value> promote_all(std::vector<Value> operands, DType dtype);
+
+/// `apply`, in the operands' common dtype.
+Value apply_numeric(const Primitive& primitive, const std::vector<Value>& operands);
+/// `apply`, in the operands' floating-point dtype.
+Value apply_float(const Primitive& primitive, const std::vector<Value>& operands);
+
+/// The same operation as `node`, on operands of another shape.
+inline Value reapply(const Node& node, const Shape& shape, const std::vector<Value>& operands,
+                     const jit::Attributes& attributes) {
+  return jit::record(*node.primitive, {node.type.dtype, shape}, operands, attributes);
+}
+
+}  // namespace dropjit::rules

@@ -1,0 +1,75 @@
+#include "rules/promotion.hpp"
+
+#include "jit/tensor/shapes.hpp"
+#include "jit/text.hpp"
+
+namespace dropjit::rules {
+namespace {
+
+using namespace jit;
+
+using MaybeDType = std::optional<DType>;
+
+/// The smallest dtype that holds both. `DType` is declared in that order, but for two pairs.
+DType widest(DType a, DType b) {
+  const auto [low, high] = std::minmax(a, b);
+  if (low == DType::uint8 && high == DType::int8) return DType::int16;
+  if (low == DType::float16 && high == DType::bfloat16) return DType::float32;
+  return high;
+}
+
+int category(DType dtype) {
+  if (dtype == DType::boolean) return 0;
+  return is_floating(dtype) ? 2 : 1;
+}
+
+/// An operand of lower priority counts only if it is of a higher category.
+MaybeDType prefer(MaybeDType high, MaybeDType low) {
+  return !high || (low && category(*low) > category(*high)) ? low : high;
+}
+
+}  // namespace
+
+bool all_weak(const std::vector<Value>& operands) {
+  return std::ranges::all_of(operands, [](const Value& value) { return type_of(value).weak; });
+}
+
+DType common_dtype(std::string_view operation, const std::vector<Value>& operands) {
+  MaybeDType of_tensors;
+  MaybeDType of_rank_zero;
+  MaybeDType of_scalars;
+  for (const Value& operand : operands) {
+    const Type type = type_of(operand);
+    if (is_key(type.dtype)) fail<TypeError>("{}: expected a number, got a key", operation);
+    MaybeDType& group = type.weak ? of_scalars : (type.shape.empty() ? of_rank_zero : of_tensors);
+    group = widest(group.value_or(type.dtype), type.dtype);
+  }
+  if (of_scalars == DType::float64 && !all_weak(operands)) of_scalars = DType::float32;
+  return *prefer(of_tensors, prefer(of_rank_zero, of_scalars));
+}
+
+DType float_dtype(std::string_view operation, const std::vector<Value>& operands) {
+  const DType dtype = common_dtype(operation, operands);
+  if (is_floating(dtype)) return dtype;
+  return all_weak(operands) ? DType::float64 : DType::float32;
+}
+
+Shape common_shape(std::string_view operation, const std::vector<Value>& operands) {
+  Shape common;
+  for (const Value& operand : operands) {
+    const Shape shape = operand.shape();
+    Shape next = common;
+    while (next.size() < shape.size()) next = inserted(next, 0, 1);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      std::int64_t& extent = next[next.size() - shape.size() + axis];
+      if (extent == 1) extent = shape[axis];
+    }
+    if (!broadcasts_to(shape, next)) {
+      fail("{}: shapes {} and {} do not broadcast", operation, common, shape);
+    }
+    common = next;
+  }
+  return common;
+}
+
+}  // namespace dropjit::rules

@@ -1,0 +1,27 @@
+#pragma once
+
+// PyTorch's rules for the dtype and the shape of a result.
+
+#include <string_view>
+#include <vector>
+
+#include "jit/graph/trace.hpp"
+
+namespace dropjit::rules {
+
+/// The dtype in which `operands` meet. Throws `TypeError` if one is a key.
+DType common_dtype(std::string_view operation, const std::vector<Value>& operands);
+
+/// The same, but floating-point: integers give float32, or float64 if all are host scalars.
+DType float_dtype(std::string_view operation, const std::vector<Value>& operands);
+
+/// The shape that `operands` broadcast to. Throws `ValueError` if there is none.
+Shape common_shape(std::string_view operation, const std::vector<Value>& operands);
+
+/// Whether all are host scalars.
+bool all_weak(const std::vector<Value>& operands);
+
+/// An implicit conversion. Unlike `to`, it does not round to a 16-bit float's precision.
+Value promote(const Value& x, DType dtype);
+
+}  // namespace dropjit::rules

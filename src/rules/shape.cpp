@@ -1,0 +1,167 @@
+// Views. Each is linear, so its tangent takes the same view, and its cotangent the transposed one.
+
+#include <dropjit/operations.hpp>
+
+#include "jit/tensor/shapes.hpp"
+#include "jit/text.hpp"
+#include "rules/linear.hpp"
+
+namespace dropjit {
+namespace {
+
+using namespace jit;
+using rules::same_operation;
+
+using Operand = std::span<const Batched>;
+
+constexpr Primitive broadcast_primitive{
+    .name = "broadcast_to",
+    .family = Family::view,
+    .batch =
+        [](const Node& node, Operand x, std::int64_t size) {
+          // Axes line up from the end, so the member needs its leading 1s spelled out.
+          Shape padded = x[0].value.shape();
+          while (padded.size() <= node.type.shape.size()) padded = inserted(padded, 1, 1);
+          return broadcast_to(reshape(x[0].value, padded), inserted(node.type.shape, 0, size));
+        },
+    .jvp = same_operation,
+    .vjp =
+        [](const Application& at, std::size_t, const Value& d) {
+          const Shape shape = at.operands[0].shape();
+          const std::size_t added = d.rank() - shape.size();
+          Axes repeated;
+          for (std::size_t axis = 0; axis < d.rank(); ++axis) {
+            if (axis < added || shape[axis - added] == 1) {
+              repeated.push_back(static_cast<std::int64_t>(axis));
+            }
+          }
+          return reshape(sum(d, repeated, true), shape);
+        },
+    .index_map =
+        [](const Node& node, const Shape& operand) {
+          const std::size_t rank = node.type.shape.size();
+          IndexMap map{filled(rank, IndexMap::nowhere), filled(rank, 1), filled(operand.size(), 0)};
+          for (std::size_t axis = 0; axis < operand.size(); ++axis) {
+            if (operand[axis] == 1) continue;
+            map.axis[rank - operand.size() + axis] = static_cast<std::int64_t>(axis);
+          }
+          return map;
+        },
+};
+
+constexpr Primitive reshape_primitive{
+    .name = "reshape",
+    .family = Family::reshape,
+    .batch =
+        [](const Node& node, Operand x, std::int64_t size) {
+          return reshape(x[0].value, inserted(node.type.shape, 0, size));
+        },
+    .jvp = same_operation,
+    .vjp = [](const Application& at, std::size_t,
+              const Value& d) { return reshape(d, at.operands[0].shape()); },
+};
+
+constexpr Primitive permute_primitive{
+    .name = "permute",
+    .family = Family::view,
+    .batch =
+        [](const Node& node, Operand x, std::int64_t) {
+          Axes dims{0};
+          for (const std::int64_t axis : node.attributes.dims) dims.push_back(axis + 1);
+          return permute(x[0].value, dims);
+        },
+    .jvp = same_operation,
+    .vjp =
+        [](const Application& at, std::size_t, const Value& d) {
+          const Dims& dims = at.node.attributes.dims;
+          Axes inverse = dims;
+          for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+            inverse[static_cast<std::size_t>(dims[axis])] = static_cast<std::int64_t>(axis);
+          }
+          return permute(d, inverse);
+        },
+    .index_map =
+        [](const Node& node, const Shape& operand) {
+          return IndexMap{node.attributes.dims, filled(operand.size(), 1),
+                          filled(operand.size(), 0)};
+        },
+};
+
+/// The slice at index `dims[1]` along axis `dims[0]`.
+constexpr Primitive slice_primitive{
+    .name = "slice",
+    .family = Family::view,
+    .batch = rules::batch_along_axis,
+    .jvp = same_operation,
+    .vjp =
+        [](const Application& at, std::size_t, const Value& d) {
+          const auto axis = static_cast<std::size_t>(at.node.attributes.dims[0]);
+          const Value index = iota(at.operands[0].shape(), inserted(filled(d.rank(), 0), axis, 1));
+          return where(index == at.node.attributes.dims[1],
+                       reshape(d, inserted(d.shape(), axis, 1)), 0);
+        },
+    .index_map =
+        [](const Node& node, const Shape& operand) {
+          const auto axis = static_cast<std::size_t>(node.attributes.dims[0]);
+          const std::size_t rank = node.type.shape.size();
+          return IndexMap{removed(counting(operand.size()), axis), filled(rank, 1),
+                          inserted(filled(rank, 0), axis, node.attributes.dims[1])};
+        },
+};
+
+}  // namespace
+
+Value broadcast_to(const Value& x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  if (!broadcasts_to(x.shape(), shape)) {
+    fail("broadcast_to: shape {} does not broadcast to {}", x.shape(), shape);
+  }
+  // One broadcast rather than two lets a gradient sum its innermost axis first.
+  const Value source = node_of(x).primitive == &broadcast_primitive ? operand_of(x, 0) : x;
+  return record(broadcast_primitive, {x.dtype(), shape}, {source});
+}
+
+Value reshape(const Value& x, const Shape& shape) {
+  const std::int64_t count = element_count(x.shape());
+  Shape result = shape;
+  if (std::int64_t* inferred = std::ranges::find(result, -1); inferred != result.end()) {
+    if (std::ranges::count(shape, -1) > 1) fail("reshape: shape {} has more than one -1", shape);
+    *inferred = 1;
+    const std::int64_t others = element_count(result);
+    if (others == 0) fail("reshape: the -1 in shape {} could be any extent", shape);
+    *inferred = count / others;
+  }
+  if (element_count(result) != count) {
+    fail("reshape: shape {} cannot hold the {} elements of {}", shape, count, x.shape());
+  }
+  const Value source = node_of(x).primitive == &reshape_primitive ? operand_of(x, 0) : x;
+  if (source.shape() == result && !type_of(source).weak) return source;
+  return record(reshape_primitive, {x.dtype(), result}, {source});
+}
+
+Value permute(const Value& x, const Axes& dims) {
+  Dims order;
+  Shape shape;
+  for (const std::int64_t dim : dims) {
+    const std::size_t axis = normalize_axis("permute", dim, x.rank());
+    order.push_back(static_cast<std::int64_t>(axis));
+    shape.push_back(x.shape()[axis]);
+  }
+  if (!std::ranges::is_permutation(order, counting(x.rank()))) {
+    fail("permute: dims {} must name each of the {} axes once", dims, x.rank());
+  }
+  if (order == counting(x.rank())) return x;
+  return record(permute_primitive, {x.dtype(), shape}, {x}, {.dims = order});
+}
+
+Value Value::operator[](std::int64_t index) const {
+  if (rank() == 0) fail("index {}: the value has rank 0", index);
+  const std::int64_t extent = shape()[0];
+  if (index < -extent || index >= extent) {
+    fail("index {} is out of range for shape {}", index, shape());
+  }
+  return record(slice_primitive, {dtype(), removed(shape(), 0)}, {*this},
+                {.dims = {0, index < 0 ? index + extent : index}});
+}
+
+}  // namespace dropjit

@@ -1,0 +1,60 @@
+// Operations that say how a value is held in memory.
+
+#include <dropjit/dropout.hpp>
+
+#include "jit/text.hpp"
+#include "rules/linear.hpp"
+
+namespace dropjit {
+namespace {
+
+using namespace jit;
+
+constexpr Primitive barrier_primitive{
+    .name = "stored",
+    .family = Family::barrier,
+    .batch = rules::batch_in_front,
+    .jvp = rules::same_operation,
+    .vjp = rules::same_operation,
+};
+
+constexpr Primitive pack_primitive{
+    .name = "pack_mask", .family = Family::pack, .batch = rules::batch_in_front};
+
+constexpr Primitive unpack_primitive{
+    .name = "unpack_mask", .family = Family::unpack, .batch = rules::batch_in_front};
+
+void require(std::string_view operation, std::string_view name, const Value& x, DType dtype) {
+  if (x.dtype() != dtype) {
+    fail<TypeError>("{}: {} must be {}, got {}", operation, name, dtype, x.dtype());
+  }
+  if (x.rank() == 0) fail("{}: {} must have an axis, got rank 0", operation, name);
+}
+
+Shape with_last(Shape shape, std::int64_t extent) {
+  shape[shape.size() - 1] = extent;
+  return shape;
+}
+
+}  // namespace
+
+Value rules::stored(const Value& x) {
+  return record(barrier_primitive, {x.dtype(), x.shape()}, {x});
+}
+
+Value pack_mask(const Value& mask) {
+  require("pack_mask", "mask", mask, DType::boolean);
+  const Shape shape = with_last(mask.shape(), divide_up(mask.shape().back(), 8));
+  return record(pack_primitive, {DType::uint8, shape}, {mask});
+}
+
+Value unpack_mask(const Value& bits, std::int64_t extent) {
+  require("unpack_mask", "bits", bits, DType::uint8);
+  if (extent < 0 || divide_up(extent, 8) != bits.shape().back()) {
+    fail("unpack_mask: extent {} does not fit bits of shape {}", extent, bits.shape());
+  }
+  return record(unpack_primitive, {DType::boolean, with_last(bits.shape(), extent)},
+                {rules::stored(bits)});
+}
+
+}  // namespace dropjit
