@@ -24,3 +24,4 @@ function(dropjit_stage name)
 endfunction()
 
 add_subdirectory(jit)
+add_subdirectory(rules)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <dropjit/runtime.hpp>
+
+#include <memory>
+
+#include "jit/cpu/target.hpp"
+#include "jit/runtime/backend.hpp"
+
+namespace dropjit::jit::cpu {
+
+/// Runs kernels for `target` on up to `threads` threads. `allocator` and `parallel_for` may be
+/// empty.
+std::unique_ptr<Backend> make_backend(const Target& target, int threads, Allocator allocator,
+                                      ParallelFor parallel_for);
+
+}  // namespace dropjit::jit::cpu

@@ -1,0 +1,55 @@
+#include "jit/cpu/draws.hpp"
+
+#include "jit/emit/template.hpp"
+
+namespace dropjit::jit::cpu {
+
+Draws::Draws(const Kernel& kernel, const Target& target)
+    : kernel_(kernel), counters_(target.lanes) {
+  for (Ref ref = 0; ref < kernel.instructions.size(); ++ref) {
+    if (kernel[ref].op == Op::keep_run) draws_.push_back(ref);
+  }
+}
+
+std::string Draws::prefix(Ref ref) const { return text("%{}.{}.run", kernel_[ref].name, ref); }
+
+void Draws::allocate(Block& block) const {
+  // A strip that starts inside a block takes one more group of counters, and reads are 4 bytes
+  // wide.
+  for (const Ref ref : draws_) {
+    block.line("{}.bits = alloca [{} x i8], align 64", prefix(ref),
+               strip_columns / 8 + counters_ + 4);
+  }
+}
+
+void Draws::draw(Block& block, Helpers& helpers) const {
+  for (const Ref ref : draws_) {
+    const std::vector<Ref>& operands = kernel_[ref].operands;
+    block.line("{}",
+               fill("llvm/draw_strip.ll", {{"run", prefix(ref)},
+                                           {"draw", helpers.function(Op::keep_run, counters_)},
+                                           {"seed", block.name(operands[0])},
+                                           {"offset", block.name(operands[1])},
+                                           {"start", block.name(operands[2])},
+                                           {"threshold", block.name(operands[3])}}));
+  }
+}
+
+void Draws::read(Block& block, Ref ref, const Cursor& cursor) const {
+  const std::string name = block.name(ref);
+  const int lanes = block.lanes();
+  const bool starts_a_block = kernel_[kernel_[ref].operands[2]].zero_bits >= 3;
+  block.line("{}.bit = sub i64 {}, {}.origin", name, cursor.column, prefix(ref));
+  block.line("{0}.byte = lshr i64 {0}.bit, 3", name);
+  block.line("{0}.address = getelementptr i8, ptr {1}.bits, i64 {0}.byte", name, prefix(ref));
+  if (starts_a_block) {
+    block.line("{0}.bits = load i{1}, ptr {0}.address, align 1", name, lanes);
+  } else {
+    block.line("{0}.word = load i32, ptr {0}.address, align 1", name);
+    block.line("{0}.shifted = lshr i32 {0}.word, {1}.phase", name, prefix(ref));
+    block.line("{0}.bits = trunc i32 {0}.shifted to i{1}", name, lanes);
+  }
+  block.line("{0} = bitcast i{1} {0}.bits to <{1} x i1>", name, lanes);
+}
+
+}  // namespace dropjit::jit::cpu

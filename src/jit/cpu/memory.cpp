@@ -1,0 +1,116 @@
+#include "jit/cpu/memory.hpp"
+
+#include <algorithm>
+
+namespace dropjit::jit::cpu {
+namespace {
+
+/// One access by a block: its pointer or pointers, and the intrinsics' view of it.
+struct Access {
+  std::string pointer;  ///< With its type.
+  std::string mask;     ///< With its type. Empty for a plain load or store.
+  std::string suffix;   ///< Of the masked intrinsic.
+  bool scattered = false;
+};
+
+std::string mask_of(int lanes, const std::string& active) {
+  return text("<{} x i1> {}", lanes, active.empty() ? "splat (i1 true)" : active);
+}
+
+Access address(Block& block, const Kernel& kernel, const Buffer& buffer, Ref offset,
+               const std::string& name, const Cursor& cursor) {
+  const std::string element = type_name(buffer.element);
+  const int lanes = block.lanes();
+  const std::string suffix = type_suffix(buffer.element, lanes);
+  const std::optional<Ref> start = run_start(kernel, offset);
+  if (lanes == 1 || start) {
+    block.line("{}.{} = getelementptr {}, ptr %{}, i64 {}", name, start ? "row" : "address",
+               element, buffer.name, block.name(start.value_or(offset)));
+    if (start)
+      block.line("{0}.address = getelementptr {1}, ptr {0}.row, i64 {2}", name, element,
+                 cursor.column);
+    return {text("ptr {}.address", name),
+            cursor.active.empty() ? "" : mask_of(lanes, cursor.active), suffix + ".p0"};
+  }
+  block.line("{}.address = getelementptr {}, ptr %{}, {}", name, element, buffer.name,
+             block.typed(offset));
+  return {text("<{} x ptr> {}.address", lanes, name), mask_of(lanes, cursor.active),
+          text("{}.v{}p0", suffix, lanes), true};
+}
+
+/// The bytes that hold a block's bits. A byte is touched if its first bit's lane is active.
+Access bit_address(Block& block, const Buffer& buffer, Ref row, const std::string& name,
+                   const Cursor& cursor) {
+  const int bytes = block.lanes() / 8;
+  block.line("{}.row = getelementptr i8, ptr %{}, i64 {}", name, buffer.name, block.name(row));
+  block.line("{}.byte = lshr i64 {}, 3", name, cursor.column);
+  block.line("{0}.address = getelementptr i8, ptr {0}.row, i64 {0}.byte", name);
+  Access access{text("ptr {}.address", name), "", text("v{}i8.p0", bytes)};
+  if (bytes > 1 && !cursor.active.empty()) {
+    block.line("{}.bytes = shufflevector {}, <16 x i1> poison, <2 x i32> <i32 0, i32 8>", name,
+               mask_of(block.lanes(), cursor.active));
+    access.mask = mask_of(bytes, name + ".bytes");
+  }
+  return access;
+}
+
+// Callers' memory may have any alignment, so every access says 1.
+
+void read(Block& block, const std::string& result, const std::string& type, const Access& access) {
+  if (access.mask.empty())
+    return block.line("{} = load {}, {}, align 1", result, type, access.pointer);
+  block.line("{0} = call {1} @llvm.masked.{2}.{3}({4}, i32 1, {5}, {1} zeroinitializer)", result,
+             type, access.scattered ? "gather" : "load", access.suffix, access.pointer,
+             access.mask);
+}
+
+void write(Block& block, const std::string& value, const Access& access) {
+  if (access.mask.empty()) return block.line("store {}, {}, align 1", value, access.pointer);
+  block.line("call void @llvm.masked.{}.{}({}, {}, i32 1, {})",
+             access.scattered ? "scatter" : "store", access.suffix, value, access.pointer,
+             access.mask);
+}
+
+}  // namespace
+
+void print_load(Block& block, const Kernel& kernel, Ref ref, const Cursor& cursor) {
+  const Instruction& load = kernel[ref];
+  const Buffer& buffer = kernel.buffers[load.immediate];
+  const std::string result = block.name(ref);
+  const std::string type = type_name(load.type, block.lanes());
+  if (load.op == Op::load) {
+    return read(block, result, type,
+                address(block, kernel, buffer, load.operands[0], result, cursor));
+  }
+  const std::string bytes = text("<{} x i8>", block.lanes() / 8);
+  read(block, result + ".bits", bytes,
+       bit_address(block, buffer, load.operands[0], result, cursor));
+  block.line("{0} = bitcast {1} {0}.bits to {2}", result, bytes, type);
+}
+
+void print_store(Block& block, const Kernel& kernel, const Store& store, const std::string& name,
+                 const Cursor& cursor) {
+  const Buffer& buffer = kernel.buffers[store.buffer];
+  std::string value = block.typed(store.value);
+  if (!store.packed) {
+    return write(block, value, address(block, kernel, buffer, store.offset, name, cursor));
+  }
+  if (!cursor.active.empty()) {
+    block.line("{}.inside = and {}, {}", name, value, cursor.active);
+    value = mask_of(block.lanes(), name + ".inside");
+  }
+  const std::string bytes = text("<{} x i8>", block.lanes() / 8);
+  block.line("{}.bits = bitcast {} to {}", name, value, bytes);
+  write(block, text("{} {}.bits", bytes, name),
+        bit_address(block, buffer, store.offset, name, cursor));
+}
+
+bool is_only_an_address(const Kernel& kernel, Ref ref) {
+  const auto computes_with = [&](const Instruction& user) {
+    return user.op != Op::load && std::ranges::count(user.operands, ref) != 0;
+  };
+  return run_start(kernel, ref) && std::ranges::none_of(kernel.instructions, computes_with) &&
+         std::ranges::count(kernel.stores, ref, &Store::value) == 0;
+}
+
+}  // namespace dropjit::jit::cpu

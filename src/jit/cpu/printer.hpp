@@ -1,0 +1,20 @@
+#pragma once
+
+#include "jit/cpu/target.hpp"
+
+namespace dropjit::jit::cpu {
+
+/// Prints kernels as LLVM IR with explicit vectors, into the skeleton templates/llvm/kernel.ll.
+class LlvmPrinter : public Printer {
+ public:
+  explicit LlvmPrinter(Target target) : target_(std::move(target)) {}
+
+  Tile tile(const Space& space) const override;
+  bool narrow_indices() const override { return false; }
+  std::string print(const Kernel& kernel) const override;
+
+ private:
+  Target target_;
+};
+
+}  // namespace dropjit::jit::cpu

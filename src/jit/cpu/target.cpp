@@ -1,0 +1,74 @@
+#include "jit/cpu/target.hpp"
+
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringMap.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/X86TargetParser.h>
+
+#include <set>
+
+#include "jit/text.hpp"
+
+namespace dropjit::jit::cpu {
+namespace {
+
+constexpr const char* x86_triple = "x86_64-unknown-linux-gnu";
+constexpr const char* arm_triple = "aarch64-unknown-linux-gnu";
+#if defined(__x86_64__)
+constexpr const char* host_triple = x86_triple;
+#else
+constexpr const char* host_triple = arm_triple;
+#endif
+
+using Features = std::set<std::string>;
+
+Features host_features() {
+  Features features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+    features.insert((feature.getValue() ? "+" : "-") + feature.getKey().str());
+  }
+  return features;
+}
+
+Features level_features(const std::string& name) {
+  llvm::SmallVector<llvm::StringRef> names;
+  llvm::X86::getFeaturesForCPU(name, names);
+  Features features;
+  for (const llvm::StringRef feature : names) features.insert("+" + feature.str());
+  return features;
+}
+
+Target make_target(const std::string& triple, const std::string& name, const Features& features) {
+  return {.triple = triple,
+          .name = name,
+          .features = join(features, ","),
+          .lanes = features.contains("+avx512bw") ? 16 : 8,
+          .converts_float16 = triple == arm_triple || features.contains("+f16c")};
+}
+
+}  // namespace
+
+Target find_target(const std::string& name) {
+  if (name.empty()) {
+    return make_target(host_triple, llvm::sys::getHostCPUName().str(), host_features());
+  }
+  if (name == "aarch64") return make_target(arm_triple, "generic", {});
+  for (const char* level : {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}) {
+    if (name == level) return make_target(x86_triple, name, level_features(name));
+  }
+  fail("unknown CPU target '{}': use x86-64, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64",
+       one_line(name));
+}
+
+void require_runnable(const Target& target) {
+  if (target.triple != host_triple) fail("this machine cannot run code for {}", target.triple);
+  const std::string wanted = "," + target.features + ",";
+  for (const std::string& feature : host_features()) {
+    const std::string name = feature.substr(1);
+    if (feature[0] == '-' && wanted.find(",+" + name + ",") != std::string::npos) {
+      fail("this machine cannot run code for {}: it lacks {}", target.name, name);
+    }
+  }
+}
+
+}  // namespace dropjit::jit::cpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "jit/emit/compiler.hpp"
+
+namespace dropjit::jit::cpu {
+
+/// A CPU to generate code for.
+struct Target {
+  std::string triple;
+  std::string name;      ///< LLVM's name for it.
+  std::string features;  ///< As "+avx2,-avx512f". May be empty, where the name says it all.
+  int lanes = 8;         ///< Elements to a vector. At least 8, so that a mask fills whole bytes.
+  bool converts_float16 = false;
+};
+
+/// The target for a name that `dropjit::Target::cpu` takes, or this machine's for an empty one.
+Target find_target(const std::string& name);
+
+/// Throws `ValueError`, naming a feature that it lacks, unless this machine can run `target`.
+void require_runnable(const Target& target);
+
+}  // namespace dropjit::jit::cpu

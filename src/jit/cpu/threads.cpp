@@ -1,0 +1,78 @@
+#include "jit/cpu/threads.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
+#include "jit/tensor/shapes.hpp"
+
+namespace dropjit::jit::cpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::atomic<bool> forked{false};
+
+// At load time, since the threads that a fork loses may be the host's.
+const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+
+/// The number that `stream` holds next, or 0 if it holds "max" or nothing.
+std::int64_t next_number(std::istream& stream) {
+  std::string word;
+  stream >> word;
+  return std::strtoll(word.c_str(), nullptr, 10);
+}
+
+std::int64_t limited(std::int64_t cores, std::int64_t quota, std::int64_t period) {
+  return quota > 0 && period > 0 ? std::min(cores, divide_up(quota, period)) : cores;
+}
+
+/// `cores`, or fewer if this process's cgroup or one above it has a CPU quota.
+std::int64_t within_quota(std::int64_t cores) {
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const bool unified = line.starts_with("0::");
+    if (!unified && line.find("cpu,") == std::string::npos &&
+        line.find("cpu:") == std::string::npos) {
+      continue;
+    }
+    const fs::path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
+    const fs::path own = line.substr(line.find(':', line.find(':') + 1) + 1);
+    for (fs::path group = own.relative_path();; group = group.parent_path()) {
+      std::ifstream quota(root / group / (unified ? "cpu.max" : "cpu.cfs_quota_us"));
+      std::ifstream period(root / group / "cpu.cfs_period_us");
+      const std::int64_t share = next_number(quota);
+      cores = limited(cores, share, next_number(unified ? quota : period));
+      if (group.empty()) break;
+    }
+  }
+  return cores;
+}
+
+}  // namespace
+
+int available_cores() {
+  cpu_set_t allowed;
+  const std::int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                                 ? CPU_COUNT(&allowed)
+                                 : static_cast<std::int64_t>(std::thread::hardware_concurrency());
+  return static_cast<int>(std::max<std::int64_t>(within_quota(cores), 1));
+}
+
+ParallelFor openmp_parallel_for() {
+  return [](int count, const std::function<void(int)>& task) {
+    if (forked || fork_handler != 0) {
+      for (int index = 0; index < count; ++index) task(index);
+      return;
+    }
+#pragma omp parallel for num_threads(count) schedule(static, 1)
+    for (int index = 0; index < count; ++index) task(index);
+  };
+}
+
+}  // namespace dropjit::jit::cpu

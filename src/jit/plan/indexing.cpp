@@ -1,0 +1,144 @@
+#include "jit/plan/indexing.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "jit/tensor/shapes.hpp"
+
+namespace dropjit::jit {
+namespace {
+
+Tile choose_tile(const Space& space, const Printer& printer) {
+  Tile tile = printer.tile(space);
+  if (space.sum_axis == SumAxis::rows) tile.rows = sum_block;
+  if (space.sum_axis == SumAxis::columns) tile.columns = sum_block;
+  tile.rows = std::clamp<std::int64_t>(tile.rows, 1, space.rows);
+  tile.columns = divide_up(std::min(tile.columns, space.columns), column_granule) * column_granule;
+  return tile;
+}
+
+/// Whether every index and offset fits 32 bits, with room to count past a tile's end.
+bool fits_32_bits(const Fusion& fusion) {
+  constexpr std::int64_t limit = std::int64_t{1} << 30;
+  const auto fits = [&](const Access& access) {
+    if (access.kind == Access::Kind::iota) return true;
+    std::int64_t reach = std::abs(access.offset.start);
+    for (std::size_t axis = 0; axis < fusion.domain.size(); ++axis) {
+      reach += std::abs(access.offset.strides[axis]) * (fusion.domain[axis] - 1);
+    }
+    if (is_key(access.location.dtype)) reach += std::abs(access.location.strides.back());
+    return reach < limit;
+  };
+  return element_count(fusion.domain) < limit && std::ranges::all_of(fusion.accesses, fits);
+}
+
+}  // namespace
+
+std::size_t Words::add(const Word& word) {
+  words_.push_back(word);
+  return words_.size() - 1;
+}
+
+Expr Words::passed(Scalar type, const Word& word, int zero_bits) {
+  return builder_.word(type, add(word), zero_bits);
+}
+
+Expr Words::known(Scalar type, std::uint64_t bits, std::string_view name, int zero_bits) {
+  // A huge kernel is better compiled again than refused for want of words.
+  if (generic_ && words_.size() < max_words / 2) {
+    return passed(type, {.value = bits}, zero_bits).named(name);
+  }
+  return is_float(type) ? builder_.emit(Op::constant, type, {}, bits)
+                        : builder_.integer(type, static_cast<std::int64_t>(bits));
+}
+
+Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, Builder& builder,
+                   Words& words, Kernel& kernel, Step& step)
+    : fusion_(fusion), layout_(lay_out(fusion, generic)), builder_(builder), words_(words) {
+  step.space = layout_.space(fusion);
+  step.tile = choose_tile(step.space, printer);
+  const std::int64_t row_tiles = divide_up(step.space.rows, step.tile.rows);
+  const std::int64_t column_tiles = divide_up(step.space.columns, step.tile.columns);
+  step.tiles = step.space.batch * row_tiles * column_tiles;
+
+  if (printer.narrow_indices() && fits_32_bits(fusion)) type_ = Scalar::i32;
+  kernel.index = type_;
+  kernel.sum_axis = step.space.sum_axis;
+  if (!generic) kernel.tile = step.tile;
+  kernel.tiles = size(step.tiles, "tiles").ref();
+
+  // A tile's number counts along the columns, then the rows, then the batch axes from the inside.
+  Expr rest = builder.emit(Op::tile, type_).named("tile");
+  const auto take = [&](Expr count, std::string_view name) {
+    const Expr index = rest % count;
+    rest = rest / count;
+    return index.named(name);
+  };
+  const Expr zero = builder.integer(type_, 0);
+  const bool has_rows = step.space.rows > 1;
+
+  column_tile_ = take(size(column_tiles, "column_tiles"), "column_tile");
+  const Expr width =
+      size(step.tile.columns, "tile_columns", std::countr_zero(std::uint64_t{column_granule}));
+  const Expr column_begin = (column_tile_ * width).named("column_begin");
+  kernel.column_begin = column_begin.ref();
+  kernel.column_end =
+      lesser(column_begin + width, size(step.space.columns, "columns")).named("column_end").ref();
+
+  row_tile_ = has_rows ? take(size(row_tiles, "row_tiles"), "row_tile") : zero;
+  const Expr height = has_rows ? size(step.tile.rows, "tile_rows") : zero + 1;
+  const Expr row_begin = (row_tile_ * height).named("row_begin");
+  kernel.row_begin = row_begin.ref();
+  kernel.row_end = lesser(row_begin + height, has_rows ? size(step.space.rows, "rows") : height)
+                       .named("row_end")
+                       .ref();
+  row_ = has_rows ? builder.emit(Op::row, type_).named("row") : zero;
+
+  members_.resize(layout_.batch.size());
+  for (std::size_t axis = members_.size(); axis-- > 0;) {
+    members_[axis] = axis == 0 ? rest.named("member")
+                               : take(size(layout_.batch[axis].extent, "members"), "member");
+  }
+}
+
+Expr Indexing::size(std::int64_t value, std::string_view name, int zero_bits) {
+  return words_.known(type_, static_cast<std::uint64_t>(value), name, zero_bits);
+}
+
+Indexing::Line Indexing::line(std::size_t access) {
+  const Access& what = fusion_.accesses[access];
+  const bool is_total = what.kind == Access::Kind::total;
+  const Scalar type = what.kind == Access::Kind::iota ? Scalar::i64 : type_;
+  // Even a generic kernel fixes which strides are 0, since that decides what is hoisted.
+  const auto number = [&](std::int64_t value, std::string_view name) {
+    return value == 0 ? builder_.integer(type, 0)
+                      : words_.known(type, static_cast<std::uint64_t>(value), name);
+  };
+
+  Expr start = number(what.offset.start, "start");
+  const auto advance = [&](Expr index, const Axis& axis) {
+    start = start + convert(index, type) * number(axis.strides[access], "stride");
+  };
+  for (std::size_t axis = 0; axis < members_.size(); ++axis) {
+    advance(members_[axis], layout_.batch[axis]);
+  }
+  advance(is_total && layout_.rows.summed ? row_tile_ : row_, layout_.rows);
+  if (is_total && layout_.columns.summed) {
+    advance(column_tile_, layout_.columns);
+    return {start, start.like(0)};
+  }
+
+  // Along a single column any step will do, and a store needs one.
+  const bool writes = is_total || what.kind == Access::Kind::store;
+  const std::int64_t step =
+      writes && layout_.columns.extent == 1 ? 1 : layout_.columns.strides[access];
+  return {start, step == 1 ? start.like(1) : number(step, "step")};
+}
+
+bool Indexing::is_byte_aligned_run(std::size_t access) const {
+  const auto whole_bytes = [&](const Axis& axis) { return axis.strides[access] % 8 == 0; };
+  return layout_.columns.strides[access] == 1 && fusion_.accesses[access].offset.start % 8 == 0 &&
+         whole_bytes(layout_.rows) && std::ranges::all_of(layout_.batch, whole_bytes);
+}
+
+}  // namespace dropjit::jit

@@ -1,0 +1,121 @@
+#include "jit/plan/layout.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "jit/tensor/shapes.hpp"
+
+namespace dropjit::jit {
+namespace {
+
+std::vector<Axis> axes_of(const Fusion& fusion) {
+  const bool packs = std::ranges::any_of(fusion.results, [&](const Result& result) {
+    return fusion.accesses[result.access].location.packed;
+  });
+  std::vector<Axis> axes;
+  for (std::size_t index = 0; index < fusion.domain.size(); ++index) {
+    Axis axis{.extent = fusion.domain[index],
+              .summed = fusion.sum_axis == index,
+              .packed = packs && index + 1 == fusion.domain.size(),
+              .varies_key = fusion.varies_key[index]};
+    for (const Access& access : fusion.accesses)
+      axis.strides.push_back(access.offset.strides[index]);
+    if (axis.extent > 1 || axis.packed) axes.push_back(axis);
+  }
+  return axes;
+}
+
+bool continues(const Axis& outer, const Axis& inner) {
+  if (outer.summed || inner.summed || outer.packed || inner.extent == 1) return false;
+  return std::ranges::equal(outer.strides, inner.strides,
+                            [&](std::int64_t a, std::int64_t b) { return a == b * inner.extent; });
+}
+
+/// Merges one pair of axes, in any order, if there is one.
+bool merge_pair(std::vector<Axis>& axes) {
+  for (auto outer = axes.begin(); outer != axes.end(); ++outer) {
+    for (Axis& inner : axes) {
+      if (&inner == &*outer || !continues(*outer, inner)) continue;
+      inner.extent *= outer->extent;
+      inner.varies_key = inner.varies_key || outer->varies_key;
+      axes.erase(outer);
+      return true;
+    }
+  }
+  return false;
+}
+
+/// A rough cost for each element if vectors run along `axis`, in contiguous accesses.
+double cost_as_columns(const Axis& axis, const Fusion& fusion, bool generic) {
+  if (axis.packed) return 0;
+  constexpr double gather = 6;
+  constexpr double scatter = 10;
+  constexpr double philox_each = 24;  // One Philox call for each element instead of for eight.
+  constexpr double row_overhead = 24;
+
+  double cost = axis.varies_key ? 4 + philox_each : 4;
+  for (std::size_t index = 0; index < fusion.accesses.size(); ++index) {
+    if (axis.strides[index] == 0 || axis.strides[index] == 1) continue;
+    switch (fusion.accesses[index].kind) {
+      case Access::Kind::load: cost += gather; break;
+      case Access::Kind::store: cost += scatter; break;
+      case Access::Kind::iota: cost += philox_each; break;
+      case Access::Kind::total: break;
+    }
+  }
+  return generic ? cost : cost * (1 + row_overhead / static_cast<double>(axis.extent));
+}
+
+/// How far a step along `axis` goes in memory.
+double distance(const Axis& axis, const Fusion& fusion) {
+  double total = 0;
+  for (std::size_t index = 0; index < fusion.accesses.size(); ++index) {
+    if (fusion.accesses[index].kind == Access::Kind::iota) continue;
+    total += std::log2(1 + std::abs(static_cast<double>(axis.strides[index])));
+  }
+  return total;
+}
+
+}  // namespace
+
+Layout lay_out(const Fusion& fusion, bool generic) {
+  std::vector<Axis> axes = axes_of(fusion);
+  while (merge_pair(axes)) {
+  }
+  std::ranges::stable_sort(axes, {}, [&](const Axis& axis) { return distance(axis, fusion); });
+
+  const auto take = [&](std::vector<Axis>::iterator place) {
+    if (place == axes.end())
+      return Axis{.strides = std::vector<std::int64_t>(fusion.accesses.size())};
+    Axis axis = std::move(*place);
+    axes.erase(place);
+    return axis;
+  };
+  Layout layout;
+  layout.columns = take(std::ranges::min_element(
+      axes, {}, [&](const Axis& axis) { return cost_as_columns(axis, fusion, generic); }));
+  // Keys are derived once a tile, so an axis that changes them is a batch axis, unless it is
+  // summed.
+  const auto summed = std::ranges::find(axes, true, &Axis::summed);
+  layout.rows =
+      take(summed != axes.end() ? summed : std::ranges::find(axes, false, &Axis::varies_key));
+  layout.batch.assign(axes.rbegin(), axes.rend());
+  return layout;
+}
+
+Space Layout::space(const Fusion& fusion) const {
+  Space space{.rows = rows.extent, .columns = columns.extent};
+  for (const Axis& axis : batch) space.batch *= axis.extent;
+  if (fusion.sum_axis) space.sum_axis = rows.summed ? SumAxis::rows : SumAxis::columns;
+  for (std::size_t index = 0; index < fusion.accesses.size(); ++index) {
+    const Access::Kind kind = fusion.accesses[index].kind;
+    if (kind == Access::Kind::total) ++space.sums;
+    if (kind == Access::Kind::load || kind == Access::Kind::store) {
+      const std::int64_t along_rows = std::abs(rows.strides[index]);
+      space.transposed |= along_rows != 0 && along_rows < std::abs(columns.strides[index]);
+    }
+  }
+  return space;
+}
+
+}  // namespace dropjit::jit

@@ -1,0 +1,31 @@
+#pragma once
+
+// Arranges a kernel's domain as [batch..., rows, columns]. No choice made here changes a result.
+
+#include <vector>
+
+#include "jit/plan/fusion.hpp"
+
+namespace dropjit::jit {
+
+/// One axis of the domain, or several that every access walks as one.
+struct Axis {
+  std::int64_t extent = 1;
+  std::vector<std::int64_t> strides{};  ///< Of each access.
+  bool summed = false;
+  bool packed = false;  ///< Bits are packed along it.
+  bool varies_key = false;
+};
+
+struct Layout {
+  std::vector<Axis> batch;  ///< Outermost first.
+  Axis rows;
+  Axis columns;
+
+  Space space(const Fusion& fusion) const;
+};
+
+/// With `generic`, the choice does not depend on how long the axes are.
+Layout lay_out(const Fusion& fusion, bool generic);
+
+}  // namespace dropjit::jit

@@ -1,0 +1,173 @@
+#include "jit/plan/lower.hpp"
+
+#include <algorithm>
+
+#include "jit/emit/storage.hpp"
+#include "jit/plan/indexing.hpp"
+#include "jit/tensor/shapes.hpp"
+#include "jit/text.hpp"
+
+namespace dropjit::jit {
+namespace {
+
+/// Outputs this large will not be in any cache when they are next read.
+constexpr std::int64_t streaming_elements = std::int64_t{4} << 20;
+
+class Lowering {
+ public:
+  Lowering(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
+           const Printer& printer, Step& step)
+      : graph_(graph),
+        fusion_(fusion),
+        step_(step),
+        builder_(kernel_),
+        words_(builder_, step.words, request.generic),
+        indexing_(fusion, request.generic, printer, builder_, words_, kernel_, step) {
+    kernel_.streams = !request.generic && element_count(fusion.domain) >= streaming_elements;
+  }
+
+  Kernel run() {
+    for (const Term& term : fusion_.terms) values_.push_back(evaluate(term));
+    for (const Result& result : fusion_.results) store(values_[result.term], result.access);
+    builder_.finish();
+    kernel_.words = step_.words.size();
+    return std::move(kernel_);
+  }
+
+ private:
+  Expr evaluate(const Term& term) {
+    const Node& node = graph_[term.node];
+    builder_.set_label(node.primitive->name);
+    if (term.access && fusion_.accesses[*term.access].kind == Access::Kind::load) {
+      return load(*term.access);
+    }
+    switch (node.family()) {
+      case Family::iota: {
+        const auto [start, step] = indexing_.line(*term.access);
+        return ramp(start, step);
+      }
+      case Family::constant:
+        return words_.known(compute_type(node.type.dtype), node.attributes.words[0], "constant");
+      case Family::parameter:
+        return by_value(node.type.dtype, node.attributes.label, [&](std::size_t part) {
+          return Word{.value = node.attributes.words[part]};
+        });
+      case Family::input: {
+        const std::size_t index = graph_.input_index(term.node);
+        return by_value(node.type.dtype, text("argument{}", index), [&](std::size_t part) {
+          return Word{Word::Source::by_value, index, part};
+        });
+      }
+      default: return node.primitive->body(node, operands_of(term, values_));
+    }
+  }
+
+  /// A host scalar or key, from the launch words that `word_of` names.
+  template <class WordOf>
+  Expr by_value(DType dtype, std::string_view name, WordOf word_of) {
+    if (!is_key(dtype)) return words_.passed(compute_type(dtype), word_of(0)).named(name);
+    const Expr seed = words_.passed(Scalar::u64, word_of(0)).named(text("{}_seed", name));
+    return make_pair(seed, words_.passed(Scalar::u64, word_of(1)).named(text("{}_offset", name)));
+  }
+
+  std::size_t buffer_of(const Location& location) {
+    const Word& address = location.address;
+    for (std::size_t index = 0; index < kernel_.buffers.size(); ++index) {
+      const Word& known = step_.words[kernel_.buffers[index].word];
+      if (std::tie(known.source, known.index, known.value) ==
+          std::tie(address.source, address.index, address.value)) {
+        return index;
+      }
+    }
+    kernel_.buffers.push_back(
+        {name_of(address), storage_type(location.dtype), words_.add(address)});
+    return kernel_.buffers.size() - 1;
+  }
+
+  std::string name_of(const Word& address) const {
+    switch (address.source) {
+      case Word::Source::argument: return text("argument{}", address.index);
+      case Word::Source::captured: return text("captured{}", address.index);
+      case Word::Source::output: return text("output{}", address.index);
+      default: return text("workspace{}", kernel_.buffers.size());
+    }
+  }
+
+  /// The buffer of an access, and its offsets in the current row.
+  std::pair<std::size_t, Indexing::Line> address(std::size_t access) {
+    const std::size_t buffer = buffer_of(fusion_.accesses[access].location);
+    builder_.set_label(kernel_.buffers[buffer].name + "_at");
+    return {buffer, indexing_.line(access)};
+  }
+
+  /// The offset of a key's second word.
+  Expr second_word(Expr offset, const Location& location) {
+    const std::int64_t step = location.strides.back();
+    return offset + (step == 1
+                         ? offset.like(1)
+                         : words_.known(offset.type(), static_cast<std::uint64_t>(step), "word"));
+  }
+
+  Expr load(std::size_t access) {
+    const Location& location = fusion_.accesses[access].location;
+    const auto [buffer, line] = address(access);
+    const Expr offset = ramp(line.start, line.step);
+    builder_.set_label(kernel_.buffers[buffer].name);
+    const auto element = [&, from = buffer](Expr at) {
+      return builder_.emit(Op::load, kernel_.buffers[from].element, {at}, from);
+    };
+
+    if (is_key(location.dtype)) {
+      const Expr seed = element(offset).named("seed");
+      return make_pair(seed, element(second_word(offset, location)).named("offset"));
+    }
+    if (!location.packed) return from_storage(element(offset), location.dtype);
+    if (indexing_.is_byte_aligned_run(access)) {
+      return builder_.emit(Op::load_bits, Scalar::boolean, {line.start >> 3}, buffer);
+    }
+    const Expr byte = convert(element(offset >> 3), offset.type());
+    return ((byte >> (offset & 7)) & 1) > 0;
+  }
+
+  void store(Expr value, std::size_t access) {
+    const Location& location = fusion_.accesses[access].location;
+    const auto [buffer, line] = address(access);
+    const Expr offset = ramp(line.start, line.step);
+    builder_.set_label(kernel_.buffers[buffer].name);
+
+    if (fusion_.accesses[access].kind == Access::Kind::total) {
+      value = builder_.emit(Op::sum, value.type(), {value}).named("sum");
+    }
+    if (location.packed) {
+      kernel_.stores.push_back({buffer, (line.start >> 3).ref(), value.ref(), true});
+    } else if (is_key(location.dtype)) {
+      kernel_.stores.push_back({buffer, offset.ref(), first(value).ref()});
+      kernel_.stores.push_back({buffer, second_word(offset, location).ref(), second(value).ref()});
+    } else {
+      kernel_.stores.push_back({buffer, offset.ref(), to_storage(value, location.dtype).ref()});
+    }
+  }
+
+  const Graph& graph_;
+  const Fusion& fusion_;
+  Step& step_;
+  Kernel kernel_;
+  Builder builder_;
+  Words words_;
+  Indexing indexing_;
+  std::vector<Expr> values_;  ///< Of each term.
+};
+
+}  // namespace
+
+Kernel lower(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
+             const Printer& printer, Step& step) {
+  Kernel kernel = Lowering(graph, fusion, request, printer, step).run();
+  if (kernel.words > max_words) {
+    fail("{}: one of its kernels takes {} tensors, keys and scalars, past the limit of {}",
+         request.name, kernel.words, max_words);
+  }
+  return kernel;
+}
+
+}  // namespace dropjit::jit

@@ -1,0 +1,131 @@
+#include "jit/plan/planner.hpp"
+
+#include "jit/graph/trace.hpp"
+#include "jit/plan/lower.hpp"
+#include "jit/tensor/shapes.hpp"
+#include "jit/text.hpp"
+
+namespace dropjit::jit {
+namespace {
+
+/// The checks on host scalar arguments. Those on constants are made here. Dead nodes count too.
+std::vector<ScalarCheck> scalar_checks(const Graph& graph) {
+  std::vector<ScalarCheck> checks;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (node.primitive->check == nullptr) continue;
+    const Node& operand = graph[node.operands[0]];
+    if (operand.family() == Family::input && operand.type.weak) {
+      checks.push_back(
+          {graph.input_index(node.operands[0]), node.attributes.label, node.primitive->check});
+    } else if (operand.family() == Family::constant) {
+      node.primitive->check(node.attributes.label,
+                            scalar_value(operand.type.dtype, operand.attributes.words[0]));
+    }
+  }
+  return checks;
+}
+
+std::vector<Fusion> fuse_all(const Graph& graph, const Schedule& schedule,
+                             const PlanRequest& request) {
+  std::vector<Fusion> fusions;
+  for (const Group& group : schedule.groups)
+    fusions.push_back(fuse(graph, group, schedule, request));
+  return fusions;
+}
+
+/// Whether no element of an argument is read after an output has overwritten it. Within a kernel
+/// that holds only if it is read where it is written.
+bool is_safe_in_place(const std::vector<Fusion>& fusions, const PlanRequest& request) {
+  std::vector<bool> written(request.outputs.size());
+  for (const Fusion& fusion : fusions) {
+    std::vector<const Access*> writes(written.size());
+    for (const Result& result : fusion.results) {
+      const Access& access = fusion.accesses[result.access];
+      const Word& address = access.location.address;
+      if (address.source == Word::Source::output && !writes.empty())
+        writes[address.index] = &access;
+    }
+    for (const Access& read : fusion.accesses) {
+      const Word& address = read.location.address;
+      if (read.kind != Access::Kind::load || address.source != Word::Source::argument) continue;
+      const std::optional<std::size_t> output = request.overwritten_by[address.index];
+      if (!output) continue;
+      const Access* write = writes[*output];
+      const bool in_step =
+          write == nullptr || (write->kind == Access::Kind::store && write->offset == read.offset &&
+                               write->location.packed == read.location.packed &&
+                               is_key(write->location.dtype) == is_key(read.location.dtype));
+      if (written[*output] || !in_step) return false;
+    }
+    for (std::size_t index = 0; index < writes.size(); ++index) {
+      if (writes[index] != nullptr) written[index] = true;
+    }
+  }
+  return true;
+}
+
+Description describe(const Graph& graph, const PlanRequest& request) {
+  const auto numbers = [&](const Dims& dims) {
+    if (!request.generic) return to_string(dims);
+    return "[" + join(std::vector<std::string_view>(dims.size(), "?")) + "]";
+  };
+  std::vector<std::string> shapes;
+  std::vector<std::string> strides;
+  std::vector<DType> dtypes;
+  for (const Argument& argument : request.arguments) {
+    const Tensor* tensor = argument.tensor();
+    const char* kind = is_key(argument.dtype()) ? "key" : "scalar";
+    shapes.push_back(tensor != nullptr ? numbers(tensor->shape()) : kind);
+    strides.push_back(tensor != nullptr ? numbers(tensor->strides()) : "-");
+    dtypes.push_back(argument.dtype());
+  }
+  return {.program = request.name,
+          .kernel = {},
+          .shapes = join(shapes),
+          .strides = join(strides),
+          .dtypes = join(dtypes),
+          .batching = graph.batching.empty() ? "none" : join(graph.batching, " within ")};
+}
+
+}  // namespace
+
+std::vector<TensorType> result_types(const Graph& graph) {
+  std::vector<TensorType> types;
+  for (const NodeId output : graph.outputs) {
+    types.push_back(tensor_type(graph[output].type));
+    byte_count(types.back().dtype, types.back().shape);  // Refuses a size that overflows.
+  }
+  return types;
+}
+
+Plan make_plan(const Graph& traced, const PlanRequest& request, const Printer& printer) {
+  Plan plan;
+  plan.results = result_types(traced);
+  plan.checks = scalar_checks(traced);
+
+  const Graph graph = split_long_sums(traced);
+  Schedule schedule = make_schedule(graph, request, false);
+  std::vector<Fusion> fusions = fuse_all(graph, schedule, request);
+  if (!is_safe_in_place(fusions, request)) {
+    schedule = make_schedule(graph, request, true);
+    fusions = fuse_all(graph, schedule, request);
+  }
+  plan.captured = std::move(schedule.captured);
+  plan.workspace_bytes = schedule.workspace_bytes;
+
+  const Description description = describe(traced, request);
+  for (const Fusion& fusion : fusions) {
+    Step& step = plan.steps.emplace_back();
+    step.description = description;
+    step.description.kernel = text("{} of {}", plan.steps.size(), fusions.size());
+    Kernel kernel = lower(graph, fusion, request, printer, step);
+    kernel.comment = {"program:  " + one_line(description.program),
+                      "shapes:   " + description.shapes, "dtypes:   " + description.dtypes,
+                      "batching: " + description.batching};
+    step.source = printer.print(kernel);
+  }
+  return plan;
+}
+
+}  // namespace dropjit::jit

@@ -1,0 +1,297 @@
+#include "jit/plan/schedule.hpp"
+
+#include <algorithm>
+
+#include "jit/graph/trace.hpp"
+#include "jit/plan/index_map.hpp"
+#include "jit/tensor/shapes.hpp"
+#include "jit/text.hpp"
+
+namespace dropjit::jit {
+namespace {
+
+/// Each sum needs accumulators, on a CPU's stack or in a GPU's registers.
+constexpr std::size_t max_sums_per_kernel = 4;
+
+Location locate(Word::Source source, std::size_t index, const Tensor& tensor) {
+  return {{source, index}, tensor.dtype(), tensor.strides()};
+}
+
+/// The same memory under another shape, if strides can say so.
+std::optional<Location> reshaped(Location location, const Shape& from, const Shape& to) {
+  const std::optional<Strides> strides = restride(from, location.strides, to);
+  if (!strides) return std::nullopt;
+  const bool of_keys = is_key(location.dtype);
+  location.strides = of_keys ? inserted(*strides, to.size(), location.strides.back()) : *strides;
+  return location;
+}
+
+/// Where a permutation's operand must be written for the permutation to appear at `location`.
+std::optional<Location> unpermuted(const Location& location, const IndexMap& map) {
+  if (!std::ranges::is_permutation(map.axis, counting(map.start.size()))) return std::nullopt;
+  Location result = location;
+  for (std::size_t axis = 0; axis < map.axis.size(); ++axis) {
+    result.strides[static_cast<std::size_t>(map.axis[axis])] = location.strides[axis];
+  }
+  return result;
+}
+
+bool is_dense_along_last(const Location& location, const Shape& shape) {
+  return shape.empty() || shape.back() == 1 || location.strides[shape.size() - 1] == 1;
+}
+
+/// Bytes seen as bits.
+Location as_bits(Location location) {
+  for (std::int64_t& stride : location.strides) stride *= 8;
+  location.strides[location.strides.size() - 1] = 1;
+  location.dtype = DType::boolean;
+  location.packed = true;
+  return location;
+}
+
+class Scheduler {
+ public:
+  Scheduler(const Graph& graph, const PlanRequest& request)
+      : graph_(graph), request_(request), states_(graph.size()) {
+    schedule_.homes.resize(graph.size());
+  }
+
+  Schedule run(bool protect_inputs) {
+    for (std::size_t index = 0; index < graph_.inputs.size(); ++index) {
+      place_argument(index, protect_inputs);
+    }
+    for (NodeId id = 0; id < graph_.size(); ++id) find_home(id);
+    for (std::size_t index = 0; index < graph_.outputs.size(); ++index) place_output(index);
+    for (NodeId id = graph_.size(); id-- > 0;) meet_demand(id);
+    for (NodeId id = 0; id < graph_.size(); ++id) share_address(id);
+    group_jobs();
+    return std::move(schedule_);
+  }
+
+ private:
+  struct State {
+    std::optional<NodeId> owner;  ///< The node whose memory this one's home is in.
+    bool written = false;         ///< Its home is workspace that a kernel must fill.
+    int level = 0;                ///< How many kernels must run before it can be computed.
+    bool read = false;            ///< Whether any kernel uses its value.
+    std::vector<Location> destinations;
+
+    int readable_at() const { return written ? level + 1 : level; }
+  };
+
+  struct PendingJob {
+    Job job;
+    int level;
+  };
+
+  std::optional<Location>& home(NodeId id) { return schedule_.homes[id]; }
+
+  void give_home(NodeId id, const Location& location, NodeId owner) {
+    home(id) = location;
+    states_[id].owner = owner;
+  }
+
+  void keep_in_workspace(NodeId id) {
+    const Type& type = graph_[id].type;
+    const DType dtype = is_half(type.dtype) ? DType::float32 : type.dtype;
+    give_home(id, {{Word::Source::workspace}, dtype, row_major(tensor_type(type).shape)}, id);
+    states_[id].written = true;
+  }
+
+  void place_argument(std::size_t index, bool protect_inputs) {
+    const Tensor* tensor = request_.arguments[index].tensor();
+    if (tensor == nullptr) return;
+    const NodeId id = graph_.inputs[index];
+    give_home(id, locate(Word::Source::argument, index, *tensor), id);
+
+    if (protect_inputs && request_.overwritten_by[index]) {
+      keep_in_workspace(id);
+      states_[id].level = -1;  // Its copy comes before every other kernel.
+    }
+  }
+
+  /// Forward: which nodes have a home, and how early each can be computed.
+  void find_home(NodeId id) {
+    const Node& node = graph_[id];
+    for (const NodeId operand : node.operands) {
+      states_[id].level = std::max(states_[id].level, states_[operand].readable_at());
+    }
+    if (node.family() == Family::captured) {
+      give_home(id, locate(Word::Source::captured, 0, *node.attributes.tensor), id);
+    } else if (const std::optional<Location> view = view_of_operand(node)) {
+      give_home(id, *view, *states_[node.operands[0]].owner);
+    } else if (needs_memory(node)) {
+      keep_in_workspace(id);
+    }
+  }
+
+  /// The node as another look at its operand's home, if it can be.
+  std::optional<Location> view_of_operand(const Node& node) {
+    if (node.operands.empty() || !home(node.operands[0])) return std::nullopt;
+    const Location& location = *home(node.operands[0]);
+    const Shape& shape = graph_[node.operands[0]].type.shape;
+    switch (node.family()) {
+      case Family::reshape: return reshaped(location, shape, node.type.shape);
+      case Family::unpack: return as_bits(location);
+      case Family::barrier:
+        if (is_dense_along_last(location, shape)) return location;
+        return std::nullopt;
+      default: return std::nullopt;
+    }
+  }
+
+  bool needs_memory(const Node& node) const {
+    switch (node.family()) {
+      case Family::sum:
+      case Family::pack:
+      case Family::barrier: return true;
+      case Family::reshape: return !operand_map(graph_, node);
+      case Family::pointwise: return !request_.fuse;
+      default: return false;
+    }
+  }
+
+  void place_output(std::size_t index) {
+    const NodeId id = graph_.outputs[index];
+    const TensorType type = tensor_type(graph_[id].type);
+    const Strides strides =
+        request_.outputs.empty() ? row_major(type.shape) : request_.outputs[index].strides();
+    states_[id].destinations.push_back({{Word::Source::output, index}, type.dtype, strides});
+  }
+
+  /// Backward: turns what later nodes ask of this one into jobs, and into demands on its operands.
+  void meet_demand(NodeId id) {
+    State& state = states_[id];
+    if (element_count(graph_[id].type.shape) == 0) return;
+    for (const Location& destination : state.destinations) write(id, destination);
+    if (!state.read) return;
+
+    if (!state.owner) {
+      read_operands(id);
+    } else if (*state.owner != id) {
+      states_[*state.owner].read = true;
+    } else if (state.written) {
+      allocate(id);
+      write(id, *home(id));
+    } else if (graph_[id].family() == Family::captured) {
+      home(id)->address.index = schedule_.captured.size();
+      schedule_.captured.push_back(*graph_[id].attributes.tensor);
+    }
+  }
+
+  void read_operands(NodeId id) {
+    for (const NodeId operand : graph_[id].operands) states_[operand].read = true;
+  }
+
+  void allocate(NodeId id) {
+    constexpr std::size_t alignment = 256;
+    const std::size_t bytes = byte_count(home(id)->dtype, tensor_type(graph_[id].type).shape);
+    std::size_t& total = schedule_.workspace_bytes;
+    home(id)->address.value = total;
+    if (__builtin_add_overflow(total, (bytes + alignment - 1) / alignment * alignment, &total)) {
+      fail("{}: the size of its workspace overflows 64 bits", request_.name);
+    }
+  }
+
+  void write(NodeId id, const Location& destination) {
+    const Node& node = graph_[id];
+    State& state = states_[id];
+    const bool to_home = destination.address.source == Word::Source::workspace;
+
+    if (const std::optional<Location> inner = through_view(node, destination)) {
+      states_[node.operands[0]].destinations.push_back(*inner);
+    } else if (node.family() == Family::sum) {
+      const auto axis = static_cast<std::size_t>(node.attributes.dims[0]);
+      add_job({.node = node.operands[0], .destination = destination, .sum_axis = axis},
+              state.level);
+      read_operands(id);
+    } else if (node.family() == Family::pack && is_dense_along_last(destination, node.type.shape)) {
+      add_job({.node = node.operands[0], .destination = as_bits(destination)}, state.level);
+      read_operands(id);
+    } else if (state.written && (node.family() == Family::pointwise ||
+                                 (node.family() == Family::input && to_home))) {
+      add_job({.node = id, .destination = destination, .recompute = true}, state.level);
+      read_operands(id);
+    } else {
+      add_job({.node = id, .destination = destination}, state.readable_at());
+      state.read = true;
+    }
+  }
+
+  /// Where to write the operand instead, if the node only rearranges it.
+  std::optional<Location> through_view(const Node& node, const Location& destination) const {
+    switch (node.family()) {
+      case Family::barrier: return destination;
+      case Family::view: return unpermuted(destination, *operand_map(graph_, node));
+      case Family::reshape:
+        return reshaped(destination, node.type.shape, graph_[node.operands[0]].type.shape);
+      default: return std::nullopt;
+    }
+  }
+
+  void add_job(const Job& job, int level) { pending_.push_back({job, level}); }
+
+  void share_address(NodeId id) {
+    if (states_[id].owner) home(id)->address = home(*states_[id].owner)->address;
+  }
+
+  static bool accepts(const Group& group, const Shape& domain, const Job& job) {
+    if (group.domain != domain) return false;
+    if (!job.sum_axis || !group.sum_axis) return true;
+    const auto sums = std::ranges::count(group.jobs, group.sum_axis, &Job::sum_axis);
+    return job.sum_axis == group.sum_axis && std::cmp_less(sums, max_sums_per_kernel);
+  }
+
+  /// Jobs of one level need nothing from each other, so those over one domain share a kernel.
+  void group_jobs() {
+    std::ranges::reverse(pending_);
+    std::ranges::stable_sort(pending_, {}, &PendingJob::level);
+    std::vector<Group>& groups = schedule_.groups;
+    std::ptrdiff_t first_of_level = 0;
+    for (std::size_t index = 0; index < pending_.size(); ++index) {
+      const auto& [job, level] = pending_[index];
+      if (!request_.fuse || (index > 0 && level != pending_[index - 1].level)) {
+        first_of_level = std::ssize(groups);
+      }
+      const Shape& domain = graph_[job.node].type.shape;
+      auto group = groups.begin() + first_of_level;
+      while (group != groups.end() && !accepts(*group, domain, job)) ++group;
+      if (group == groups.end()) group = groups.insert(group, {domain, std::nullopt, {}});
+      if (job.sum_axis) group->sum_axis = job.sum_axis;
+      group->jobs.push_back(job);
+    }
+  }
+
+  const Graph& graph_;
+  const PlanRequest& request_;
+  std::vector<State> states_;
+  std::vector<PendingJob> pending_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Schedule make_schedule(const Graph& graph, const PlanRequest& request, bool protect_inputs) {
+  return Scheduler(graph, request).run(protect_inputs);
+}
+
+Graph split_long_sums(const Graph& graph) {
+  Graph result;
+  std::vector<NodeId> moved_to(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    Node node = graph[id];
+    node.operands = operands_of(node, moved_to);
+    if (node.family() == Family::sum) {
+      const auto axis = static_cast<std::size_t>(node.attributes.dims[0]);
+      std::int64_t& extent = node.type.shape[axis];
+      extent = result[node.operands[0]].type.shape[axis];
+      while ((extent = divide_up(extent, sum_block)) > 1) node.operands[0] = result.add(node);
+    }
+    moved_to[id] = result.add(std::move(node));
+  }
+  for (const NodeId id : graph.inputs) result.inputs.push_back(moved_to[id]);
+  for (const NodeId id : graph.outputs) result.outputs.push_back(moved_to[id]);
+  return result;
+}
+
+}  // namespace dropjit::jit

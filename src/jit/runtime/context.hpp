@@ -1,0 +1,44 @@
+#pragma once
+
+#include <dropjit/runtime.hpp>
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "jit/cache/kernel_cache.hpp"
+#include "jit/cpu/target.hpp"
+
+namespace dropjit::jit {
+
+/// What a `Runtime` and the functions it compiled share: the back ends and the kernel cache.
+class Context {
+ public:
+  explicit Context(RuntimeOptions options);
+
+  /// Starts the back end of a CUDA device when it is first asked for.
+  Backend& backend(Device device);
+  /// The CPU that `Target::name` stands for.
+  cpu::Target cpu_target(const std::string& name) const;
+
+  KernelCache& cache() { return cache_; }
+  int threads() const { return threads_; }
+
+  void count_trace() { traces_.fetch_add(1, std::memory_order_relaxed); }
+  void count_launches(std::size_t count) { launches_.fetch_add(count, std::memory_order_relaxed); }
+  Stats stats() const;
+
+ private:
+  int threads_;
+  cpu::Target cpu_target_;
+  Allocator allocator_;
+  std::unique_ptr<Backend> cpu_;
+  std::mutex mutex_;
+  std::map<int, std::unique_ptr<Backend>> gpus_;
+  KernelCache cache_;  // After the back ends, so that its kernels are unloaded before they go.
+  std::atomic<std::uint64_t> traces_{0};
+  std::atomic<std::uint64_t> launches_{0};
+};
+
+}  // namespace dropjit::jit

@@ -1,0 +1,212 @@
+#include "jit/runtime/dispatcher.hpp"
+
+#include "jit/cpu/llvm.hpp"
+#include "jit/cpu/printer.hpp"
+#include "jit/cuda/cuda.hpp"
+#include "jit/float_mode.hpp"
+#include "jit/graph/trace.hpp"
+#include "jit/plan/planner.hpp"
+#include "jit/tensor/shapes.hpp"
+#include "jit/text.hpp"
+
+namespace dropjit::jit {
+namespace {
+
+std::span<const Tensor> given_outputs(const Request& request) {
+  return request.outputs.value_or(std::span<const Tensor>());
+}
+
+void check_scalars(const Plan& plan, std::span<const Argument> arguments) {
+  for (const ScalarCheck& check : plan.checks) {
+    const Argument& argument = arguments[check.argument];
+    check.check(check.operation, scalar_value(argument.dtype(), argument.words()[0]));
+  }
+}
+
+/// Takes hold of each kernel's code. False if any has been evicted.
+bool hold_all(std::span<const std::weak_ptr<CachedKernel>> kernels,
+              std::span<std::shared_ptr<const Code>> held, KernelCache& cache) {
+  for (std::size_t index = 0; index < kernels.size(); ++index) {
+    const std::shared_ptr<CachedKernel> kernel = kernels[index].lock();
+    if (!kernel) return false;
+    cache.touch(*kernel);
+    held[index] = kernel->code;
+  }
+  return true;
+}
+
+Tensors allocate_results(const Plan& plan, Backend& backend, void* stream) {
+  Tensors results;
+  results.reserve(plan.results.size());
+  for (const auto& [dtype, shape] : plan.results) {
+    std::shared_ptr<void> memory = backend.allocate(byte_count(dtype, shape), stream);
+    void* data = memory.get();
+    results.emplace_back(data, dtype, shape,
+                         ViewOptions{.device = backend.device(), .owner = std::move(memory)});
+  }
+  return results;
+}
+
+}  // namespace
+
+/// Holds a call's kernels, so that eviction cannot unload them. Short plans need no allocation.
+class Dispatcher::Kernels {
+ public:
+  std::span<std::shared_ptr<const Code>> resize(std::size_t count) {
+    if (count > few_.size()) many_.resize(count);
+    return held_ = count > few_.size() ? std::span(many_) : std::span(few_).first(count);
+  }
+  std::span<const std::shared_ptr<const Code>> held() const { return held_; }
+
+ private:
+  std::array<std::shared_ptr<const Code>, 16> few_;
+  std::vector<std::shared_ptr<const Code>> many_;
+  std::span<std::shared_ptr<const Code>> held_;
+};
+
+Dispatcher::Dispatcher(std::shared_ptr<Context> context, Function function, JitOptions options)
+    : context_(std::move(context)), function_(std::move(function)), options_(std::move(options)) {
+  if (options_.specialize == Specialize::always && !options_.dynamic_axes.empty()) {
+    fail("{}: dynamic_axes cannot go with Specialize::always", options_.name);
+  }
+}
+
+std::shared_ptr<const Graph> Dispatcher::trace(std::span<const Argument> arguments) {
+  context_->count_trace();
+  Trace trace(Trace::Kind::root);
+  Values inputs;
+  for (const Argument& argument : arguments) {
+    const Tensor* tensor = argument.tensor();
+    inputs.push_back(trace.input(
+        tensor != nullptr ? traced_type(*tensor)
+                          : Type{.dtype = argument.dtype(), .weak = !is_key(argument.dtype())}));
+  }
+  const Values results = function_.call(inputs);
+  if (results.size() > max_arguments) {
+    fail("{}: {} results are past the limit of {}", options_.name, results.size(), max_arguments);
+  }
+  return trace.finish(results);
+}
+
+bool Dispatcher::is_always_generic(std::span<const Argument> arguments) const {
+  for (const auto& [argument, axis] : options_.dynamic_axes) {
+    if (argument >= arguments.size() || arguments[argument].tensor() == nullptr) {
+      fail("{}: dynamic_axes names argument {}, which is not a tensor of this call", options_.name,
+           argument);
+    }
+    normalize_axis(text("{}: dynamic_axes of argument {}", options_.name, argument), axis,
+                   traced_type(*arguments[argument].tensor()).shape.size());
+  }
+  return options_.specialize == Specialize::never || !options_.dynamic_axes.empty();
+}
+
+Plan Dispatcher::plan(const Graph& graph, const Request& request, const Signature& signature,
+                      const Printer& printer, bool generic) const {
+  return make_plan(graph,
+                   {.name = options_.name,
+                    .arguments = request.arguments,
+                    .outputs = given_outputs(request),
+                    .overwritten_by = signature.overwritten_by(),
+                    .fuse = options_.fuse,
+                    .generic = generic},
+                   printer);
+}
+
+std::shared_ptr<Executable> Dispatcher::plan_call(const Request& request,
+                                                  const Signature& signature, bool hot) {
+  const DefaultFloatMode float_mode;
+  const std::shared_ptr<const Graph> graph = trace(request.arguments);
+  if (request.outputs) {
+    check_output_types(options_.name, *request.outputs, jit::result_types(*graph));
+  }
+  const Printer& printer = context_->backend(signature.device()).printer();
+  const bool generic = is_always_generic(request.arguments);
+  Plan planned = plan(*graph, request, signature, printer, generic);
+
+  const bool provisional =
+      !generic && !hot && options_.specialize == Specialize::automatic &&
+      !plans_.may_specialize(request.arguments, signature.device(), planned.steps.size());
+  if (provisional) planned = plan(*graph, request, signature, printer, true);
+  return std::make_shared<Executable>(std::make_shared<const Plan>(std::move(planned)),
+                                      provisional);
+}
+
+std::shared_ptr<Executable> Dispatcher::resolve(const Request& request, const Signature& signature,
+                                                Kernels& kernels, bool prepares) {
+  // To prepare a call is to say that it is hot, so no later call stops to compile.
+  std::shared_ptr<Executable> known = plans_.find(signature);
+  const bool hot = prepares ? !known || known->provisional : known && known->becomes_hot();
+  const bool is_new = !known || hot;
+  if (is_new) known = plan_call(request, signature, hot);
+  const Plan& plan = *known->plan;
+  check_scalars(plan, request.arguments);
+  check_captured(options_.name, plan.captured, given_outputs(request), signature.device());
+
+  const std::span<std::shared_ptr<const Code>> held = kernels.resize(plan.steps.size());
+  if (!is_new && hold_all(known->kernels, held, context_->cache())) return known;
+
+  // The plan is new, or a kernel of it was evicted. Other threads may be reading the old record.
+  auto loaded = std::make_shared<Executable>(known->plan, known->provisional);
+  Backend& backend = context_->backend(signature.device());
+  for (std::size_t index = 0; index < held.size(); ++index) {
+    const std::shared_ptr<CachedKernel> kernel = context_->cache().load(plan.steps[index], backend);
+    loaded->kernels.push_back(kernel);
+    held[index] = kernel->code;
+  }
+  plans_.insert(signature, loaded);
+  return loaded;
+}
+
+Tensors Dispatcher::call(const Request& request) {
+  const Signature signature(options_.name, request);
+  Kernels kernels;
+  const std::shared_ptr<Executable> executable = resolve(request, signature, kernels, false);
+  const Plan& plan = *executable->plan;
+
+  Backend& backend = context_->backend(signature.device());
+  Tensors results;
+  if (!request.outputs) results = allocate_results(plan, backend, request.options.stream);
+  backend.run({.plan = plan,
+               .code = kernels.held(),
+               .arguments = request.arguments,
+               .captured = plan.captured,
+               .outputs = request.outputs.value_or(results),
+               .stream = request.options.stream});
+  context_->count_launches(plan.steps.size());
+  return results;
+}
+
+void Dispatcher::prepare(const Request& request) {
+  Kernels kernels;
+  resolve(request, Signature(options_.name, request), kernels, true);
+}
+
+std::vector<TensorType> Dispatcher::result_types(std::span<const Argument> arguments) {
+  const DefaultFloatMode float_mode;
+  return jit::result_types(*trace(arguments));
+}
+
+std::vector<KernelImage> Dispatcher::images(std::span<const Argument> arguments,
+                                            const Target& target, bool compile) {
+  const DefaultFloatMode float_mode;
+  const Request request{arguments};
+  const Signature signature(options_.name, request);
+  const bool for_cpu = target.kind == DeviceKind::cpu;
+  const cpu::Target cpu_target = context_->cpu_target(for_cpu ? target.name : "");
+  const cpu::LlvmPrinter cpu_printer(cpu_target);
+  const Plan planned = plan(*trace(arguments), request, signature,
+                            for_cpu ? cpu_printer : cuda::printer(), is_always_generic(arguments));
+  check_scalars(planned, arguments);
+
+  std::unique_ptr<Compiler> compiler;
+  if (compile)
+    compiler = for_cpu ? cpu::make_compiler(cpu_target) : cuda::make_compiler(target.name);
+  std::vector<KernelImage> images;
+  images.reserve(planned.steps.size());
+  for (const Step& step : planned.steps) {
+    images.push_back({step.source, compile ? context_->cache().build(step, *compiler) : ""});
+  }
+  return images;
+}
+
+}  // namespace dropjit::jit

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <dropjit/runtime.hpp>
+
+#include "jit/graph/graph.hpp"
+#include "jit/runtime/context.hpp"
+#include "jit/runtime/plan_cache.hpp"
+
+namespace dropjit::jit {
+
+/// A compiled function: takes a call from its signature to a plan, to kernels, to a launch.
+class Dispatcher {
+ public:
+  Dispatcher(std::shared_ptr<Context> context, Function function, JitOptions options);
+
+  /// Returns the outputs if it allocated them.
+  Tensors call(const Request& request);
+  void prepare(const Request& request);
+  std::vector<TensorType> result_types(std::span<const Argument> arguments);
+  /// The kernels for `target`, with their binaries if `compile`.
+  std::vector<KernelImage> images(std::span<const Argument> arguments, const Target& target,
+                                  bool compile);
+
+ private:
+  class Kernels;
+
+  std::shared_ptr<const Graph> trace(std::span<const Argument> arguments);
+  bool is_always_generic(std::span<const Argument> arguments) const;
+  Plan plan(const Graph& graph, const Request& request, const Signature& signature,
+            const Printer& printer, bool generic) const;
+  std::shared_ptr<Executable> plan_call(const Request& request, const Signature& signature,
+                                        bool hot);
+  /// The checked plan for a call, with its kernels loaded and held in `kernels`.
+  std::shared_ptr<Executable> resolve(const Request& request, const Signature& signature,
+                                      Kernels& kernels, bool prepares);
+
+  std::shared_ptr<Context> context_;
+  Function function_;
+  JitOptions options_;
+  PlanCache plans_;
+};
+
+}  // namespace dropjit::jit

@@ -1,0 +1,135 @@
+#include "jit/runtime/signature.hpp"
+
+#include "jit/tensor/overlap.hpp"
+#include "jit/tensor/shapes.hpp"
+#include "jit/text.hpp"
+
+namespace dropjit::jit {
+namespace {
+
+/// Keys in host memory go with data on any device.
+bool is_usable_on(const Tensor& tensor, Device device) {
+  return tensor.device() == device || (is_key(tensor.dtype()) && tensor.device() == Device::cpu());
+}
+
+/// The data decides. Without any, the options do.
+Device choose_device(const Request& request) {
+  for (const Argument& argument : request.arguments) {
+    if (argument.tensor() != nullptr && !is_key(argument.dtype()))
+      return argument.tensor()->device();
+  }
+  if (request.outputs && !request.outputs->empty()) return request.outputs->front().device();
+  return request.options.device.value_or(Device::cpu());
+}
+
+}  // namespace
+
+Signature::Signature(std::string_view program, const Request& request)
+    : device_(choose_device(request)), arguments_(request.arguments.size()) {
+  const std::size_t outputs = request.outputs ? request.outputs->size() : 0;
+  if (arguments_ > max_arguments || outputs > max_arguments) {
+    fail("{}: {} arguments and {} outputs are past the limit of {} each", program, arguments_,
+         outputs, max_arguments);
+  }
+  if (request.options.device && *request.options.device != device_) {
+    fail("{}: the call asks for {}, but its tensors are on {}", program, *request.options.device,
+         device_);
+  }
+  add(device_.kind == DeviceKind::cpu ? -1 : device_.index);
+  add(static_cast<std::int64_t>(arguments_));
+  add(request.outputs ? static_cast<std::int64_t>(outputs) : -1);
+  for (std::size_t index = 0; index < outputs; ++index) {
+    check_output(program, request, index);
+    add((*request.outputs)[index]);
+  }
+  for (std::size_t index = 0; index < arguments_; ++index) {
+    const Argument& argument = request.arguments[index];
+    if (argument.tensor() == nullptr) {
+      add(-1 - static_cast<std::int64_t>(argument.dtype()));
+      continue;
+    }
+    if (!is_usable_on(*argument.tensor(), device_)) {
+      fail("{}: argument {} is on {}, but the call runs on {}", program, index,
+           argument.tensor()->device(), device_);
+    }
+    add(*argument.tensor());
+    add(static_cast<std::int64_t>(overwritten_by_[index].value_or(max_arguments)));
+  }
+}
+
+void Signature::add(std::int64_t number) {
+  numbers_[size_++] = number;
+  hash_ = hash_ * 1'000'003 + static_cast<std::size_t>(number);
+}
+
+void Signature::add(const Tensor& tensor) {
+  add(static_cast<std::int64_t>(tensor.dtype()));
+  add(static_cast<std::int64_t>(tensor.rank()));
+  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+    add(tensor.shape()[axis]);
+    add(tensor.shape()[axis] > 1 ? tensor.strides()[axis] : 0);
+  }
+}
+
+void Signature::check_output(std::string_view program, const Request& request, std::size_t index) {
+  const Tensor& output = (*request.outputs)[index];
+  if (output.read_only()) fail("{}: output {} is read-only", program, index);
+  if (output.device() != device_) {
+    fail("{}: output {} is on {}, but the call runs on {}", program, index, output.device(),
+         device_);
+  }
+  for (std::size_t other = 0; other < index; ++other) {
+    if (overlap(output, (*request.outputs)[other]) != Overlap::none) {
+      fail("{}: output {} overlaps output {}", program, index, other);
+    }
+  }
+  for (std::size_t argument = 0; argument < arguments_; ++argument) {
+    const Tensor* input = request.arguments[argument].tensor();
+    const Overlap shared = input != nullptr ? overlap(output, *input) : Overlap::none;
+    if (shared == Overlap::partial) {
+      fail("{}: output {} partly overlaps argument {}: it must be the very same view, or apart",
+           program, index, argument);
+    }
+    if (shared == Overlap::same) overwritten_by_[argument] = index;
+  }
+}
+
+void check_output_types(std::string_view program, std::span<const Tensor> outputs,
+                        std::span<const TensorType> results) {
+  if (outputs.size() != results.size()) {
+    fail<TypeError>("{}: the function has {} results, got {} outputs", program, results.size(),
+                    outputs.size());
+  }
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const Tensor& output = outputs[index];
+    if (output.dtype() != results[index].dtype) {
+      fail<TypeError>("{}: output {} must have dtype {}, got {}", program, index,
+                      results[index].dtype, output.dtype());
+    }
+    if (output.shape() != results[index].shape) {
+      fail("{}: output {} must have shape {}, got {}", program, index, results[index].shape,
+           output.shape());
+    }
+    if (overlaps_itself(output)) {
+      fail("{}: output {} overlaps itself: it has shape {} and strides {}", program, index,
+           output.shape(), output.strides());
+    }
+  }
+}
+
+void check_captured(std::string_view program, std::span<const Tensor> captured,
+                    std::span<const Tensor> outputs, Device device) {
+  for (const Tensor& tensor : captured) {
+    if (!is_usable_on(tensor, device)) {
+      fail("{}: it captured a tensor on {}, but the call runs on {}", program, tensor.device(),
+           device);
+    }
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      if (overlap(outputs[index], tensor) != Overlap::none) {
+        fail("{}: output {} overlaps a captured tensor: pass that as an argument", program, index);
+      }
+    }
+  }
+}
+
+}  // namespace dropjit::jit

@@ -1,0 +1,12 @@
+%a${this}.low = and ${i64} %a${this}, splat (i64 u0xffffffff)
+%c${this}.low = and ${i64} %c${this}, splat (i64 u0xffffffff)
+%d${next} = mul ${i64} %a${this}.low, splat (i64 u0xd2511f53)
+%b${next} = mul ${i64} %c${this}.low, splat (i64 u0xcd9e8d57)
+%b${next}.high = lshr ${i64} %b${next}, splat (i64 32)
+%d${next}.high = lshr ${i64} %d${next}, splat (i64 32)
+%a${next}.key = add ${i64} %seed, splat (i64 ${bump0})
+%c${next}.key = add ${i64} %seed_high, splat (i64 ${bump1})
+%a${next}.mix = xor ${i64} %b${this}, %a${next}.key
+%c${next}.mix = xor ${i64} %d${this}, %c${next}.key
+%a${next} = xor ${i64} %b${next}.high, %a${next}.mix
+%c${next} = xor ${i64} %d${next}.high, %c${next}.mix
