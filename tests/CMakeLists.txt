@@ -17,4 +17,16 @@ function(dropjit_test name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
+add_library(test_tensors OBJECT support/numbers.cpp support/tensors.cpp)
+add_library(test_device_cpu OBJECT support/device_cpu.cpp)
+
+# What every back end must do. A program links these, test_tensors and one device.
+file(GLOB semantics CONFIGURE_DEPENDS semantics/*.cpp)
+add_library(test_semantics OBJECT ${semantics})
+
+foreach(library test_tensors test_device_cpu test_semantics)
+  target_link_libraries(${library} PUBLIC test_main dropjit::dropjit)
+endforeach()
+dropjit_test(cpu LIBRARIES test_semantics test_tensors test_device_cpu)
+
 add_subdirectory(cache)
