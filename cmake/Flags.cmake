@@ -13,6 +13,10 @@ string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 # No contraction: the tests' references must round where the source says, on every host.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
+if(CMAKE_UNITY_BUILD)
+  # Joining files makes these two fire on code that is fine by itself.
+  add_compile_options(-Wno-shadow $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
 if(DROPJIT_WERROR)
   add_compile_options(-Werror)
 endif()
