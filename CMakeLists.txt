@@ -23,6 +23,7 @@ include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+add_subdirectory(tools)
 if(DROPJIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
