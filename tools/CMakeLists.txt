@@ -13,10 +13,17 @@ set_source_files_properties(commands.cpp PROPERTIES COMPILE_OPTIONS -Og)
 
 # Of the back ends it takes only the files that examine the machine. So it holds no loader, and
 # could not run a cached kernel if it tried.
-foreach(stage IN ITEMS cpu cuda llvm)
-  target_sources(dropjit_program PRIVATE
-    "$<FILTER:$<TARGET_OBJECTS:dropjit_${stage}>,INCLUDE,/(describe|driver|nvrtc|target|threads).cpp>")
-endforeach()
+function(borrow_objects stage folder)
+  foreach(file IN LISTS ARGN)
+    set_source_files_properties(${PROJECT_SOURCE_DIR}/src/jit/${folder}/${file}
+      TARGET_DIRECTORY dropjit_${stage} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    target_sources(dropjit_program PRIVATE
+                   "$<FILTER:$<TARGET_OBJECTS:dropjit_${stage}>,INCLUDE,/${file}>")
+  endforeach()
+endfunction()
+borrow_objects(cpu cpu threads.cpp)
+borrow_objects(llvm cpu target.cpp)
+borrow_objects(cuda cuda describe.cpp driver.cpp nvrtc.cpp)
 target_link_libraries(dropjit_program PRIVATE OpenMP::OpenMP_CXX)
 
 set(components Object MCDisassembler TargetParser)

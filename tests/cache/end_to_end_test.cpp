@@ -36,7 +36,7 @@ bool is_right(const std::vector<float>& y) {
 }
 
 /// What a new process would do.
-Stats visit(const CacheOptions& options, int size, LogSink log = {}) {
+Stats first_call(const CacheOptions& options, int size, LogSink log = {}) {
   const Runtime runtime({.cache = options, .log = std::move(log)});
   CHECK(is_right(run(jit_dropout(runtime), size)));
   return runtime.stats();
@@ -44,8 +44,8 @@ Stats visit(const CacheOptions& options, int size, LogSink log = {}) {
 
 TEST_CASE("a real kernel is stored, found again, and rebuilt when damaged") {
   const Scratch scratch;
-  CHECK(visit(scratch.options(), 40).compiles == 1);
-  const Stats again = visit(scratch.options(), 40);
+  CHECK(first_call(scratch.options(), 40).compiles == 1);
+  const Stats again = first_call(scratch.options(), 40);
   CHECK(again.compiles == 0);
   CHECK(again.disk_hits == 1);
 
@@ -54,13 +54,13 @@ TEST_CASE("a real kernel is stored, found again, and rebuilt when damaged") {
   bytes[bytes.size() - 1000] ^= 0x10;
   write_file(path, bytes);
   CHECK(run_program(scratch, {"cache", "verify"}).status == 1);
-  CHECK(visit(scratch.options(), 40).damaged_entries == 1);
+  CHECK(first_call(scratch.options(), 40).damaged_entries == 1);
   CHECK(run_program(scratch, {"cache", "verify"}).output == "1 sound, 0 damaged.\n");
 }
 
 TEST_CASE("a loaded kernel outlives its file") {
   const Scratch scratch;
-  visit(scratch.options(), 40);
+  first_call(scratch.options(), 40);
   const Runtime runtime({.cache = scratch.options()});
   const Compiled function = jit_dropout(runtime);
   CHECK(is_right(run(function, 40)));
@@ -73,8 +73,8 @@ TEST_CASE("a loaded kernel outlives its file") {
 TEST_CASE("the log and the program tell what was compiled, and why") {
   const Scratch scratch;
   Log log;
-  visit(scratch.options(), 40);
-  visit(scratch.options(), 48, log.sink());
+  first_call(scratch.options(), 40);
+  first_call(scratch.options(), 48, log.sink());
   REQUIRE(log.lines.size() == 1);
   CHECK_THAT(log.lines[0], ContainsSubstring("in shapes (key, [40] -> key, [48])"));
 
@@ -102,7 +102,7 @@ TEST_CASE("processes that race on a cold folder all run the right kernel") {
   }
   for (const pid_t child : children) CHECK(wait_for(child) == 0);
   CHECK(scratch.files("").size() == 1);
-  CHECK(visit(scratch.options(), 40).disk_hits == 1);
+  CHECK(first_call(scratch.options(), 40).disk_hits == 1);
 }
 
 /// The process's executable memory that no file backs: that is, its loaded kernels.
@@ -170,7 +170,7 @@ TEST_CASE("info describes the machine and the cache, and makes no folder") {
 
   // The target is the one that the library compiles for.
   Log log;
-  visit(scratch.options(), 40, log.sink());
+  first_call(scratch.options(), 40, log.sink());
   const std::size_t start = log.lines.at(0).find(" for ") + 5;
   const std::string target = log.lines[0].substr(start, log.lines[0].find(' ', start) - start);
   fs::permissions(scratch.cache, fs::perms::all);
