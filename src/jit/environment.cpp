@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "jit/cache/quantity.hpp"
-#include "jit/cache/words.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit {

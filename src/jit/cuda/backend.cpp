@@ -1,80 +1,17 @@
-// Loads CUBINs into a device's primary context, and launches them on the caller's stream.
+// Runs plans in a device's primary context, on the caller's stream.
 
 #include <algorithm>
-#include <atomic>
-#include <cstring>
 
 #include "jit/cuda/cuda.hpp"
 #include "jit/cuda/driver.hpp"
 #include "jit/cuda/geometry.hpp"
 #include "jit/cuda/memory.hpp"
+#include "jit/cuda/module.hpp"
 #include "jit/cuda/nvrtc.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit::cuda {
 namespace {
-
-constexpr std::size_t word_bytes = sizeof(std::uint64_t);
-
-class Module final : public Code {
- public:
-  Module(Handle context, std::string_view binary) : loaded_(nullptr, Unload{context}) {
-    // The driver reads the ELF headers in place, and a cache entry may hold them at any offset.
-    std::vector<std::uint64_t> image(binary.size() / word_bytes + 1);
-    std::memcpy(image.data(), binary.data(), binary.size());
-    Handle module = nullptr;
-    driver().load_module(&module, image.data());
-    loaded_.reset(module);
-    // Asking for a function also completes a lazy load, which must not be left for a capture.
-    driver().get_function(&kernel_, module, "dropjit_kernel");
-    constexpr const char* upload = "dropjit_upload";
-    if (binary.find(upload) != std::string_view::npos)
-      driver().get_function(&upload_, module, upload);
-  }
-
-  ~Module() override {
-    // Nothing tells us when the last graph that holds a kernel is gone.
-    if (in_graph_) std::ignore = loaded_.release();
-  }
-
-  void keep_for_graph() const { in_graph_ = true; }
-
-  void launch(const Geometry& geometry, std::span<std::uint64_t> words, Handle stream) const {
-    std::array<void*, max_words> parameters;
-    std::ranges::transform(words, parameters.begin(), [](std::uint64_t& word) { return &word; });
-    driver().launch(kernel_, geometry.blocks, 1, 1, geometry.across, geometry.down, geometry.teams,
-                    0, stream, parameters.data(), nullptr);
-  }
-
-  /// Copies host memory as it is now. Only a module whose kernel reads keys can do this.
-  void upload(std::byte* destination, std::span<const std::byte> source, Handle stream) const {
-    std::array<std::uint64_t, max_threads> chunk{};
-    std::array<void*, 2> parameters{static_cast<void*>(&destination), chunk.data()};
-    while (!source.empty()) {
-      const std::size_t bytes = std::min(source.size(), sizeof chunk);
-      std::memcpy(chunk.data(), source.data(), bytes);
-      driver().launch(upload_, 1, 1, 1, static_cast<unsigned>(bytes / word_bytes), 1, 1, 0, stream,
-                      parameters.data(), nullptr);
-      source = source.subspan(bytes);
-      destination += bytes;
-    }
-  }
-
-  bool can_upload() const { return upload_ != nullptr; }
-
- private:
-  struct Unload {
-    Handle context;
-    void operator()(Handle module) const {
-      release_in(context, [&] { driver().unload_module.attempt(module); });
-    }
-  };
-
-  std::unique_ptr<void, Unload> loaded_;
-  Handle kernel_ = nullptr;
-  Handle upload_ = nullptr;
-  mutable std::atomic<bool> in_graph_ = false;
-};
 
 const Module& module_of(const Call& call, std::size_t step) {
   return static_cast<const Module&>(*call.code[step]);
@@ -172,23 +109,27 @@ class CudaBackend final : public Backend {
       : device_(Device::cuda(gpu.index())),
         compiler_(compiler_for(gpu)),
         context_(gpu.primary_context()),
-        allocator_(std::move(allocator)) {
-    const ContextScope scope(context_);
-    if (!allocator_) pool_ = std::make_shared<Pool>(gpu);
-  }
+        allocator_(std::move(allocator)),
+        pool_(allocator_ ? nullptr : std::make_shared<Pool>(gpu)) {}
 
   Device device() const override { return device_; }
   const Printer& printer() const override { return cuda::printer(); }
   const Compiler& compiler() const override { return *compiler_; }
 
+  bool is_capturing(void* stream) const override {
+    const ContextScope scope(context_);
+    return cuda::is_capturing(stream);
+  }
+
   std::shared_ptr<const Code> load(std::string_view binary) override {
     const ContextScope scope(context_);
+    if (pool_) pool_->open();  // The kernel's first call may be under capture.
     return std::make_shared<Module>(context_, binary);
   }
 
   std::shared_ptr<void> allocate(std::size_t bytes, void* stream) override {
     const ContextScope scope(context_);
-    if (!allocator_ && is_capturing(stream)) {
+    if (!allocator_ && cuda::is_capturing(stream)) {
       fail(
           "CUDA: results cannot be allocated while their stream is being captured: pass the "
           "outputs, or give RuntimeOptions an allocator");
@@ -199,7 +140,7 @@ class CudaBackend final : public Backend {
   void run(const Call& call) override {
     const Needs needs = examine(call);
     const ContextScope scope(context_);
-    if (is_capturing(call.stream)) {
+    if (cuda::is_capturing(call.stream)) {
       for (std::size_t step = 0; step < call.code.size(); ++step) {
         module_of(call, step).keep_for_graph();
       }

@@ -10,9 +10,6 @@
 namespace dropjit::jit::cuda {
 namespace {
 
-using GetAddress = int (*)(const char* name, void** address, int version, std::uint64_t flags,
-                           int* found);
-
 /// The one function that is looked up by its symbol. The others' plain symbols are older ABIs.
 GetAddress load_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
@@ -45,8 +42,6 @@ Driver start_driver() {
 
 void* find_driver_function(const char* name) {
   static const GetAddress get_address = load_driver();
-  // A null stream then means the legacy default stream, whatever the host was compiled with.
-  constexpr std::uint64_t legacy_stream = 1;
   void* address = nullptr;
   int found = 0;
   const int status = get_address(name, &address, driver_interface, legacy_stream, &found);

@@ -25,6 +25,7 @@ enum Constant : std::uint16_t {
   memory_pools_supported = 115,
   release_threshold = 4,
   not_capturing = 0,
+  legacy_stream = 1,  ///< A null stream is the legacy default one, whatever the host's is.
 };
 
 /// `CUmemPoolProps`.
@@ -36,6 +37,10 @@ struct PoolProperties {
   void* security_attributes = nullptr;
   std::array<unsigned char, 64> reserved{};
 };
+
+/// `cuGetProcAddress`.
+using GetAddress = int (*)(const char* name, void** address, int version, std::uint64_t flags,
+                           int* found);
 
 /// The address of a driver function. Throws `Error` if the driver or the function is missing.
 void* find_driver_function(const char* name);
@@ -77,6 +82,7 @@ struct Driver {
   Function<Handle*, int> retain_primary_context{"cuDevicePrimaryCtxRetain"};
   Function<Handle> push_context{"cuCtxPushCurrent"};
   Function<Handle*> pop_context{"cuCtxPopCurrent"};
+  Function<> synchronize_context{"cuCtxSynchronize"};
   Function<Handle*, const void*> load_module{"cuModuleLoadData"};
   Function<Handle> unload_module{"cuModuleUnload"};
   Function<Handle*, Handle, const char*> get_function{"cuModuleGetFunction"};

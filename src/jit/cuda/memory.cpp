@@ -6,9 +6,15 @@
 
 namespace dropjit::jit::cuda {
 
-Pool::Pool(const Gpu& gpu) : device_(gpu.index()), context_(gpu.primary_context()) {
-  if (gpu.attribute(memory_pools_supported) == 0) return;
-  const PoolProperties properties{.device = gpu.index()};
+Pool::Pool(const Gpu& gpu)
+    : device_(gpu.index()),
+      context_(gpu.primary_context()),
+      supported_(gpu.attribute(memory_pools_supported) != 0) {}
+
+void Pool::open() {
+  const std::lock_guard lock(mutex_);
+  if (pool_ != nullptr || !supported_) return;
+  const PoolProperties properties{.device = device_};
   driver().create_pool(&pool_, &properties);
   // By default a pool returns all that is free at each synchronisation, and maps it anew after.
   std::uint64_t kept_bytes = std::uint64_t{1} << 30;
@@ -22,9 +28,10 @@ Pool::~Pool() {
 }
 
 std::shared_ptr<void> Pool::allocate(std::size_t bytes, Handle stream) {
-  if (pool_ == nullptr) {
+  if (!supported_) {
     fail<Error>("CUDA: cuda:{} has no memory pools: give RuntimeOptions an allocator", device_);
   }
+  open();
   Block block{.stream = stream, .of_graph = is_capturing(stream)};
   if (!block.of_graph) free_deferred(stream);
   const int status =

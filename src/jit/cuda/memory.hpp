@@ -12,11 +12,14 @@ namespace dropjit::jit::cuda {
 /// so neither waits for the device. It lives for as long as any of its memory is in use.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
-  /// The device's primary context must be current, here and in `allocate`.
   explicit Pool(const Gpu& gpu);
   ~Pool();
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
+
+  /// Creates the driver's pool if that is yet to be done, which it cannot be under capture. The
+  /// device's primary context must be current, here and in `allocate`.
+  void open();
 
   /// Memory that is freed on `stream` too, which must outlive it. What is allocated under capture
   /// belongs to the graph, and must be freed before the capture ends.
@@ -34,8 +37,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   int device_;
   Handle context_;
-  Handle pool_ = nullptr;
+  bool supported_;
   std::mutex mutex_;
+  Handle pool_ = nullptr;
   std::vector<Block> deferred_;  // Let go of under capture, where only a graph's can be freed.
 };
 

@@ -150,13 +150,10 @@ std::vector<std::string> Nvrtc::options() const {
   // IEEE arithmetic as written, so that the bits are the CPU's.
   std::vector<std::string> options{"--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true",
                                    "--prec-sqrt=true"};
-  // Unless told not to, NVRTC changes the process's stack limit, and starts the driver for the sake
-  // of a cache of its own. It refuses an option that is newer than itself.
-  const auto since = [&](int cuda, int update) {
-    return std::pair(major, minor) >= std::pair(cuda, update);
-  };
-  if (since(12, 0)) options.emplace_back("--modify-stack-limit=false");
-  if (since(12, 9)) options.emplace_back("--no-cache");
+  // Unless told not to, NVRTC changes the process's stack limit. Since 12.9 it also starts the
+  // driver, for the sake of a cache of its own; before that, the option against it is an error.
+  options.emplace_back("--modify-stack-limit=false");
+  if (std::pair(major, minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
   return options;
 }
 

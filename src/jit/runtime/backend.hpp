@@ -39,6 +39,8 @@ class Backend {
   virtual const Printer& printer() const = 0;
   virtual const Compiler& compiler() const = 0;
 
+  /// Whether `stream` is being captured into a graph. Nothing may be loaded then.
+  virtual bool is_capturing(void* /*stream*/) const { return false; }
   /// Loads what `compiler()` made, keeping no reference to it. Throws `Error` if that fails.
   virtual std::shared_ptr<const Code> load(std::string_view binary) = 0;
   /// Memory for a result, from the host's allocator if it gave one.

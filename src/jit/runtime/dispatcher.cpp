@@ -135,7 +135,12 @@ std::shared_ptr<Executable> Dispatcher::resolve(const Request& request, const Si
                                                 Kernels& kernels, bool prepares) {
   // To prepare a call is to say that it is hot, so no later call stops to compile.
   std::shared_ptr<Executable> known = plans_.find(signature);
-  const bool hot = prepares ? !known || known->provisional : known && known->becomes_hot();
+  const auto is_capturing = [&] {
+    return context_->backend(signature.device()).is_capturing(request.options.stream);
+  };
+  const bool hot = prepares
+                       ? !known || known->provisional
+                       : known && known->provisional && !is_capturing() && known->becomes_hot();
   const bool is_new = !known || hot;
   if (is_new) known = plan_call(request, signature, hot);
   const Plan& plan = *known->plan;
@@ -146,6 +151,10 @@ std::shared_ptr<Executable> Dispatcher::resolve(const Request& request, const Si
   if (!is_new && hold_all(known->kernels, held, context_->cache())) return known;
 
   // The plan is new, or a kernel of it was evicted. Other threads may be reading the old record.
+  if (!held.empty() && is_capturing()) {
+    fail("{}: kernels cannot be loaded during a graph capture: call prepare before it",
+         options_.name);
+  }
   auto loaded = std::make_shared<Executable>(known->plan, known->provisional);
   Backend& backend = context_->backend(signature.device());
   for (std::size_t index = 0; index < held.size(); ++index) {

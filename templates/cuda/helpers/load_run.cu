@@ -1,14 +1,21 @@
+// Out of line, or the compiler would weave it into the wide loads and spread those apart.
+template <class T>
+__device__ __noinline__ Run<T> load_each(const T* address, u32 count) {
+  Run<T> run;
+#pragma unroll
+  for (u32 lane = 0; lane < 8; ++lane) {
+    if (lane < count) run.set(lane, address[lane]);
+  }
+  return run;
+}
+
 template <class T>
 __device__ __forceinline__ Run<T> load_run(const T* address, u32 count) {
   Run<T> run;
-  if (!run.is_wide(address, count)) {
-#pragma unroll
-    for (u32 lane = 0; lane < 8; ++lane) {
-      if (lane < count) run.set(lane, address[lane]);
-    }
-  } else if constexpr (sizeof(T) == 1) {
+  if (!run.is_wide(address, count)) return load_each(address, count);
+  if constexpr (sizeof(T) == 1) {
     const uint2 part = *reinterpret_cast<const uint2*>(address);
-    run = {{part.x, part.y}};
+    run.words[0] = part.x, run.words[1] = part.y;
   } else {
 #pragma unroll
     for (u32 i = 0; i < sizeof(T) / 2; ++i) {

@@ -1,0 +1,87 @@
+#include "jit/cuda/module.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <tuple>
+#include <vector>
+
+namespace dropjit::jit::cuda {
+namespace {
+
+constexpr std::size_t word_bytes = sizeof(std::uint64_t);
+
+/// The modules that are out of use, by context. They outlive the runtimes that loaded them.
+struct Retired {
+  std::mutex mutex;
+  std::map<Handle, std::vector<Handle>> modules;
+};
+
+Retired& retired() {
+  static auto* const instance = new Retired;
+  return *instance;
+}
+
+void unload_retired(Handle context) {
+  std::vector<Handle> modules;
+  {
+    const std::lock_guard lock(retired().mutex);
+    std::vector<Handle>& waiting = retired().modules[context];
+    if (waiting.size() < max_retired_modules) return;
+    modules.swap(waiting);
+  }
+  driver().synchronize_context();
+  for (Handle module : modules) driver().unload_module(module);
+}
+
+}  // namespace
+
+void Module::Retire::operator()(Handle module) const {
+  const std::lock_guard lock(retired().mutex);
+  retired().modules[context].push_back(module);
+}
+
+Module::Module(Handle context, std::string_view binary) : module_(nullptr, Retire{context}) {
+  unload_retired(context);
+  // The driver reads the ELF headers in place, and a cache entry may hold them at any offset.
+  std::vector<std::uint64_t> image(binary.size() / word_bytes + 1);
+  std::memcpy(image.data(), binary.data(), binary.size());
+  Handle module = nullptr;
+  driver().load_module(&module, image.data());
+  module_.reset(module);
+
+  // Asking for a function also completes a lazy load, which must not be left for a capture.
+  driver().get_function(&kernel_, module, "dropjit_kernel");
+  constexpr const char* upload = "dropjit_upload";
+  if (binary.find(upload) != std::string_view::npos) {
+    driver().get_function(&upload_, module, upload);
+  }
+}
+
+Module::~Module() {
+  if (in_graph_) std::ignore = module_.release();
+}
+
+void Module::launch(const Geometry& geometry, std::span<std::uint64_t> words, Handle stream) const {
+  std::array<void*, max_words> parameters;
+  std::ranges::transform(words, parameters.begin(), [](std::uint64_t& word) { return &word; });
+  driver().launch(kernel_, geometry.blocks, 1, 1, geometry.across, geometry.down, geometry.teams, 0,
+                  stream, parameters.data(), nullptr);
+}
+
+void Module::upload(std::byte* destination, std::span<const std::byte> source,
+                    Handle stream) const {
+  std::array<std::uint64_t, max_threads> chunk{};
+  std::array<void*, 2> parameters{static_cast<void*>(&destination), chunk.data()};
+  while (!source.empty()) {
+    const std::size_t bytes = std::min(source.size(), sizeof chunk);
+    std::memcpy(chunk.data(), source.data(), bytes);
+    driver().launch(upload_, 1, 1, 1, static_cast<unsigned>(bytes / word_bytes), 1, 1, 0, stream,
+                    parameters.data(), nullptr);
+    source = source.subspan(bytes);
+    destination += bytes;
+  }
+}
+
+}  // namespace dropjit::jit::cuda

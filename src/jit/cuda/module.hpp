@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "jit/cuda/driver.hpp"
+#include "jit/cuda/geometry.hpp"
+#include "jit/runtime/backend.hpp"
+
+namespace dropjit::jit::cuda {
+
+/// How many modules may be out of use in one context before the next load unloads them.
+inline constexpr std::size_t max_retired_modules = 64;
+
+/// A loaded CUBIN. Its context must be current for all but its destruction.
+///
+/// That may come while its kernel is still queued, or in the middle of a capture, and unloading is
+/// safe at neither time. So it calls nothing, and leaves the module for a later load to unload.
+class Module final : public Code {
+ public:
+  Module(Handle context, std::string_view binary);
+  ~Module() override;
+
+  /// Keeps the module loaded for good: nothing tells when the last graph that holds it is gone.
+  void keep_for_graph() const { in_graph_ = true; }
+
+  void launch(const Geometry& geometry, std::span<std::uint64_t> words, Handle stream) const;
+
+  /// Whether it has `upload`, as every module whose kernel reads keys does.
+  bool can_upload() const { return upload_ != nullptr; }
+  /// Copies whole words of host memory, as they are now, without waiting for the device.
+  void upload(std::byte* destination, std::span<const std::byte> source, Handle stream) const;
+
+ private:
+  struct Retire {
+    Handle context;
+    void operator()(Handle module) const;
+  };
+
+  std::unique_ptr<void, Retire> module_;
+  Handle kernel_ = nullptr;
+  Handle upload_ = nullptr;
+  mutable std::atomic<bool> in_graph_ = false;
+};
+
+}  // namespace dropjit::jit::cuda
