@@ -22,8 +22,11 @@ endif()
 include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
 
+if(DROPJIT_BUILD_TESTS OR DROPJIT_BUILD_EXAMPLES OR DROPJIT_BUILD_BENCHMARKS)
+  include(cmake/CudaToolkit.cmake)
+endif()
+
 add_subdirectory(src)
-add_subdirectory(tools)
 if(DROPJIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -11,3 +11,10 @@ function(dropjit_example source)
 endfunction()
 
 dropjit_example(bert_block.cpp OpenMP::OpenMP_CXX)
+
+if(DROPJIT_HAVE_CUDA)
+  dropjit_example(cuda_stream.cpp CUDA::cuda_driver)
+  if(DROPJIT_BUILD_TESTS)
+    dropjit_use_stand_in(example_cuda_stream)
+  endif()
+endif()

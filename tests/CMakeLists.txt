@@ -30,4 +30,4 @@ endforeach()
 dropjit_test(cpu LIBRARIES test_semantics test_tensors test_device_cpu)
 
 add_subdirectory(cache)
-add_subdirectory(fuzz)
+add_subdirectory(cuda)

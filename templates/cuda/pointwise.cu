@@ -3,7 +3,7 @@ const ${index} tile = ${index}(team);
 ${tile}
 
 for (u32 down = threadIdx.y; down < height; down += blockDim.y) {
-  const ${index} row = ${row_begin} + ${index}(down);
+  [[maybe_unused]] const ${index} row = ${row_begin} + ${index}(down);
   ${row}
   for (u32 across = 8 * threadIdx.x; across < width; across += 8 * blockDim.x) {
     const ${index} column = ${column_begin} + ${index}(across);

@@ -10,7 +10,7 @@ const u32 count = ${count};
 ${start_sums}
 for (u32 down = 8 * threadIdx.y; busy && down < height;
      down += down % 8 < 7 ? 1 : 8 * blockDim.y - 7) {
-  const ${index} row = ${row_begin} + ${index}(down);
+  [[maybe_unused]] const ${index} row = ${row_begin} + ${index}(down);
   ${row}
   ${elements}
 }

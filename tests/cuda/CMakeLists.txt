@@ -1,0 +1,42 @@
+if(NOT DROPJIT_HAVE_CUDA)
+  add_test(NAME cuda COMMAND ${CMAKE_COMMAND} -E echo "skipped: there is no CUDA toolkit")
+  set_tests_properties(cuda PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+  return()
+endif()
+
+add_subdirectory(stand_in)
+
+add_library(test_device_cuda OBJECT gpu.cpp)
+target_link_libraries(test_device_cuda PUBLIC test_main dropjit::dropjit CUDA::toolkit)
+
+# The back end's own objects, for tests that call it directly.
+add_library(test_cuda_internals OBJECT declarations.cpp
+                                       ${PROJECT_SOURCE_DIR}/src/jit/runtime/backend.cpp)
+target_link_libraries(test_cuda_internals PUBLIC dropjit_internal CUDA::toolkit)
+set(internals test_cuda_internals dropjit_cuda dropjit_emit dropjit_text dropjit::dropjit)
+
+# Its time goes into NVRTC, which no sanitizer of ours can see into.
+if(NOT DROPJIT_SANITIZE)
+  dropjit_test(cuda_nvrtc SOURCES nvrtc_test.cpp LIBRARIES ${internals} CUDA::nvrtc)
+endif()
+
+# This program runs on whichever driver the library path gives it. scripts/gpu-check packs it.
+add_executable(test_cuda device_test.cpp)
+target_link_libraries(test_cuda PRIVATE test_semantics test_tensors test_device_cuda
+                                        CUDA::cuda_driver)
+add_dependencies(test_cuda stand_in_driver)
+
+add_executable(test_cuda_driver driver_test.cpp)
+target_link_libraries(test_cuda_driver PRIVATE stand_in_driver test_tensors test_device_cuda
+                                               ${internals})
+target_compile_definitions(test_cuda_driver PRIVATE
+                           STAND_IN_NVRTC_12="$<TARGET_FILE:stand_in_nvrtc_12>")
+
+# Each kernel costs a run of the host's compiler, once for each build folder.
+option(DROPJIT_CUDA_ALL_TESTS "Emulate all the shared tests for CUDA, not only the core ones" OFF)
+add_test(NAME cuda_semantics
+         COMMAND test_cuda "$<IF:$<BOOL:${DROPJIT_CUDA_ALL_TESTS}>,~[cuda]~[.],[core]>")
+add_test(NAME cuda_device COMMAND test_cuda [cuda]~[large])
+add_test(NAME cuda_driver COMMAND test_cuda_driver)
+add_test(NAME cuda_startup COMMAND test_cuda_driver [startup])
+dropjit_use_stand_in(cuda_semantics cuda_device cuda_driver cuda_startup)

@@ -1,0 +1,59 @@
+#pragma once
+
+// What the tests do with CUDA themselves, as a host would. It works on a GPU and on the stand-in.
+// None of it leaves a context current: that is for the library to see to.
+
+#include <cuda.h>
+#include <dropjit/dropjit.hpp>
+
+#include <functional>
+#include <memory>
+
+namespace gpu {
+
+/// Throws unless `status` is success.
+void check(CUresult status);
+
+int device_count();
+/// Runs `action` with a device's primary context current.
+void on_device(int index, const std::function<void()>& action);
+
+/// Device memory from `cuMemAlloc`.
+std::shared_ptr<void> allocate(std::size_t bytes, int index = 0);
+
+/// A copy with the same strides, and the same address modulo 16.
+dropjit::Tensor to_device(const dropjit::Tensor& host, int index = 0);
+/// A copy with the same strides, taken once the default stream is done.
+dropjit::Tensor to_host(const dropjit::Tensor& device);
+/// Copies between host and device, all from the lowest element to the highest. The strides match.
+void copy(const dropjit::Tensor& from, const dropjit::Tensor& to);
+
+/// A row-major host tensor of values that are the same on every run. Floats lie within 4 of 0.
+dropjit::Tensor sample(dropjit::DType dtype, const dropjit::Shape& shape, unsigned seed = 0);
+/// Whether two tensors have the same shape and bits, wherever they are.
+bool same(const dropjit::Tensor& a, const dropjit::Tensor& b);
+
+/// A captured graph, ready to be launched.
+using Graph = std::shared_ptr<CUgraphExec_st>;
+
+/// A stream that does not wait for the default one.
+class Stream {
+ public:
+  explicit Stream(int index = 0);
+  ~Stream();
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+
+  dropjit::CallOptions options() const { return {.stream = stream_}; }
+  void wait() const;
+  /// Captures what `calls` launches. If that throws, the capture must still end well.
+  Graph capture(const std::function<void()>& calls) const;
+  /// Launches `graph`, and waits for it.
+  void replay(const Graph& graph) const;
+
+ private:
+  int index_;
+  CUstream stream_ = nullptr;
+};
+
+}  // namespace gpu

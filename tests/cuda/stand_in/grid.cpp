@@ -1,0 +1,198 @@
+#include "grid.hpp"
+
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cfenv>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "sanitizer.hpp"
+
+namespace stand_in {
+namespace {
+
+constexpr unsigned warp_size = 32;
+constexpr std::size_t stack_bytes = std::size_t{256} << 10;
+
+Extent position(unsigned number, Extent extent) {
+  return {number % extent.x, number / extent.x % extent.y, number / extent.x / extent.y};
+}
+
+unsigned volume(Extent extent) { return extent.x * extent.y * extent.z; }
+
+struct Fiber {
+  enum class State : std::uint8_t { ready, at_barrier, at_shuffle, done };
+
+  State state = State::done;
+  ucontext_t context{};
+  std::unique_ptr<char[]> stack = std::make_unique_for_overwrite<char[]>(stack_bytes);
+  unsigned mask = 0;
+  unsigned distance = 0;
+  unsigned long long sent = 0;
+  unsigned long long received = 0;
+};
+
+class Grid {
+ public:
+  Grid(const Entry& entry, Extent block, void* const* arguments)
+      : entry_(entry), arguments_(arguments) {
+    running = this;
+    thread_.block = block;
+    thread_.barrier = [] { running->wait(Fiber::State::at_barrier); };
+    thread_.shuffle_xor = [](unsigned mask, unsigned long long bits, unsigned distance) {
+      Fiber& fiber = *running->current_;
+      fiber.mask = mask;
+      fiber.sent = bits;
+      fiber.distance = distance;
+      running->wait(Fiber::State::at_shuffle);
+      return fiber.received;
+    };
+    thread_.access = [](const void* address, unsigned bytes) {
+      Outcome& outcome = running->outcome_;
+      if (bytes == 16) outcome.vector_bytes += bytes;
+      if (reinterpret_cast<std::uintptr_t>(address) % bytes == 0) return true;
+      outcome.fault = "a misaligned access of " + std::to_string(bytes) + " bytes";
+      outcome.misaligned = true;
+      return false;
+    };
+  }
+
+  Outcome run(Extent grid, bool cooperative) {
+    // A GPU promises no order, so run backwards: code that relies on one tends to assume the other.
+    for (unsigned block = volume(grid); block-- > 0 && outcome_.fault.empty();) {
+      thread_.block_index = position(block, grid);
+      if (cooperative) {
+        run_together(/*backwards=*/block % 2 == 1);
+        continue;
+      }
+      for (unsigned thread = volume(thread_.block); thread-- > 0;) {
+        thread_.index = position(thread, thread_.block);
+        entry_.run(&thread_, arguments_);
+      }
+    }
+    return outcome_;
+  }
+
+ private:
+  static std::span<Fiber> take_fibers(unsigned count) {
+    static auto* const fibers = new std::vector<Fiber>;
+    if (fibers->size() < count) fibers->resize(count);
+    return std::span(*fibers).first(count);
+  }
+
+  static void start(Fiber& fiber) {
+    getcontext(&fiber.context);
+    fiber.context.uc_stack = {.ss_sp = fiber.stack.get(), .ss_flags = 0, .ss_size = stack_bytes};
+    makecontext(
+        &fiber.context,
+        [] {
+          running->home_ = finish_switch(nullptr);
+          running->entry_.run(&running->thread_, running->arguments_);
+          running->wait(Fiber::State::done);
+        },
+        0);
+    fiber.context.uc_stack = {};  // Or ASan would forget the stack's red zones at each switch.
+    unpoison(fiber.stack.get() + stack_bytes - 4096, 4096);  // The frames that never returned.
+    fiber.state = Fiber::State::ready;
+  }
+
+  void run_together(bool backwards) {
+    const unsigned count = volume(thread_.block);
+    const std::span<Fiber> fibers = take_fibers(count);
+    for (Fiber& fiber : fibers) start(fiber);
+    do {
+      for (unsigned turn = 0; turn < count; ++turn) {
+        const unsigned thread = backwards ? count - 1 - turn : turn;
+        if (fibers[thread].state != Fiber::State::ready) continue;
+        thread_.index = position(thread, thread_.block);
+        resume(fibers[thread]);
+      }
+    } while (complete_shuffles(fibers) || complete_barrier(fibers));
+    if (!all_are(fibers, Fiber::State::done)) {
+      outcome_.fault = "threads wait at a barrier or shuffle that the others never reach";
+    }
+  }
+
+  static bool all_are(std::span<Fiber> fibers, Fiber::State state) {
+    return std::ranges::all_of(fibers, [&](const Fiber& fiber) { return fiber.state == state; });
+  }
+
+  static bool complete_barrier(std::span<Fiber> fibers) {
+    if (!all_are(fibers, Fiber::State::at_barrier)) return false;
+    for (Fiber& fiber : fibers) fiber.state = Fiber::State::ready;
+    return true;
+  }
+
+  /// Whether all the lanes that `lane` names have arrived, and name the same ones.
+  static bool group_has_met(std::span<Fiber> warp, unsigned lane) {
+    const unsigned mask = warp[lane].mask;
+    for (unsigned other = 0; other < warp_size; ++other) {
+      if ((mask >> other & 1) == 0) continue;
+      if (other >= warp.size() || warp[other].state != Fiber::State::at_shuffle) return false;
+      if (warp[other].mask != mask) return false;
+    }
+    return true;
+  }
+
+  bool complete_shuffles(std::span<Fiber> fibers) {
+    std::vector<Fiber*> released;
+    for (unsigned thread = 0; thread < fibers.size(); ++thread) {
+      Fiber& fiber = fibers[thread];
+      const unsigned lane = thread % warp_size;
+      const std::span<Fiber> warp = fibers.subspan(thread - lane);
+      if (fiber.state != Fiber::State::at_shuffle || !group_has_met(warp, lane)) continue;
+      const unsigned source = lane ^ fiber.distance;
+      if (source >= warp_size || (fiber.mask >> lane & fiber.mask >> source & 1) == 0) {
+        outcome_.fault = "a shuffle between lanes that its mask does not name";
+      } else {
+        fiber.received = warp[source].sent;
+      }
+      released.push_back(&fiber);
+    }
+    for (Fiber* fiber : released) fiber->state = Fiber::State::ready;
+    return !released.empty();
+  }
+
+  void resume(Fiber& fiber) {
+    current_ = &fiber;
+    void* saved = nullptr;
+    start_switch(&saved, {fiber.stack.get(), stack_bytes});
+    swapcontext(&scheduler_, &fiber.context);
+    finish_switch(saved);
+  }
+
+  void wait(Fiber::State state) {
+    Fiber& fiber = *current_;
+    fiber.state = state;
+    void* saved = nullptr;
+    start_switch(state == Fiber::State::done ? nullptr : &saved, home_);
+    swapcontext(&fiber.context, &scheduler_);
+    finish_switch(saved);
+  }
+
+  static inline Grid* running = nullptr;
+
+  const Entry& entry_;
+  void* const* arguments_;
+  Thread thread_;
+  Outcome outcome_;
+  ucontext_t scheduler_{};
+  Stack home_;
+  Fiber* current_ = nullptr;
+};
+
+}  // namespace
+
+Outcome run_grid(const Entry& entry, Extent grid, Extent block, void* const* arguments,
+                 bool cooperative) {
+  std::fenv_t callers{};  // A GPU knows nothing of the host thread's floating-point mode.
+  std::fegetenv(&callers);
+  std::fesetenv(FE_DFL_ENV);
+  Outcome outcome = Grid(entry, block, arguments).run(grid, cooperative);
+  std::fesetenv(&callers);
+  return outcome;
+}
+
+}  // namespace stand_in

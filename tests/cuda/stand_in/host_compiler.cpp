@@ -1,0 +1,64 @@
+#include "host_compiler.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+
+namespace stand_in {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// With no library linked, a kernel takes libm and the sanitizers' run times from the process.
+constexpr const char* command = "'" STAND_IN_COMPILER "' " STAND_IN_FLAGS
+                                " -std=c++17 -O0 -pipe -shared -fPIC -nostdlib -fvisibility=hidden"
+                                " -ffp-contract=off -fno-exceptions -fno-rtti -w"
+                                " -include '" STAND_IN_SOURCE_DIR "/shim.cuh'";
+
+std::string read(const fs::path& path) {
+  std::ostringstream content;
+  content << std::ifstream(path).rdbuf();
+  return content.str();
+}
+
+std::string with_exports(const std::string& source) {
+  std::string text = source;
+  for (auto at = source.find("__global__"); at != std::string::npos;
+       at = source.find("__global__", at + 1)) {
+    const std::size_t name = source.find("dropjit_", at);
+    text += "STAND_IN_EXPORT(" + source.substr(name, source.find('(', name) - name) + ")\n";
+  }
+  return text;
+}
+
+/// The source stays beside its library, for a sanitizer's report to point into.
+void compile(const std::string& text, const std::string& stem) {
+  const std::string own = stem + "." + std::to_string(getpid());
+  fs::create_directories(STAND_IN_KERNEL_DIR);
+  std::ofstream(own) << text;
+  fs::rename(own, stem + ".cpp");
+  const std::string line = std::string(command) + " '" + stem + ".cpp' -lgcc -o '" + own + "'";
+  if (std::system(line.c_str()) != 0) throw std::runtime_error("cannot compile " + stem + ".cpp");
+  fs::rename(own, stem + ".so");
+}
+
+}  // namespace
+
+void* load_behind_shim(const std::string& source) {
+  static const std::size_t setting = std::hash<std::string>()(
+      command + read(STAND_IN_SOURCE_DIR "/shim.cuh") + read(STAND_IN_SOURCE_DIR "/thread.hpp"));
+  const std::string text = with_exports(source);
+  const std::string stem =
+      STAND_IN_KERNEL_DIR "/" + std::to_string(std::hash<std::string>()(text) ^ setting);
+  if (!fs::exists(stem + ".so")) compile(text, stem);
+  void* library = dlopen((stem + ".so").c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw std::runtime_error(dlerror());
+  return library;
+}
+
+}  // namespace stand_in

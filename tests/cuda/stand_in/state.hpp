@@ -1,0 +1,99 @@
+#pragma once
+
+// The stand-in driver's state, and the checks that its functions share.
+//
+// Where CUDA leaves room it takes the least forgiving way: work runs only once the host waits for
+// it, streams never wait for each other, and under ASan the host cannot touch device memory.
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "controls.hpp"
+#include "thread.hpp"
+
+namespace stand_in {
+
+using Work = std::function<void()>;
+
+struct Allocation {
+  Allocation(std::size_t size, CUcontext owner);
+  ~Allocation();
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+
+  char* memory = nullptr;
+  std::size_t bytes;
+  CUcontext context;
+};
+
+}  // namespace stand_in
+
+// NOLINTBEGIN(readability-identifier-naming): cuda.h declares these.
+struct CUgraph_st {
+  std::vector<stand_in::Work> work;
+  std::vector<std::shared_ptr<stand_in::Allocation>> memory;
+  std::set<CUdeviceptr> unfreed;
+  bool invalidated = false;
+};
+
+struct CUstream_st {
+  CUcontext context = nullptr;
+  std::deque<stand_in::Work> queue{};
+  std::unique_ptr<CUgraph_st> capture{};
+};
+
+struct CUctx_st {
+  int device = 0;
+  CUstream_st default_stream{.context = this};
+  CUresult fault = CUDA_SUCCESS;  ///< Once a kernel has failed, everything does.
+};
+
+struct CUfunc_st {
+  const stand_in::Entry* entry = nullptr;
+  CUcontext context = nullptr;
+  bool cooperative = false;
+  bool loaded = true;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace stand_in {
+
+struct State {
+  std::mutex mutex;
+  Controls controls;
+  bool initialised = false;
+  std::map<int, CUctx_st> contexts;
+  std::set<CUstream> streams;  ///< The default ones too.
+  std::deque<CUfunc_st> functions;
+  std::map<CUdeviceptr, std::weak_ptr<Allocation>> addresses;
+  std::map<CUdeviceptr, std::shared_ptr<Allocation>> allocations;  ///< Those outside graphs.
+};
+
+State& state();
+
+/// Unless `condition` holds, notes a violation and makes the driver function return `status`.
+void require(bool condition, CUresult status, const std::string& otherwise);
+
+/// Runs the body of a driver function, under the lock.
+CUresult api(const char* name, const std::function<void()>& body);
+
+/// The calling thread's current context, which must exist and be sound.
+CUcontext current_context();
+/// The stream that `handle` means, which must belong to the current context.
+CUstream_st& find_stream(CUstream handle);
+/// The allocation of the current context that holds `bytes` at `address`.
+std::shared_ptr<Allocation> find_memory(CUdeviceptr address, std::size_t bytes);
+
+/// Queues `work`, or records it if the stream is being captured.
+void submit(CUstream_st& stream, Work work);
+/// Runs all that is queued on `stream`.
+void synchronise(CUstream_st& stream);
+/// The same for each stream of the current context.
+void synchronise_context();
+/// For what must not happen during any capture. It ruins that capture, as in CUDA's global mode.
+void require_no_capture();
+
+}  // namespace stand_in

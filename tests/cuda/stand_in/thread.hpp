@@ -1,0 +1,34 @@
+#pragma once
+
+// What a kernel behind the shim shares with the code that runs it. Every kernel is compiled with
+// this, so it includes nothing.
+
+namespace stand_in {
+
+struct Extent {
+  unsigned x = 1, y = 1, z = 1;
+};
+
+/// The thread that is running, and the means for it to meet the others.
+struct Thread {
+  Extent index, block_index, block;
+  void (*barrier)() = nullptr;
+  unsigned long long (*shuffle_xor)(unsigned mask, unsigned long long bits,
+                                    unsigned distance) = nullptr;
+  /// Reports a vector access. False means that it is misaligned, and must not happen.
+  bool (*access)(const void* address, unsigned bytes) = nullptr;
+};
+
+struct Parameter {
+  unsigned size = 0;
+  unsigned pointee_size = 0;  ///< 0 unless it is a pointer.
+};
+
+/// What the shim exports for each `__global__` function.
+struct Entry {
+  unsigned parameter_count = 0;
+  const Parameter* parameters = nullptr;
+  void (*run)(Thread* thread, void* const* arguments) = nullptr;
+};
+
+}  // namespace stand_in
