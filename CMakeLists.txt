@@ -27,6 +27,7 @@ if(DROPJIT_BUILD_TESTS OR DROPJIT_BUILD_EXAMPLES OR DROPJIT_BUILD_BENCHMARKS)
 endif()
 
 add_subdirectory(src)
+add_subdirectory(tools)
 if(DROPJIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

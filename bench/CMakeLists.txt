@@ -1,6 +1,13 @@
 add_executable(bench_bandwidth bandwidth.cpp)
 target_link_libraries(bench_bandwidth PRIVATE dropjit::dropjit OpenMP::OpenMP_CXX)
 
+find_package(benchmark REQUIRED)
+
+add_executable(bench_cache cache.cpp)
+target_link_libraries(bench_cache PRIVATE dropjit dropjit_cache dropjit_text benchmark::benchmark)
+target_compile_definitions(bench_cache PRIVATE DROPJIT_PROGRAM="$<TARGET_FILE:dropjit_program>")
+add_dependencies(bench_cache dropjit_program)
+
 if(DROPJIT_HAVE_CUDA)
   add_executable(bench_gpu gpu.cpp)
   target_link_libraries(bench_gpu PRIVATE dropjit::dropjit CUDA::cuda_driver)

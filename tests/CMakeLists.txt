@@ -31,3 +31,4 @@ dropjit_test(cpu LIBRARIES test_semantics test_tensors test_device_cpu)
 
 add_subdirectory(cache)
 add_subdirectory(cuda)
+add_subdirectory(fuzz)

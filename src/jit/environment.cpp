@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "jit/cache/quantity.hpp"
+#include "jit/cache/words.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit {

@@ -2,5 +2,5 @@
 find_path(DROPJIT_XXHASH_INCLUDE xxhash.h REQUIRED)
 
 dropjit_stage(cache disk_cache.cpp entry.cpp explain.cpp folder.cpp kernel_cache.cpp quantity.cpp
-              ../environment.cpp)
+              words.cpp ../environment.cpp)
 target_include_directories(dropjit_cache SYSTEM PRIVATE ${DROPJIT_XXHASH_INCLUDE})

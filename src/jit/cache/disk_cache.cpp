@@ -1,21 +1,14 @@
 #include "jit/cache/disk_cache.hpp"
 
 #include <exception>
-#include <random>
 
+#include "jit/cache/random.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit {
 namespace {
 
 constexpr std::chrono::hours longest_write{1};
-
-/// Processes that each store only a little must also take their turn at measuring the folder. With
-/// no shared counter to say whose turn it is, each starts counting at a random point.
-std::uint64_t random_below(std::uint64_t bound) {
-  std::random_device random;
-  return std::uniform_int_distribution<std::uint64_t>(0, bound - 1)(random);
-}
 
 }  // namespace
 
@@ -47,7 +40,9 @@ const std::string& require_directory(const DiskSettings& settings) {
 DiskCache::DiskCache(DiskSettings settings)
     : settings_(std::move(settings)),
       slack_(std::max<std::uint64_t>(settings_.max_size / 16, 1)),
-      bytes_stored_(random_below(slack_)) {}
+      // Processes that each store only a little must also take their turn at measuring the folder.
+      // With no shared counter to say whose turn it is, each starts counting at a random point.
+      bytes_stored_(random_bits() % slack_) {}
 
 std::optional<Folder> DiskCache::open() const {
   return Folder::open(require_directory(settings_), trust());

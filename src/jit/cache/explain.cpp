@@ -2,20 +2,16 @@
 
 #include <algorithm>
 #include <iterator>
-#include <set>
 
+#include "jit/cache/words.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit {
 namespace {
 
-std::set<std::string_view> split_features(std::string_view list) {
-  std::set<std::string_view> features;
-  for (std::size_t start = 0; (start = list.find_first_not_of(", ", start)) != list.npos;) {
-    const std::string_view feature = list.substr(start, list.find_first_of(", ", start) - start);
-    features.insert(feature);
-    start += feature.size();
-  }
+std::vector<std::string_view> split_features(std::string_view list) {
+  std::vector<std::string_view> features = split(list, ", ");
+  std::ranges::sort(features);
   return features;
 }
 

@@ -11,10 +11,10 @@
 #include <charconv>
 #include <filesystem>
 #include <memory>
-#include <random>
 #include <system_error>
 #include <tuple>
 
+#include "jit/cache/random.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit {
@@ -211,9 +211,7 @@ std::optional<Metadata> Folder::read_metadata(std::string_view id) const {
 }
 
 void Folder::publish(std::string_view id, std::string_view bytes) const {
-  // A seeded generator would give a forked child its parent's names.
-  std::random_device random;
-  const std::string temporary = text("{}.{:08x}{:08x}{}", id, random(), random(), temporary_suffix);
+  const std::string temporary = text("{}.{:016x}{}", id, random_bits(), temporary_suffix);
   const std::string name = entry_name(id);
   const int folder = descriptor_.get();
   // The folder's mode keeps readers out. In a shared one, recording a use takes write permission.

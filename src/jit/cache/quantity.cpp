@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "jit/cache/words.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit {
@@ -142,20 +143,6 @@ std::string format_duration(Seconds duration) {
   if (seconds < 2 * hour) return text("{:.0f} min", seconds / minute);
   if (seconds < 2 * day) return text("{:.0f} h", seconds / hour);
   return text("{:.0f} d", seconds / day);
-}
-
-std::string_view trim(std::string_view value) {
-  constexpr std::string_view padding = " \t\r\n\"'";
-  take(value, padding);
-  return value.substr(0, value.find_last_not_of(padding) + 1);
-}
-
-std::string lower_case(std::string_view value) {
-  std::string lower(value);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
 }
 
 }  // namespace dropjit::jit

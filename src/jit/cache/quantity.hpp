@@ -24,10 +24,4 @@ std::string format_size(std::uint64_t bytes);
 /// Such as "41 ms", "12 min" or "7 d".
 std::string format_duration(Seconds duration);
 
-/// `value` without the spaces and quotes that a file of settings leaves around it.
-std::string_view trim(std::string_view value);
-
-/// `value` with its ASCII letters in lower case, whatever the locale.
-std::string lower_case(std::string_view value);
-
 }  // namespace dropjit::jit

@@ -1,0 +1,24 @@
+#pragma once
+
+// What the library would find on this machine.
+
+#include <string>
+
+#include "jit/cpu/target.hpp"
+#include "jit/cuda/cuda.hpp"
+#include "jit/environment.hpp"
+
+namespace dropjit::tools {
+
+struct Machine {
+  jit::cpu::Target cpu;
+  std::string cpu_compiler;
+  int threads = 0;
+  jit::cuda::Installation cuda;
+  std::string cache_problem;  ///< Why the library could not store a kernel. Empty if it could.
+};
+
+/// Writes nothing, and makes no folder.
+Machine examine_machine(const jit::DiskSettings& settings);
+
+}  // namespace dropjit::tools

@@ -1,0 +1,252 @@
+// The command line of the dropjit program.
+
+#include <CLI/CLI.hpp>
+
+#include <cerrno>
+#include <clocale>
+#include <cstdio>
+#include <cstring>
+
+#include "commands.hpp"
+#include "jit/text.hpp"
+#include "terminal.hpp"
+
+namespace dropjit::tools {
+namespace {
+
+constexpr int failure_status = 1;
+constexpr int usage_status = 2;
+
+constexpr const char* help_on_settings = R"(
+
+Environment:
+  DROPJIT_CACHE_DIR       The cache's folder (default: dropjit in $XDG_CACHE_HOME or ~/.cache)
+  DROPJIT_CACHE_MAX_SIZE  Its limit (default: 1 GiB)
+  DROPJIT_CACHE_SHARED    1 to use a folder that other users can write
+  DROPJIT_NUM_THREADS     The most threads that a CPU kernel runs on
+  DROPJIT_LOG             1 to have the library explain each compile
+
+Exit status: 0 on success, 1 on failure or damage, 2 for a bad argument or setting.)";
+
+constexpr const char* help_on_quantities = R"(
+
+A SIZE is like 500M, 1.5 GiB or 2gb: K and KiB are 1024, and KB is 1000.
+An AGE is like 7d, 2 weeks or 1h30m.)";
+
+void complain(std::string_view message) {
+  std::fputs(jit::text("dropjit: {}\n", escaped(message)).c_str(), stderr);
+}
+
+class Program {
+ public:
+  Program() {
+    app_.set_version_flag("-V,--version", "dropjit " DROPJIT_VERSION);
+    describe(app_, jit::text("  dropjit info\n  dropjit cache list --sort size\n"
+                             "  dropjit cache show 3f2a --asm{}",
+                             help_on_settings));
+    command(app_, "info", "Show what dropjit finds on this machine",
+            "  dropjit info\n  dropjit info --json")
+        .callback([this] { answer_ = info(settings(), format()); });
+
+    CLI::App& group = command(app_, "cache", "Inspect and clean the kernel cache",
+                              "  dropjit cache list\n  dropjit cache prune --older-than 30d");
+    add_list(group);
+    add_show(group);
+    add_diff(group);
+    command(group, "stats", "Sum up the cache, by program and by target",
+            "  dropjit cache stats\n  dropjit cache stats --json")
+        .callback([this] { answer_ = stats(cache(), settings().max_size, format()); });
+    add_verify(group);
+    add_prune(group);
+    add_clear(group);
+  }
+
+  int run(int count, char** arguments) {
+    try {
+      app_.parse(count, arguments);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      complain(jit::text("{} (see --help)", error.what()));
+      return usage_status;
+    }
+    if (!answer_) {
+      std::fputs(app_.help().c_str(), stderr);
+      return usage_status;
+    }
+    if (std::fputs(answer_->output.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+      answer_->failures.push_back(jit::text("cannot write the output: {}", std::strerror(errno)));
+    }
+    for (const std::string& failure : answer_->failures) complain(failure);
+    return answer_->failures.empty() ? 0 : failure_status;
+  }
+
+ private:
+  Format format() const { return json_ ? Format::json : Format::text; }
+  jit::DiskSettings settings() const { return jit::disk_settings(options_); }
+
+  Inventory cache() const {
+    const std::string directory = jit::require_directory(settings());
+    // The usual folder is made on first use, but one named here and missing is a slip of the pen.
+    if (options_.directory && !jit::Folder::open(directory, jit::Trust::anyone)) {
+      jit::fail<Error>("there is no folder {}", directory);
+    }
+    return Inventory(directory);
+  }
+
+  /// Adds what every level of the command line has.
+  void describe(CLI::App& app, std::string_view examples) {
+    app.footer(jit::text("Examples:\n{}", examples));
+    app.require_subcommand(0, 1);
+    app.add_flag_callback("--json", [this] { json_ = true; }, "Print JSON");
+    app.add_option_function<std::string>(
+           "--dir", [this](const std::string& path) { options_.directory = path; },
+           "The cache's folder, in place of DROPJIT_CACHE_DIR")
+        ->type_name("PATH");
+  }
+
+  CLI::App& command(CLI::App& parent, const char* name, const char* purpose,
+                    std::string_view examples) {
+    CLI::App& app = *parent.add_subcommand(name, purpose);
+    describe(app, examples);
+    return app;
+  }
+
+  /// An option whose value `parse` reads, naming the option if it cannot.
+  template <class T>
+  static void add_quantity(CLI::App& app, const char* name, const char* type,
+                           T (*parse)(std::string_view, std::string_view), std::optional<T>& result,
+                           const char* purpose) {
+    // A unit may be a word of its own, so that `--max-size 1.5 GiB` needs no quotes.
+    const auto read = [name, parse, &result](const std::vector<std::string>& words) {
+      if (words.size() > 1 && words[1].find_first_of("0123456789") != std::string::npos) {
+        jit::fail("{}: expected one value, got '{}' and '{}'", name, words[0], words[1]);
+      }
+      result = parse(name, jit::join(words, " "));
+    };
+    app.add_option_function<std::vector<std::string>>(name, read, purpose)
+        ->type_name(type)
+        ->expected(1, 2)
+        ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  }
+
+  void add_list(CLI::App& group) {
+    CLI::App& app = command(group, "list", "List the cached kernels",
+                            jit::text("  dropjit cache list --program block --dtype bfloat16\n"
+                                      "  dropjit cache list --shape 32x512 --newer-than 2h\n"
+                                      "  dropjit cache list --sort compile-time --limit 10{}",
+                                      help_on_quantities));
+    app.add_option("--program", query_.program, "Only programs whose name contains this");
+    app.add_option("--target", query_.target, "Only targets whose name contains this");
+    app.add_option("--dtype", query_.dtype, "Only kernels with an argument of this dtype");
+    app.add_option("--shape", query_.shape, "Only kernels with these extents in an argument");
+    add_quantity(app, "--older-than", "AGE", jit::parse_age, query_.older_than,
+                 "Only entries last used longer ago than this");
+    add_quantity(app, "--newer-than", "AGE", jit::parse_age, query_.newer_than,
+                 "Only entries used within this time");
+    add_quantity(app, "--larger-than", "SIZE", jit::parse_size, query_.larger_than,
+                 "Only entries larger than this");
+    static const std::map<std::string, SortKey> keys{{"last-use", SortKey::last_use},
+                                                     {"created", SortKey::created},
+                                                     {"size", SortKey::size},
+                                                     {"compile-time", SortKey::compile_time},
+                                                     {"program", SortKey::program},
+                                                     {"target", SortKey::target},
+                                                     {"id", SortKey::id}};
+    app.add_option_function<std::string>(
+           "--sort", [this](const std::string& key) { query_.sort = keys.at(key); },
+           "The order: the latest or largest first (default: last-use)")
+        ->transform(CLI::IsMember(keys, CLI::ignore_case));
+    app.add_flag("-r,--reverse", query_.reverse, "Reverse the order");
+    app.add_option_function<int>(
+        "-n,--limit",
+        [this](int limit) {
+          if (limit < 0) jit::fail("--limit: expected 0 or more, got {}", limit);
+          query_.limit = limit;
+        },
+        "List no more than this many");
+    app.callback([this] { answer_ = list(cache(), query_, format()); });
+  }
+
+  void add_show(CLI::App& group) {
+    CLI::App& app = command(group, "show", "Show one kernel's description and source text",
+                            "  dropjit cache show 3f2a\n  dropjit cache show 3f2a --asm");
+    app.add_option("ID", first_id_, "An id, or a unique start of one")->required();
+    app.add_flag("--asm", assembly_, "Also disassemble a CPU kernel");
+    app.callback([this] { answer_ = show(cache(), first_id_, assembly_, format()); });
+  }
+
+  void add_diff(CLI::App& group) {
+    CLI::App& app = command(group, "diff", "Show which parts of two kernels' keys differ",
+                            "  dropjit cache diff 3f2a 9c1b");
+    app.add_option("A", first_id_, "An id, or a unique start of one")->required();
+    app.add_option("B", second_id_, "Another")->required();
+    app.callback([this] { answer_ = diff(cache(), first_id_, second_id_, format()); });
+  }
+
+  void add_verify(CLI::App& group) {
+    CLI::App& app = command(group, "verify", "Check every entry, and fail if any is damaged",
+                            "  dropjit cache verify\n  dropjit cache verify --fix");
+    app.add_flag("--fix", fix_, "Remove the damaged entries");
+    app.callback([this] { answer_ = verify(cache(), fix_, format()); });
+  }
+
+  void add_prune(CLI::App& group) {
+    CLI::App& app = command(group, "prune", "Remove the least recently used entries",
+                            jit::text("  dropjit cache prune --max-size 500M\n"
+                                      "  dropjit cache prune --older-than 7d --dry-run\n"
+                                      "  dropjit cache prune    # down to DROPJIT_CACHE_MAX_SIZE{}",
+                                      help_on_quantities));
+    add_quantity(app, "--max-size", "SIZE", jit::parse_size, limits_.size,
+                 "Keep at most this much");
+    add_quantity(app, "--older-than", "AGE", jit::parse_age, limits_.age,
+                 "Remove entries last used longer ago than this");
+    add_dry_run(app);
+    app.callback([this] {
+      if (!limits_.size && !limits_.age) limits_.size = settings().max_size;
+      answer_ = prune(cache(), limits_, dry_run_, format());
+    });
+  }
+
+  void add_clear(CLI::App& group) {
+    CLI::App& app = command(group, "clear", "Remove every entry, and nothing else in the folder",
+                            "  dropjit cache clear\n  dropjit cache clear --dry-run");
+    add_dry_run(app);
+    app.callback([this] { answer_ = clear(cache(), dry_run_, format()); });
+  }
+
+  void add_dry_run(CLI::App& app) {
+    app.add_flag("--dry-run", dry_run_, "Only say what would be removed");
+  }
+
+  CLI::App app_{"Inspects dropjit's kernel cache, and the machine that it compiles for.",
+                "dropjit"};
+  CacheOptions options_;
+  Query query_;
+  jit::Limits limits_;
+  std::string first_id_;
+  std::string second_id_;
+  bool json_ = false;
+  bool assembly_ = false;
+  bool fix_ = false;
+  bool dry_run_ = false;
+  std::optional<Answer> answer_;
+};
+
+}  // namespace
+}  // namespace dropjit::tools
+
+int main(int count, char** arguments) {
+  using namespace dropjit::tools;
+  // Entries hold UTF-8 whatever the user's locale. Numbers stay in the C locale.
+  std::setlocale(LC_CTYPE, "C.UTF-8");
+  try {
+    return Program().run(count, arguments);
+  } catch (const dropjit::ValueError& error) {
+    complain(error.what());
+    return usage_status;
+  } catch (const std::exception& error) {
+    complain(error.what());
+    return failure_status;
+  }
+}
