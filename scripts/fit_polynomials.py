@@ -80,20 +80,22 @@ def solve(fit: Fit, terms: int) -> tuple[list[mp.mpf], mp.mpf]:
     points = [middle + radius * mp.cospi((i + mp.mpf(0.5)) / count) for i in range(count)]
     rows = [[fit.weight(x) * x**power for power in range(terms)] for x in points]
     goals = [fit.weight(x) * fit.target(x) for x in points]
-    columns = list(zip(*rows))
+    columns = list(zip(*rows, strict=True))
     emphasis = [mp.mpf(1)] * count
     for _ in range(12):
-        scaled = [[e * value for e, value in zip(emphasis, column)] for column in columns]
+        scaled = [
+            [e * value for e, value in zip(emphasis, column, strict=True)] for column in columns
+        ]
         normal = mp.matrix([[mp.fdot(a, b) for b in columns] for a in scaled])
         solution = list(mp.lu_solve(normal, mp.matrix([mp.fdot(a, goals) for a in scaled])))
-        errors = [abs(mp.fdot(row, solution) - goal) for row, goal in zip(rows, goals)]
+        errors = [abs(mp.fdot(row, solution) - goal) for row, goal in zip(rows, goals, strict=True)]
         worst = max(errors)
-        emphasis = [e * (error / worst + 0.01) for e, error in zip(emphasis, errors)]
+        emphasis = [e * (error / worst + 0.01) for e, error in zip(emphasis, errors, strict=True)]
     return solution, worst
 
 
 def print_format(name: str, precision: int, erf_limit: float) -> None:
-    """Prints, for each fit, the fewest terms that keep within a tenth of a unit in the last place."""
+    """Prints each fit with the fewest terms whose error is a fifth of a rounding error."""
     print(f"namespace {name}_polynomials {{")
     for fit in fits(erf_limit):
         terms = 3
