@@ -3,6 +3,8 @@
 #include <dropjit/dropjit.hpp>
 
 #include <benchmark/benchmark.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -26,6 +28,13 @@ class TemporaryFolder {
   ~TemporaryFolder() { fs::remove_all(path_); }
 
   const std::string& path() const { return path_; }
+
+  /// A file that has not reached the disk yet is far cheaper to remove, and a small cache would
+  /// hold only those.
+  void flush() const {
+    const jit::Descriptor folder(open(path_.c_str(), O_RDONLY));
+    syncfs(folder.get());
+  }
 
  private:
   std::string path_ = fs::temp_directory_path() / "dropjit-bench-XXXXXX";
@@ -121,6 +130,7 @@ void prune(benchmark::State& state) {
   while (state.KeepRunning()) {
     state.PauseTiming();
     filler.store(half);
+    folder.flush();
     state.ResumeTiming();
     run_program(state, folder, command);
   }

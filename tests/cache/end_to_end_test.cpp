@@ -105,8 +105,9 @@ TEST_CASE("processes that race on a cold folder all run the right kernel") {
   CHECK(first_call(scratch.options(), 40).disk_hits == 1);
 }
 
-/// The process's executable memory that no file backs: that is, its loaded kernels.
 struct Footprint {
+  std::size_t all_mappings = 0;
+  // Of executable memory that no file backs: that is, of loaded kernels.
   std::size_t mappings = 0;
   std::size_t bytes = 0;
 };
@@ -115,6 +116,7 @@ Footprint code_footprint() {
   Footprint footprint;
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
+    ++footprint.all_mappings;
     if (line.find(" r-xp 00000000 00:00 0") == std::string::npos) continue;
     ++footprint.mappings;
     footprint.bytes +=
@@ -151,11 +153,13 @@ TEST_CASE("memory and mappings level off under ten times the cap in kernels") {
 
   // Evicted kernels come back from disk, hundreds of times over, and the heap does not grow.
   const std::size_t heap = heap_in_use();
+  const Footprint churned = code_footprint();
   for (int round = 0; round < 10; ++round) run_sizes(100, 100 + 10 * cap);
   CHECK(runtime.stats().compiles == 10 * std::uint64_t{cap});
   CHECK(runtime.stats().disk_hits == 100 * std::uint64_t{cap});
   CHECK(code_footprint().mappings <= empty.mappings + cap);
-  CAPTURE(heap);
+  // Neighbours merge and split, so the count moves a little. A leak would add hundreds.
+  CHECK(code_footprint().all_mappings <= churned.all_mappings + 4 * std::size_t{cap});
   CHECK(heap_in_use() < heap + 100'000);
 }
 

@@ -254,6 +254,10 @@ TEST_CASE("the log says how each compile differs from the nearest kernel") {
     backend.fake.tools.options = "";
     reason = "compiler (Fake 1.0 -> Fake 2.0), options (-O2 -> none)";
   }
+  SECTION("the target, which accounts for the rest of the toolchain") {
+    backend.fake.tools = {"Other 1.0", "-O3", "slide-rule", "+cursor"};
+    reason = "target (abacus -> slide-rule)";
+  }
   SECTION("one feature among many") {
     backend.fake.tools.features = "+beads,-rods";
     reason = "features (+rods -> -rods)";

@@ -97,6 +97,8 @@ std::string explain_miss(const KnownKernel& kernel, const KnownKernels& known) {
   std::vector<std::string> parts;
   for (const Difference& difference : differences(nearest->metadata, kernel.metadata)) {
     parts.push_back(describe(difference));
+    // The rest of the toolchain comes after the target, and follows from it.
+    if (difference.part == "target") break;
   }
   // The release is no part of the key, but it is the likely cause when nothing else differs.
   if (parts.empty() && nearest->metadata.release != kernel.metadata.release) {
