@@ -88,8 +88,10 @@ std::vector<Listing> Inventory::list(const Query& query) const {
     }
     if (matches(listing.metadata, query)) listings.push_back(std::move(listing));
   }
-  std::ranges::stable_sort(
-      listings, [&](const Listing& a, const Listing& b) { return comes_before(a, b, query.sort); });
+  std::ranges::sort(listings, [&](const Listing& a, const Listing& b) {
+    if (comes_before(a, b, query.sort)) return true;
+    return !comes_before(b, a, query.sort) && a.file.name < b.file.name;
+  });
   if (query.reverse) std::ranges::reverse(listings);
   if (query.limit && *query.limit < listings.size()) listings.resize(*query.limit);
   return listings;

@@ -70,7 +70,7 @@ std::optional<int> threads_from_environment() {
   constexpr const char* name = "DROPJIT_NUM_THREADS";
   const auto value = variable(name);
   if (!value) return std::nullopt;
-  const std::string_view digits = trim(*value);
+  const std::string digits(trim(*value));
   const char* const last = digits.data() + digits.size();
   int threads = 0;
   if (std::from_chars(digits.data(), last, threads).ptr != last || threads < 1) {

@@ -54,10 +54,10 @@ class Reader {
 std::uint64_t checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 std::int64_t decimal(std::string_view name, std::string_view digits) {
-  const char* const last = digits.data() + digits.size();
   std::int64_t value = 0;
-  const auto [end, failure] = std::from_chars(digits.data(), last, value);
-  if (failure != std::errc{} || end != last) fail<DamagedEntry>("its {} is not a number", name);
+  const auto [end, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (failure != std::errc{} || end != digits.data() + digits.size())
+    fail<DamagedEntry>("its {} is not a number", name);
   return value;
 }
 
