@@ -91,16 +91,19 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
     *module = new CUmod_st{.library = library,
                            .context = context,
                            .cooperative = text.find("_sync") != std::string::npos};
+    state().modules.insert(*module);
     ++controls().modules;
   });
 }
 
 CUresult cuModuleUnload(CUmodule module) {
   return api("cuModuleUnload", [&] {
+    require(state().modules.contains(module), CUDA_ERROR_INVALID_HANDLE, "it is not loaded");
     require(module->context == current_context(), CUDA_ERROR_INVALID_CONTEXT,
             "the module is another context's");
     require_no_capture();
     for (CUfunction function : module->functions) function->loaded = false;
+    state().modules.erase(module);
     delete module;
     --controls().modules;
   });

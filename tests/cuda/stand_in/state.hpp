@@ -67,6 +67,7 @@ struct State {
   bool initialised = false;
   std::map<int, CUctx_st> contexts;
   std::set<CUstream> streams;  ///< The default ones too.
+  std::set<CUmodule> modules;
   std::deque<CUfunc_st> functions;
   std::map<CUdeviceptr, std::weak_ptr<Allocation>> addresses;
   std::map<CUdeviceptr, std::shared_ptr<Allocation>> allocations;  ///< Those outside graphs.
