@@ -1,0 +1,281 @@
+// Laws that hold for every program, tried on drawn ones. To try more, or to repeat a failure:
+//   DROPJIT_TEST_SEED=1000 DROPJIT_TEST_CASES=500 test_cpu '[laws]'
+
+#include <algorithm>
+#include <cmath>
+
+#include "reference/drawing.hpp"
+#include "reference/placement.hpp"
+#include "support/catch.hpp"
+#include "support/tensors.hpp"
+
+namespace {
+
+using namespace reference;
+using dj::Randomness;
+using dj::Values;
+
+/// Checks a law on `cases` drawn cases, each with at least `recipe.levels` and up to `levels` vmaps.
+void for_each_case(std::uint64_t cases, const Recipe& recipe, int levels,
+                   const std::function<void(const Case&, Random&)>& law) {
+  for_each_seed(cases, [&](std::uint64_t seed) {
+    Random random(seed);
+    Recipe varied = recipe;
+    varied.levels += random.below(levels - recipe.levels + 1);
+    const Case drawn = draw_case(random, varied);
+    INFO("DROPJIT_TEST_SEED=" << seed << '\n' << describe(drawn));
+    CHECK_NOTHROW(law(drawn, random));
+  });
+}
+
+dj::Compiled compile(const dj::Function& function, const dj::JitOptions& options = {}) {
+  return test::runtime().jit(function, options);
+}
+
+dj::Function whole(const Case& drawn) { return vmapped(drawn.levels, traced(drawn.program)); }
+
+/// Which arguments to differentiate by. Probabilities are left out: a mask jumps with them.
+std::vector<std::size_t> primals_of(const Program& program) {
+  std::vector<bool> is_primal;
+  for (const Step& step : program.steps) {
+    is_primal.push_back(is_float(step.example.dtype) && !step.example.host);
+    for (std::size_t which = 0; which < step.operands.size(); ++which) {
+      if (step.operation->operands[which] == Kind::probability) {
+        is_primal[step.operands[which]] = false;
+      }
+    }
+  }
+  std::vector<std::size_t> primals;
+  for (std::size_t which = 0; which < program.inputs.size(); ++which) {
+    if (is_primal[program.inputs[which]]) primals.push_back(which);
+  }
+  return primals;
+}
+
+template <class Items>
+Items pick(const Items& items, const std::vector<std::size_t>& positions) {
+  Items picked;
+  for (const std::size_t position : positions) picked.push_back(items[position]);
+  return picked;
+}
+
+template <class Items>
+Items joined(Items first, const Items& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+template <class Items>
+Items part(const Items& items, std::size_t begin, std::size_t size) {
+  const auto chosen = std::span(items).subspan(begin, size);
+  return Items(chosen.begin(), chosen.end());
+}
+
+/// The floating-point results of `function`, as a function of the arguments at `primals` alone.
+dj::Function restricted(const dj::Function& function, const Values& arguments,
+                        const std::vector<std::size_t>& primals) {
+  return [=](const Values& given) {
+    Values all = arguments;
+    for (std::size_t which = 0; which < given.size(); ++which) all[primals[which]] = given[which];
+    Values results = function.call(all);
+    std::erase_if(results, [](const dj::Value& result) { return !is_float(result.dtype()); });
+    return results;
+  };
+}
+
+/// The gradients of half the sum of the squared results.
+dj::Function gradients_of(const dj::Function& function) {
+  return [=](const Values& primals) {
+    const dj::Vjp forward = dj::vjp(function, primals);
+    return forward.pullback.call(forward.outputs);
+  };
+}
+
+/// The program's results, and then its gradients and its tangents.
+dj::Function with_derivatives(const Program& program) {
+  return [program](const Values& arguments) {
+    const dj::Function function = restricted(traced(program), arguments, primals_of(program));
+    const Values primals = pick(arguments, primals_of(program));
+    return joined(joined(traced(program).call(arguments), gradients_of(function).call(primals)),
+                  dj::jvp(function, primals, primals).tangents);
+  };
+}
+
+void check_loop(const dj::Function& member, std::vector<Level> levels, const Arrays& arguments) {
+  const dj::Compiled one = compile(member);
+  for (Level& level : levels) level.out_dims.resize(dj::max_arguments, -1);
+  const Arrays expected =
+      loop(levels, arguments, [&](const Arrays& seen) { return Placement(seen).call(one); });
+  for (Level& level : levels) level.out_dims.resize(expected.size());
+  CHECK(mismatch(expected, Placement(arguments).call(compile(vmapped(levels, member)))) == "");
+}
+
+Arrays floats_among(Arrays arrays) {
+  std::erase_if(arrays, [](const Array& x) { return !is_float(x.dtype); });
+  return arrays;
+}
+
+Arrays directions_like(Random& random, Arrays arrays) {
+  for (Array& x : arrays) {
+    for (Element& element : x.elements) element = {2 * random.unit() - 1};
+  }
+  return arrays;
+}
+
+/// The derivative of `function` along `tangents`, by central differences.
+Arrays differences(const std::function<Arrays(const Arrays&)>& function, const Arrays& arguments,
+                   const std::vector<std::size_t>& primals, const Arrays& tangents) {
+  constexpr double step = 1e-6;
+  const auto at = [&](double distance) {
+    Arrays moved = arguments;
+    for (std::size_t which = 0; which < primals.size(); ++which) {
+      std::vector<Element>& elements = moved[primals[which]].elements;
+      for (std::size_t i = 0; i < elements.size(); ++i) {
+        elements[i].real += distance * tangents[which].elements[i].real;
+      }
+    }
+    return function(moved);
+  };
+  Arrays slopes = at(step);
+  const Arrays behind = at(-step);
+  for (std::size_t which = 0; which < slopes.size(); ++which) {
+    for (std::size_t i = 0; i < slopes[which].elements.size(); ++i) {
+      Element& element = slopes[which].elements[i];
+      const double slope = (element.real - behind[which].elements[i].real) / (2 * step);
+      element = {.real = slope, .slack = 1e-6 * (1 + std::abs(slope) + std::abs(element.real))};
+    }
+  }
+  return slopes;
+}
+
+double dot(const Arrays& a, const Arrays& b) {
+  double total = 0;
+  for (std::size_t which = 0; which < a.size(); ++which) {
+    REQUIRE(a[which].shape == b[which].shape);
+    for (std::size_t i = 0; i < a[which].elements.size(); ++i) {
+      total += a[which].elements[i].real * b[which].elements[i].real;
+    }
+  }
+  return total;
+}
+
+constexpr Recipe smooth{.operations = 7, .elements = 60, .rank = 6, .smooth = true};
+
+}  // namespace
+
+TEST_CASE("Drawn programs match the reference, in any layout and in place", "[laws][core]") {
+  std::int64_t elements = 0;
+  std::int64_t unchecked = 0;
+  for_each_case(50, {.operations = 8}, 2, [&](const Case& drawn, Random& random) {
+    const dj::Compiled compiled = compile(whole(drawn));
+    Placement placement(drawn.arguments, &random);
+    if (!random.one_in(3)) placement.give_outputs(compiled, random);
+    INFO(placement.describe());
+    const Arrays expected = evaluate(drawn);
+    CHECK(mismatch(expected, placement.call(compiled)) == "");
+    CHECK(placement.intact());
+    for (const Array& result : expected) {
+      elements += count(result.shape);
+      unchecked += std::ranges::count(result.elements, unknown, &Element::slack);
+    }
+  });
+  // The law is worth something only while the reference has an opinion on most elements.
+  CHECK(unchecked * 10 <= elements);
+}
+
+TEST_CASE("vmap equals the loop, bit for bit", "[laws]") {
+  for_each_case(16, {.levels = 1, .elements = 2500}, 3, [](const Case& drawn, Random& random) {
+    check_loop(random.one_in(2) ? traced(drawn.program) : with_derivatives(drawn.program),
+               drawn.levels, drawn.arguments);
+  });
+}
+
+TEST_CASE("Fusion changes no bit", "[laws]") {
+  for_each_case(8, {}, 1, [](const Case& drawn, Random& random) {
+    const dj::Compiled unfused = compile(whole(drawn), {.fuse = false});
+    Placement placement(drawn.arguments);
+    if (random.one_in(2)) placement.give_outputs(unfused, random);
+    INFO(placement.describe());
+    const Arrays expected = Placement(drawn.arguments).call(compile(whole(drawn)));
+    CHECK(mismatch(expected, placement.call(unfused)) == "");
+  });
+}
+
+TEST_CASE("Layout and specialisation change no bit", "[laws]") {
+  for_each_case(14, {}, 1, [](const Case& drawn, Random& random) {
+    const dj::Function function =
+        drawn.levels.empty() ? with_derivatives(drawn.program) : whole(drawn);
+    const dj::Compiled other = compile(
+        function, {.specialize = random.pick({dj::Specialize::never, dj::Specialize::never,
+                                              dj::Specialize::always})});
+    Placement placement(drawn.arguments, &random);
+    if (random.one_in(2)) placement.give_outputs(other, random);
+    INFO(placement.describe());
+    const Arrays expected = Placement(drawn.arguments).call(compile(function));
+    CHECK(mismatch(expected, placement.call(other)) == "");
+    CHECK(placement.intact());
+  });
+}
+
+TEST_CASE("jvp matches finite differences, and vjp is its transpose", "[laws]") {
+  for_each_case(24, smooth, 0, [](const Case& drawn, Random& random) {
+    const Program& program = drawn.program;
+    const std::vector<std::size_t> primals = primals_of(program);
+    const auto floats = [&](const Arrays& at) { return floats_among(evaluate(program, at)); };
+    const Arrays tangents = directions_like(random, pick(drawn.arguments, primals));
+
+    // Two cotangents go through one pullback, as the rows of a Jacobian do. That is no new draw.
+    Arrays cotangents;
+    for (Array result : floats(drawn.arguments)) {
+      result.shape.insert(result.shape.begin(), 2);
+      result.elements.resize(count(result.shape));
+      cotangents.push_back(directions_like(random, {result})[0]);
+    }
+    const dj::VmapOptions rows{
+        .randomness = random.pick({Randomness::error, Randomness::same, Randomness::different}),
+        .batch_size = 2};
+    const std::size_t given = drawn.arguments.size();
+    const auto both_ways = [&](const Values& all) {
+      const dj::Function function = restricted(traced(program), part(all, 0, given), primals);
+      const Values at = pick(all, primals);
+      return joined(dj::jvp(function, at, part(all, given, primals.size())).tangents,
+                    dj::vmap(dj::vjp(function, at).pullback, rows)
+                        .call(part(all, given + primals.size(), cotangents.size())));
+    };
+    const Arrays results =
+        Placement(joined(joined(drawn.arguments, tangents), cotangents)).call(compile(both_ways));
+
+    const Arrays pushed = part(results, 0, cotangents.size());
+    CHECK(mismatch(differences(floats, drawn.arguments, primals, tangents), pushed) == "");
+    for (const std::int64_t index : {0, 1}) {
+      const auto row = [&](Arrays arrays) {
+        for (Array& x : arrays) x = slice(x, 0, index);
+        return arrays;
+      };
+      const double forward = dot(pushed, row(cotangents));
+      const double backward = dot(tangents, row(part(results, pushed.size(), primals.size())));
+      CHECK(std::abs(forward - backward) <= 1e-10 * (1 + std::abs(forward)));
+    }
+  });
+}
+
+TEST_CASE("Second derivatives match finite differences, forward and in reverse", "[laws]") {
+  for_each_case(10, smooth, 0, [](const Case& drawn, Random& random) {
+    const std::vector<std::size_t> primals = primals_of(drawn.program);
+    const Arrays tangents = directions_like(random, pick(drawn.arguments, primals));
+    const std::size_t given = drawn.arguments.size();
+    const std::size_t size = primals.size();
+    // The Hessian is symmetric, so both directions give its product with the tangents.
+    const dj::Compiled compiled = compile([&](const Values& all) {
+      const dj::Function gradients =
+          gradients_of(restricted(traced(drawn.program), part(all, 0, given), primals));
+      const dj::Jvp forward = dj::jvp(gradients, pick(all, primals), part(all, given, size));
+      return joined(joined(forward.outputs, forward.tangents),
+                    dj::vjp(gradients, pick(all, primals)).pullback.call(part(all, given, size)));
+    });
+    const auto run = [&](const Arrays& at) { return Placement(joined(at, tangents)).call(compiled); };
+    const Arrays expected = differences([&](const Arrays& at) { return part(run(at), 0, size); },
+                                        drawn.arguments, primals, tangents);
+    CHECK(mismatch(joined(expected, expected), part(run(drawn.arguments), size, 2 * size)) == "");
+  });
+}
