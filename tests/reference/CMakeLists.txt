@@ -2,5 +2,5 @@
 add_library(test_reference STATIC array.cpp catalogue.cpp drawing.cpp placement.cpp program.cpp)
 target_link_libraries(test_reference PUBLIC test_main dropjit::dropjit)
 # These loop over millions of elements.
-set_source_files_properties(array.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(array.cpp placement.cpp PROPERTIES COMPILE_OPTIONS -O1)
 target_link_libraries(test_semantics PUBLIC test_reference)

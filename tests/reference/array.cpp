@@ -16,6 +16,7 @@ bool is_half(DType dtype) { return dtype == float16 || dtype == bfloat16; }
 
 Array gather(const Array& x, const Shape& shape, const Shape& strides, std::int64_t start = 0) {
   Array result{x.dtype, shape};
+  result.elements.reserve(count(shape));
   for (const std::int64_t at : offsets(shape, strides, start)) {
     result.elements.push_back(x.elements[at]);
   }
@@ -45,7 +46,7 @@ DType join(DType a, DType b) {
 Element fit(DType dtype, Element x) {
   switch (dtype) {
     case boolean: x.integer = x.integer != 0 ? 1 : 0; break;
-    case uint8: x.integer &= 0xff;  break;
+    case uint8: x.integer &= 0xff; break;
     case int8: x.integer = ((x.integer & 0xff) ^ 0x80) - 0x80; break;
     case int16: x.integer = static_cast<std::int16_t>(x.integer); break;
     case int32: x.integer = static_cast<std::int32_t>(x.integer); break;
@@ -172,10 +173,10 @@ Shape row_major(const Shape& shape) {
 
 Shape offsets(const Shape& shape, const Shape& strides, std::int64_t start) {
   Shape result(count(shape), start);
-  for (std::size_t i = 0; i < result.size(); ++i) {
-    auto rest = static_cast<std::int64_t>(i);
-    for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
-      result[i] += rest % shape[axis] * strides[axis];
+  std::int64_t inner = 1;
+  for (std::size_t axis = shape.size(); !result.empty() && axis-- > 0; inner *= shape[axis]) {
+    for (std::int64_t i = inner; i < inner * shape[axis]; ++i) {
+      result[i] = result[i - inner] + strides[axis];
     }
   }
   return result;

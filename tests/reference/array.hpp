@@ -5,6 +5,7 @@
 
 #include <dropjit/dtype.hpp>
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -17,7 +18,7 @@ namespace reference {
 using dropjit::DType;
 using Shape = std::vector<std::int64_t>;
 
-inline constexpr DType number_dtypes[] = {
+inline constexpr std::array number_dtypes = {
     DType::boolean, DType::uint8,   DType::int8,     DType::int16,   DType::int32,
     DType::int64,   DType::float16, DType::bfloat16, DType::float32, DType::float64};
 

@@ -98,8 +98,9 @@ Operation elementary(const Elementary& function) {
                      .slack = (function.bound + 1) * ulp(dtype, function.gated ? at[0].real : y)};
     });
   };
-  return {function.name, {Kind::number}, meaning,
-          [&function](Traced x, With) { return function.trace(x[0]); }};
+  return {function.name, {Kind::number}, meaning, [&function](Traced x, With) {
+            return function.trace(x[0]);
+          }};
 }
 
 // Shapes and sums.
@@ -175,7 +176,8 @@ Element total(DType dtype, Elements terms) {
   if (!std::isfinite(result.real)) return {result.real};
   if (dtype != DType::float64) result.real = static_cast<float>(sum);
   const double roundings = std::min(static_cast<double>(terms.size()), 64.0);
-  result.slack += coarse && slack == 0 && size < 0x1p18 ? either_sign : roundings * ulp(dtype, size);
+  result.slack +=
+      coarse && slack == 0 && size < 0x1p18 ? either_sign : roundings * ulp(dtype, size);
   return result;
 }
 

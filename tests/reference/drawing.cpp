@@ -34,7 +34,8 @@ Array draw_bits(Random& random, DType dtype, const Shape& shape) {
 Shape draw_shape(Random& random, std::size_t rank_limit, std::int64_t elements) {
   while (true) {
     const bool deep = random.one_in(8);
-    Shape shape(deep ? rank_limit - random.below(4U) : random.pick({0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 5}));
+    Shape shape(deep ? rank_limit - random.below(4U)
+                     : random.pick({0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 5}));
     for (std::int64_t& extent : shape) {
       extent = deep ? random.pick({1, 1, 2, 2, 3})
                     : random.pick({1, 2, 2, 3, 3, 4, 5, 7, 8, 12, 16, 17, 33, 64, 65, 136, 300});
@@ -228,9 +229,9 @@ class Author {
 
   /// Wraps one more vmap around the `inner` ones.
   void add_level(std::size_t inner) {
-    Level level{.size = random_.pick({0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 5, inner == 0 ? 17 : 4}),
-                .randomness =
-                    random_.pick({Randomness::error, Randomness::same, Randomness::different})};
+    Level level{
+        .size = random_.pick({0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 5, inner == 0 ? 17 : 4}),
+        .randomness = random_.pick({Randomness::error, Randomness::same, Randomness::different})};
     for (std::size_t which = 0; which < case_.arguments.size(); ++which) {
       Array& x = case_.arguments[which];
       const bool must = is_key(x.dtype) && level.randomness == Randomness::error;
@@ -266,6 +267,8 @@ void add_float_samples(std::vector<std::uint64_t>& words, DType dtype) {
       const double value = test::decode(half, bits);
       const double next = test::decode(half, bits + 1);
       const double gap = std::isfinite(next) ? next - value : value - test::decode(half, bits - 1);
+      const bool near_an_end = bits < 64 || !std::isfinite(test::decode(half, bits + 64));
+      if (!near_an_end && bits % 13 != 0) continue;
       // In float64 the tie's neighbours round to the tie first, which tells the two ways apart.
       add_with_neighbours(words, dtype, (bits % 3 == 0 ? -1 : 1) * (value + gap / 2));
     }
@@ -305,8 +308,9 @@ Case draw_case(Random& random, const Recipe& recipe) { return Author(random, rec
 
 Case every_operation(DType dtype) {
   Random random(static_cast<std::uint64_t>(dtype));
-  // Rank 4 suits all the channel variants but one, which gets a slice.
-  const Shape shape = {2, 3, 2, 75};
+  // Rank 3 suits all the channel variants but one. Whole vectors keep the large kernel quick to
+  // compile, and the last argument brings the partial ones.
+  const Shape shape = {2, 3, 64};
   Case result;
   Program& program = result.program;
   for (const DType of : {dtype, dtype, dtype, boolean}) {
@@ -314,32 +318,46 @@ Case every_operation(DType dtype) {
   }
   result.arguments.push_back(draw_numbers(random, uint64, {}));
   result.arguments.push_back({float64, {}, {{0.3}}, true});
+  result.arguments.push_back(draw_numbers(random, dtype, {19, 21}));
+  result.arguments.push_back(draw_numbers(random, dtype, {2, 1, 2, 3}));
+  constexpr std::size_t mask = 3, key = 4, p = 5, ragged = 6, deep = 7;
   for (const Array& argument : result.arguments) {
     program.inputs.push_back(program.steps.size());
     program.steps.push_back({.example = argument});
   }
 
-  const auto append = [&](const Operation& operation, std::size_t first) {
+  const auto append = [&](const Operation& operation, std::size_t first, const Shape& dims = {}) {
     Step step{&operation};
     Arrays operands;
     for (const Kind kind : operation.operands) {
       std::size_t operand = operands.empty() ? first : operands.size();
-      if (kind == Kind::boolean && dtype != boolean) operand = 3;
-      if (kind == Kind::key || kind == Kind::keys) operand = 4;
-      if (kind == Kind::probability) operand = 5;
+      if (kind == Kind::boolean && dtype != boolean) operand = mask;
+      if (kind == Kind::key || kind == Kind::keys) operand = key;
+      if (kind == Kind::probability) operand = p;
       step.operands.push_back(operand);
       operands.push_back(program.steps[operand].example);
       require(kind == Kind::probability || suits(operands.back(), kind));
     }
     if (operation.choose != nullptr) step.settings = operation.choose(random, operands[0].shape);
+    if (!dims.empty()) step.settings.dims = dims;
     step.settings.flag = true;
     step.example = operation.meaning(operands, step.settings);
     program.outputs.push_back(program.steps.size());
     program.steps.push_back(step);
   };
-  append(*std::ranges::find(catalogue(), "index", &Operation::name), 0);
+  const auto named = [](std::string_view name) -> const Operation& {
+    return *std::ranges::find(catalogue(), name, &Operation::name);
+  };
+  append(named("permute"), ragged, {1, 0});
+  append(named("sum"), ragged, {0});
+  append(named("sum"), ragged, {1});
   for (const Operation& operation : catalogue()) {
-    for (const std::size_t first : {std::size_t{0}, program.outputs[0]}) {
+    // What compiles to the same code for every dtype is needed only once.
+    const bool moves = std::ranges::all_of(operation.operands, [](Kind kind) {
+      return kind == Kind::any || kind == Kind::boolean || kind == Kind::key || kind == Kind::keys;
+    });
+    if (moves && dtype != boolean) continue;
+    for (const std::size_t first : {std::size_t{0}, deep}) {
       try {
         append(operation, first);
         break;

@@ -11,7 +11,7 @@ struct Recipe {
   int operations = 6;            ///< At most.
   int levels = 0;                ///< Of vmap.
   std::int64_t elements = 5000;  ///< At most, in one value of one member.
-  std::size_t rank = 12;  ///< At most, batch axes included.
+  std::size_t rank = 12;         ///< At most, batch axes included.
   /// Only float64, away from poles and jumps, so that differences approximate derivatives.
   bool smooth = false;
 };
@@ -25,7 +25,7 @@ Case every_operation(DType dtype);
 Array draw_numbers(Random& random, DType dtype, const Shape& shape);
 
 /// Values that test casts from `dtype`: all it has if that is at most 65,536, and otherwise those
-/// at and next to every tie and limit of the narrower dtypes.
+/// at and next to ties and limits of the narrower dtypes.
 Array cast_samples(DType dtype);
 
 /// Calls `check` with `cases` seeds, or DROPJIT_TEST_CASES, from DROPJIT_TEST_SEED or else 1 on.

@@ -40,6 +40,18 @@ struct Elementary {
   }
 };
 
+/// The largest error so far, and its argument.
+struct WorstError {
+  double error = 0;
+  double at = 0;
+
+  template <class Float>
+  void add(const Elementary& function, Float x, Float result) {
+    const double found = function.error(x, result);
+    if (found > error) *this = {found, x};
+  }
+};
+
 inline long double logistic(long double x) { return 1 / (1 + std::exp(-x)); }
 
 inline constexpr Elementary elementary_functions[] = {

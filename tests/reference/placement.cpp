@@ -65,7 +65,9 @@ Placement::Buffer Placement::place(const Array& x, Random* random, bool may_repe
   const auto [low, high] =
       buffer.places.empty() ? std::ranges::minmax(Shape{0}) : std::ranges::minmax(buffer.places);
   const std::int64_t shift = random != nullptr && random->one_in(2) ? random->below(9) : 0;
-  const std::int64_t origin = guard_bytes + (shift - low) * size;
+  // Only a CPU takes elements that are not aligned to their own size.
+  const std::int64_t odd = shift == 3 && test::device() == dj::Device::cpu() ? 1 : 0;
+  const std::int64_t origin = guard_bytes + (shift - low) * size + odd;
   buffer.bytes.assign(origin + (high + 1) * size + guard_bytes, std::byte{0xa5});
   const std::vector<std::uint64_t> words = encode(x);
   for (std::size_t i = 0; i < words.size(); ++i) {

@@ -114,9 +114,10 @@ dj::Function traced(const Program& program) {
     return x.dtype == DType::float64 ? dj::Value(value.real) : dj::Value(value.integer);
   };
   return [=](const dj::Values& arguments) {
-    return interpret(program, arguments, constant, [](const Step& step, const dj::Values& operands) {
-      return step.operation->trace(operands, step.settings);
-    });
+    return interpret(program, arguments, constant,
+                     [](const Step& step, const dj::Values& operands) {
+                       return step.operation->trace(operands, step.settings);
+                     });
   };
 }
 

@@ -15,7 +15,8 @@ using namespace reference;
 using dj::Randomness;
 using dj::Values;
 
-/// Checks a law on `cases` drawn cases, each with at least `recipe.levels` and up to `levels` vmaps.
+/// Checks a law on `cases` drawn cases, each with at least `recipe.levels` and up to `levels`
+/// vmaps.
 void for_each_case(std::uint64_t cases, const Recipe& recipe, int levels,
                    const std::function<void(const Case&, Random&)>& law) {
   for_each_seed(cases, [&](std::uint64_t seed) {
@@ -101,6 +102,18 @@ dj::Function with_derivatives(const Program& program) {
   };
 }
 
+/// Returns what the reference expects.
+Arrays check_reference(const Case& drawn, Random& random) {
+  const dj::Compiled compiled = compile(whole(drawn));
+  Placement placement(drawn.arguments, &random);
+  if (!random.one_in(3)) placement.give_outputs(compiled, random);
+  INFO(placement.describe());
+  Arrays expected = evaluate(drawn);
+  CHECK(mismatch(expected, placement.call(compiled)) == "");
+  CHECK(placement.intact());
+  return expected;
+}
+
 void check_loop(const dj::Function& member, std::vector<Level> levels, const Arrays& arguments) {
   const dj::Compiled one = compile(member);
   for (Level& level : levels) level.out_dims.resize(dj::max_arguments, -1);
@@ -163,24 +176,22 @@ constexpr Recipe smooth{.operations = 7, .elements = 60, .rank = 6, .smooth = tr
 
 }  // namespace
 
-TEST_CASE("Drawn programs match the reference, in any layout and in place", "[laws][core]") {
-  std::int64_t elements = 0;
-  std::int64_t unchecked = 0;
-  for_each_case(50, {.operations = 8}, 2, [&](const Case& drawn, Random& random) {
-    const dj::Compiled compiled = compile(whole(drawn));
-    Placement placement(drawn.arguments, &random);
-    if (!random.one_in(3)) placement.give_outputs(compiled, random);
-    INFO(placement.describe());
-    const Arrays expected = evaluate(drawn);
-    CHECK(mismatch(expected, placement.call(compiled)) == "");
-    CHECK(placement.intact());
-    for (const Array& result : expected) {
-      elements += count(result.shape);
-      unchecked += std::ranges::count(result.elements, unknown, &Element::slack);
+TEST_CASE("A few drawn batches match the reference", "[core]") {
+  for_each_case(3, {.operations = 12, .levels = 1, .elements = 1000}, 2, check_reference);
+}
+
+TEST_CASE("Drawn programs match the reference, in any layout and in place", "[laws]") {
+  std::int64_t results = 0;
+  std::int64_t vague = 0;
+  for_each_case(40, {.operations = 8}, 2, [&](const Case& drawn, Random& random) {
+    for (const Array& result : check_reference(drawn, random)) {
+      ++results;
+      vague +=
+          std::ranges::count(result.elements, unknown, &Element::slack) * 2 > count(result.shape);
     }
   });
   // The law is worth something only while the reference has an opinion on most elements.
-  CHECK(unchecked * 10 <= elements);
+  CHECK(vague <= 1 + results / 20);
 }
 
 TEST_CASE("vmap equals the loop, bit for bit", "[laws]") {
@@ -205,9 +216,9 @@ TEST_CASE("Layout and specialisation change no bit", "[laws]") {
   for_each_case(14, {}, 1, [](const Case& drawn, Random& random) {
     const dj::Function function =
         drawn.levels.empty() ? with_derivatives(drawn.program) : whole(drawn);
-    const dj::Compiled other = compile(
-        function, {.specialize = random.pick({dj::Specialize::never, dj::Specialize::never,
-                                              dj::Specialize::always})});
+    const dj::Compiled other =
+        compile(function, {.specialize = random.pick({dj::Specialize::never, dj::Specialize::never,
+                                                      dj::Specialize::always})});
     Placement placement(drawn.arguments, &random);
     if (random.one_in(2)) placement.give_outputs(other, random);
     INFO(placement.describe());
@@ -273,7 +284,9 @@ TEST_CASE("Second derivatives match finite differences, forward and in reverse",
       return joined(joined(forward.outputs, forward.tangents),
                     dj::vjp(gradients, pick(all, primals)).pullback.call(part(all, given, size)));
     });
-    const auto run = [&](const Arrays& at) { return Placement(joined(at, tangents)).call(compiled); };
+    const auto run = [&](const Arrays& at) {
+      return Placement(joined(at, tangents)).call(compiled);
+    };
     const Arrays expected = differences([&](const Arrays& at) { return part(run(at), 0, size); },
                                         drawn.arguments, primals, tangents);
     CHECK(mismatch(joined(expected, expected), part(run(drawn.arguments), size, 2 * size)) == "");

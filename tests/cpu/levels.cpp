@@ -1,0 +1,116 @@
+// Results do not depend on the instruction set, the vector width or the number of threads.
+
+#include <atomic>
+#include <map>
+#include <thread>
+
+#include "reference/casts.hpp"
+#include "support/catch.hpp"
+#include "support/tensors.hpp"
+
+namespace {
+
+using namespace reference;
+
+struct CpuLevel {
+  std::string name;
+  int machine;  ///< As an ELF header numbers it.
+};
+
+constexpr int x86_64 = 62;
+constexpr int aarch64 = 183;
+#if defined(__x86_64__)
+constexpr int host_machine = x86_64;
+#else
+constexpr int host_machine = aarch64;
+#endif
+
+std::vector<CpuLevel> compilable_levels() {
+  std::vector<CpuLevel> levels = {
+      {"x86-64", x86_64}, {"x86-64-v3", x86_64}, {"x86-64-v4", x86_64}, {"aarch64", aarch64}};
+#ifndef DROPJIT_CROSS_TARGETS
+  std::erase_if(levels, [](const CpuLevel& level) { return level.machine != host_machine; });
+#endif
+  return levels;
+}
+
+bool can_run(const CpuLevel& level) {
+#if defined(__x86_64__)
+  if (level.name == "x86-64-v3") return __builtin_cpu_supports("avx2");
+  if (level.name == "x86-64-v4") return __builtin_cpu_supports("avx512bw");
+#endif
+  return level.machine == host_machine;
+}
+
+/// The lowest level that this machine runs. On x86-64 it has neither F16C nor FMA.
+std::string baseline() { return host_machine == x86_64 ? "x86-64" : "aarch64"; }
+
+}  // namespace
+
+TEST_CASE("Every operation compiles for every level, and gives the same bits on each") {
+  const DType dtype = GENERATE(from_range(number_dtypes.begin(), number_dtypes.end()));
+  const Case drawn = every_operation(dtype);
+  const dj::Function function = traced(drawn.program);
+  const Placement placement(drawn.arguments);
+  INFO(describe(drawn));
+
+  Arrays expected;
+  for (const CpuLevel& level : compilable_levels()) {
+    INFO(level.name);
+    const std::vector<dj::KernelImage> images =
+        test::runtime().jit(function).build(placement.arguments(), dj::Target::cpu(level.name));
+    REQUIRE_FALSE(images.empty());
+    for (const dj::KernelImage& image : images) {
+      REQUIRE(image.binary.starts_with("\177ELF"));
+      CHECK(static_cast<unsigned char>(image.binary[18]) == level.machine);
+    }
+    if (!can_run(level)) {
+      CHECK_THROWS_WITH(dj::Runtime({.cpu = level.name}), ContainsSubstring("cannot run"));
+      continue;
+    }
+    const Arrays results = placement.call(dj::Runtime({.cpu = level.name}).jit(function));
+    CHECK(mismatch(expected.empty() ? evaluate(drawn) : expected, results) == "");
+    expected = results;
+  }
+}
+
+TEST_CASE("The programs of every operation leave none out") {
+  std::map<std::string_view, int> uses;
+  for (const DType dtype : number_dtypes) {
+    for (const Step& step : every_operation(dtype).program.steps) {
+      if (step.operation != nullptr) ++uses[step.operation->name];
+    }
+  }
+  CHECK(uses.size() == catalogue().size());
+}
+
+TEST_CASE("The lowest level casts 16-bit floats without instructions for them") {
+  const DType from = GENERATE(DType::float16, DType::bfloat16, DType::float32, DType::float64);
+  INFO("from " << to_string(from));
+  CHECK(cast_mismatch(dj::Runtime({.cpu = baseline()}), from) == "");
+}
+
+TEST_CASE("Threads and vector width change no bit of a drawn program", "[laws]") {
+  std::atomic<int> shared_launches = 0;
+  const auto on_threads = [&](int count, const std::function<void(int)>& task) {
+    ++shared_launches;
+    std::vector<std::jthread> threads;
+    threads.reserve(count);
+    for (int index = 0; index < count; ++index) threads.emplace_back(task, index);
+  };
+  const dj::Runtime narrow({.threads = 1, .cpu = baseline()});
+  const dj::Runtime wide({.threads = 5, .parallel_for = on_threads});
+
+  for_each_seed(5, [&](std::uint64_t seed) {
+    Random random(seed);
+    const Case drawn = draw_case(random, {.operations = 4, .elements = 210'000});
+    Placement placement(drawn.arguments, &random);
+    const dj::Compiled compiled = wide.jit(traced(drawn.program));
+    const Arrays expected = placement.call(narrow.jit(traced(drawn.program)));
+    placement.give_outputs(compiled, random);
+    INFO("DROPJIT_TEST_SEED=" << seed << '\n' << describe(drawn) << '\n' << placement.describe());
+    CHECK(mismatch(expected, placement.call(compiled)) == "");
+    CHECK(placement.intact());
+  });
+  CHECK(shared_launches > 0);
+}
