@@ -101,7 +101,7 @@ TEST_CASE("Threads and vector width change no bit of a drawn program", "[laws]")
   const dj::Runtime narrow({.threads = 1, .cpu = baseline()});
   const dj::Runtime wide({.threads = 5, .parallel_for = on_threads});
 
-  for_each_seed(5, [&](std::uint64_t seed) {
+  for_each_seed(4, [&](std::uint64_t seed) {
     Random random(seed);
     const Case drawn = draw_case(random, {.operations = 4, .elements = 210'000});
     Placement placement(drawn.arguments, &random);

@@ -260,7 +260,7 @@ Array pointwise(DType dtype, const Arrays& operands,
 
 Array promote(const Array& x, DType dtype) {
   require(!is_key(x.dtype));
-  if (x.dtype == dtype) return x;
+  if (x.dtype == dtype) return {dtype, x.shape, x.elements};
   return pointwise(dtype, {x}, [&](Elements at) { return convert(at[0], x.dtype, dtype); });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 #include "reference/functions.hpp"
 #include "support/stream.hpp"
@@ -476,6 +477,12 @@ std::vector<Operation> make_catalogue() {
 const std::vector<Operation>& catalogue() {
   static const std::vector<Operation> rows = make_catalogue();
   return rows;
+}
+
+const Operation& operation_named(std::string_view name) {
+  const auto row = std::ranges::find(catalogue(), name, &Operation::name);
+  if (row == catalogue().end()) throw std::logic_error("no operation " + std::string(name));
+  return *row;
 }
 
 Array fold_in(const Array& keys, std::int64_t data) {

@@ -45,6 +45,7 @@ struct Operation {
 };
 
 const std::vector<Operation>& catalogue();
+const Operation& operation_named(std::string_view name);
 
 /// `fold_in` of each key with one number.
 Array fold_in(const Array& keys, std::int64_t data);

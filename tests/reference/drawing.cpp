@@ -65,6 +65,24 @@ bool suits(const Array& x, Kind kind) {
   return false;
 }
 
+bool is_smooth(const Array& x) {
+  const auto is_tame = [](const Element& at) { return std::abs(at.real) < 100 && at.slack < 1e-3; };
+  return (x.dtype == float64 || !is_float(x.dtype)) && std::ranges::all_of(x.elements, is_tame);
+}
+
+/// Whether every step is, for every member.
+bool is_smooth(const Case& drawn) {
+  Program every_step = drawn.program;
+  every_step.outputs.resize(every_step.steps.size());
+  std::iota(every_step.outputs.begin(), every_step.outputs.end(), 0);
+  bool smooth = true;
+  loop(drawn.levels, drawn.arguments, [&](const Arrays& arguments) {
+    for (const Array& x : evaluate(every_step, arguments)) smooth = smooth && is_smooth(x);
+    return Arrays{};
+  });
+  return smooth;
+}
+
 /// Grows a program by trial: a step that the reference refuses is taken back.
 class Author {
  public:
@@ -86,7 +104,6 @@ class Author {
     choose_outputs();
     for (const std::size_t input : case_.program.inputs) {
       case_.arguments.push_back(steps()[input].example);
-      for (Element& element : case_.arguments.back().elements) element.slack = 0;
     }
     for (int level = 0; level < recipe_.levels; ++level) add_level(level);
     return case_;
@@ -97,6 +114,7 @@ class Author {
 
   /// Operations with settings change shapes or draw, so they have more ways to go wrong.
   const Operation& pick_operation() {
+    if (!recipe_.only.empty()) return operation_named(random_.pick(recipe_.only));
     const auto pick = [&] { return &catalogue()[random_.below(catalogue().size())]; };
     const Operation* operation = pick();
     if (random_.one_in(3)) {
@@ -112,7 +130,7 @@ class Author {
       step.operands.push_back(pick_operand(kind, operands));
       operands.push_back(steps()[step.operands.back()].example);
     }
-    require(!std::ranges::all_of(operands, &Array::host));
+    require(operation.name == "to" || !std::ranges::all_of(operands, &Array::host));
     require(!operands[0].host || operation.operands[0] == Kind::number);
     if (operation.choose != nullptr) step.settings = operation.choose(random_, operands[0].shape);
     require(broadcast_size(operands) <= recipe_.elements);
@@ -120,10 +138,9 @@ class Author {
 
     const Array& result = step.example;
     require(result.shape.size() <= rank_limit_ && count(result.shape) <= recipe_.elements);
-    if (recipe_.smooth) {
-      require(result.dtype == float64 || !is_float(result.dtype));
-      for (const Element& x : result.elements) require(std::abs(x.real) < 100 && x.slack < 1e-3);
-    }
+    require(!recipe_.smooth || is_smooth(result));
+    require(std::ranges::count(result.elements, unknown, &Element::slack) * 4 <=
+            count(result.shape));
     steps().push_back(std::move(step));
   }
 
@@ -162,11 +179,7 @@ class Author {
 
     Shape shape;
     if (!host && kind != Kind::key) shape = leaf_shape(others);
-    Array example = draw_values(kind, dtype, shape, host);
-    // The slack shows which steps would magnify a small change of the arguments.
-    if (recipe_.smooth && is_float(dtype) && kind != Kind::probability && !host) {
-      for (Element& element : example.elements) element.slack = 1e-5;
-    }
+    const Array example = draw_values(kind, dtype, shape, host);
     if (!host || random_.one_in(2)) {
       case_.program.inputs.push_back(steps().size());
       kinds_.push_back(kind);
@@ -206,6 +219,10 @@ class Author {
     }
     values = broadcast(values, shape);
     values.host = host;
+    // The slack shows which steps would magnify a small change of the arguments.
+    if (recipe_.smooth && is_float(dtype) && kind != Kind::probability && !host) {
+      for (Element& element : values.elements) element.slack = 1e-5;
+    }
     return values;
   }
 
@@ -304,7 +321,14 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise) {
 
 }  // namespace
 
-Case draw_case(Random& random, const Recipe& recipe) { return Author(random, recipe).write(); }
+Case draw_case(Random& random, const Recipe& recipe) {
+  Case drawn = Author(random, recipe).write();
+  while (recipe.smooth && !is_smooth(drawn)) drawn = Author(random, recipe).write();
+  for (Array& argument : drawn.arguments) {
+    for (Element& element : argument.elements) element.slack = 0;
+  }
+  return drawn;
+}
 
 Case every_operation(DType dtype) {
   Random random(static_cast<std::uint64_t>(dtype));
@@ -345,12 +369,9 @@ Case every_operation(DType dtype) {
     program.outputs.push_back(program.steps.size());
     program.steps.push_back(step);
   };
-  const auto named = [](std::string_view name) -> const Operation& {
-    return *std::ranges::find(catalogue(), name, &Operation::name);
-  };
-  append(named("permute"), ragged, {1, 0});
-  append(named("sum"), ragged, {0});
-  append(named("sum"), ragged, {1});
+  append(operation_named("permute"), ragged, {1, 0});
+  append(operation_named("sum"), ragged, {0});
+  append(operation_named("sum"), ragged, {1});
   for (const Operation& operation : catalogue()) {
     // What compiles to the same code for every dtype is needed only once.
     const bool moves = std::ranges::all_of(operation.operands, [](Kind kind) {

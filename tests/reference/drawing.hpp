@@ -14,6 +14,8 @@ struct Recipe {
   std::size_t rank = 12;         ///< At most, batch axes included.
   /// Only float64, away from poles and jumps, so that differences approximate derivatives.
   bool smooth = false;
+  /// The operations to draw from. All if empty.
+  std::span<const std::string_view> only{};
 };
 
 Case draw_case(Random& random, const Recipe& recipe);

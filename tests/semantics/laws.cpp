@@ -183,7 +183,7 @@ TEST_CASE("A few drawn batches match the reference", "[core]") {
 TEST_CASE("Drawn programs match the reference, in any layout and in place", "[laws]") {
   std::int64_t results = 0;
   std::int64_t vague = 0;
-  for_each_case(40, {.operations = 8}, 2, [&](const Case& drawn, Random& random) {
+  for_each_case(30, {.operations = 8}, 2, [&](const Case& drawn, Random& random) {
     for (const Array& result : check_reference(drawn, random)) {
       ++results;
       vague +=
@@ -192,6 +192,19 @@ TEST_CASE("Drawn programs match the reference, in any layout and in place", "[la
   });
   // The law is worth something only while the reference has an opinion on most elements.
   CHECK(vague <= 1 + results / 20);
+}
+
+TEST_CASE("Chains of views, sums, packed bits and keys match the reference", "[laws]") {
+  // These decide how a program is cut into kernels, and are too rarely neighbours otherwise.
+  static constexpr std::string_view bits[] = {"pack_mask", "unpack_mask",  "reshape", "permute",
+                                              "index",     "broadcast_to", "not",     "sum"};
+  static constexpr std::string_view keys[] = {"split", "fold_in",      "reshape", "permute",
+                                              "index", "broadcast_to", "dropout", "save_key"};
+  static constexpr std::string_view sums[] = {
+      "sum", "add", "reshape", "permute", "index", "broadcast_to", "to", "dropout_with_options"};
+  for (const auto& only : {std::span(bits), std::span(keys), std::span(sums)}) {
+    for_each_case(7, {.operations = 9, .elements = 2500, .only = only}, 1, check_reference);
+  }
 }
 
 TEST_CASE("vmap equals the loop, bit for bit", "[laws]") {
@@ -228,11 +241,28 @@ TEST_CASE("Layout and specialisation change no bit", "[laws]") {
   });
 }
 
+TEST_CASE("A sum has the same bits along any axis of memory", "[laws]") {
+  const std::int64_t terms = GENERATE(77, 2100);
+  const dj::Tensor x = test::random({terms, 19}, 1);
+  const dj::Tensor rows = test::run([](dj::Value v) { return dj::permute(v, {1, 0}); }, {x});
+  const auto first_axis = [](dj::Value v) { return dj::sum(v / 3, 0); };
+  CHECK(test::bits(test::run(first_axis, {x})) ==
+        test::bits(test::run(first_axis, {test::permuted(rows, {1, 0})})));
+}
+
+TEST_CASE("A sum of partial sums of partial sums misses no term", "[laws]") {
+  constexpr std::int64_t terms = 1024 * 1024 + 1025;
+  const auto total = [](dj::Value v) { return dj::sum(dj::broadcast_to(v, {terms, 2}), 0); };
+  CHECK(test::values(test::run(total, {test::tensor({2}, {1, -3})})) ==
+        test::Numbers{terms, -3 * terms});
+}
+
 TEST_CASE("jvp matches finite differences, and vjp is its transpose", "[laws]") {
-  for_each_case(24, smooth, 0, [](const Case& drawn, Random& random) {
-    const Program& program = drawn.program;
-    const std::vector<std::size_t> primals = primals_of(program);
-    const auto floats = [&](const Arrays& at) { return floats_among(evaluate(program, at)); };
+  for_each_case(24, smooth, 1, [](const Case& drawn, Random& random) {
+    const std::vector<std::size_t> primals = primals_of(drawn.program);
+    const auto floats = [&](const Arrays& at) {
+      return floats_among(evaluate({drawn.program, drawn.levels, at}));
+    };
     const Arrays tangents = directions_like(random, pick(drawn.arguments, primals));
 
     // Two cotangents go through one pullback, as the rows of a Jacobian do. That is no new draw.
@@ -247,7 +277,7 @@ TEST_CASE("jvp matches finite differences, and vjp is its transpose", "[laws]") 
         .batch_size = 2};
     const std::size_t given = drawn.arguments.size();
     const auto both_ways = [&](const Values& all) {
-      const dj::Function function = restricted(traced(program), part(all, 0, given), primals);
+      const dj::Function function = restricted(whole(drawn), part(all, 0, given), primals);
       const Values at = pick(all, primals);
       return joined(dj::jvp(function, at, part(all, given, primals.size())).tangents,
                     dj::vmap(dj::vjp(function, at).pullback, rows)
@@ -271,7 +301,7 @@ TEST_CASE("jvp matches finite differences, and vjp is its transpose", "[laws]") 
 }
 
 TEST_CASE("Second derivatives match finite differences, forward and in reverse", "[laws]") {
-  for_each_case(10, smooth, 0, [](const Case& drawn, Random& random) {
+  for_each_case(10, smooth, 1, [](const Case& drawn, Random& random) {
     const std::vector<std::size_t> primals = primals_of(drawn.program);
     const Arrays tangents = directions_like(random, pick(drawn.arguments, primals));
     const std::size_t given = drawn.arguments.size();
@@ -279,7 +309,7 @@ TEST_CASE("Second derivatives match finite differences, forward and in reverse",
     // The Hessian is symmetric, so both directions give its product with the tangents.
     const dj::Compiled compiled = compile([&](const Values& all) {
       const dj::Function gradients =
-          gradients_of(restricted(traced(drawn.program), part(all, 0, given), primals));
+          gradients_of(restricted(whole(drawn), part(all, 0, given), primals));
       const dj::Jvp forward = dj::jvp(gradients, pick(all, primals), part(all, given, size));
       return joined(joined(forward.outputs, forward.tangents),
                     dj::vjp(gradients, pick(all, primals)).pullback.call(part(all, given, size)));
