@@ -1,8 +1,16 @@
 #include "jit/cpu/draws.hpp"
 
+#include <algorithm>
+
 #include "jit/emit/template.hpp"
 
 namespace dropjit::jit::cpu {
+namespace {
+
+/// The bits drawn for a strip: so few that drawing overlaps with the memory traffic around it.
+constexpr std::int64_t strip_bits = 256;
+
+}  // namespace
 
 Draws::Draws(const Kernel& kernel, const Target& target)
     : kernel_(kernel), counters_(target.lanes) {
@@ -13,12 +21,19 @@ Draws::Draws(const Kernel& kernel, const Target& target)
 
 std::string Draws::prefix(Ref ref) const { return text("%{}.{}.run", kernel_[ref].name, ref); }
 
+bool Draws::is_aligned(Ref ref) const { return kernel_[kernel_[ref].operands[2]].zero_bits >= 3; }
+
+std::int64_t Draws::strip_columns() const {
+  if (draws_.empty()) return std::int64_t{1} << 30;
+  // A strip that starts inside a block is a vector shorter, so that it needs no further Philox.
+  const bool aligned = std::ranges::all_of(draws_, [&](Ref ref) { return is_aligned(ref); });
+  return aligned ? strip_bits : strip_bits - 16;
+}
+
 void Draws::allocate(Block& block) const {
-  // A strip that starts inside a block takes one more group of counters, and reads are 4 bytes
-  // wide.
+  // Reads are up to 4 bytes wide.
   for (const Ref ref : draws_) {
-    block.line("{}.bits = alloca [{} x i8], align 64", prefix(ref),
-               strip_columns / 8 + counters_ + 4);
+    block.line("{}.bits = alloca [{} x i8], align 64", prefix(ref), strip_bits / 8 + 4);
   }
 }
 
@@ -38,11 +53,10 @@ void Draws::draw(Block& block, Helpers& helpers) const {
 void Draws::read(Block& block, Ref ref, const Cursor& cursor) const {
   const std::string name = block.name(ref);
   const int lanes = block.lanes();
-  const bool starts_a_block = kernel_[kernel_[ref].operands[2]].zero_bits >= 3;
   block.line("{}.bit = sub i64 {}, {}.origin", name, cursor.column, prefix(ref));
   block.line("{0}.byte = lshr i64 {0}.bit, 3", name);
   block.line("{0}.address = getelementptr i8, ptr {1}.bits, i64 {0}.byte", name, prefix(ref));
-  if (starts_a_block) {
+  if (is_aligned(ref)) {
     block.line("{0}.bits = load i{1}, ptr {0}.address, align 1", name, lanes);
   } else {
     block.line("{0}.word = load i32, ptr {0}.address, align 1", name);

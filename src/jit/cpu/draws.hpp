@@ -7,14 +7,11 @@
 
 namespace dropjit::jit::cpu {
 
-/// The columns in a strip: few enough that drawing overlaps with the memory traffic around it.
-inline constexpr std::int64_t strip_columns = 512;
-
 class Draws {
  public:
   Draws(const Kernel& kernel, const Target& target);
 
-  bool empty() const { return draws_.empty(); }
+  std::int64_t strip_columns() const;
   void allocate(Block& block) const;
   /// Draws the bits of the columns from %strip to %strip_end.
   void draw(Block& block, Helpers& helpers) const;
@@ -23,6 +20,8 @@ class Draws {
 
  private:
   std::string prefix(Ref ref) const;
+  /// Whether every row is known to start on a Philox block.
+  bool is_aligned(Ref ref) const;
 
   const Kernel& kernel_;
   std::vector<Ref> draws_;

@@ -5,6 +5,10 @@
 namespace dropjit::jit::cpu {
 namespace {
 
+/// How far ahead a run is prefetched. The processor's own prefetcher rests while Philox runs and
+/// stops at each page, which leaves memory idle.
+constexpr int prefetch_bytes = 2048;
+
 /// One access by a block: its pointer or pointers, and the intrinsics' view of it.
 struct Access {
   std::string pointer;  ///< With its type.
@@ -29,6 +33,10 @@ Access address(Block& block, const Kernel& kernel, const Buffer& buffer, Ref off
     if (start)
       block.line("{0}.address = getelementptr {1}, ptr {0}.row, i64 {2}", name, element,
                  cursor.column);
+    if (start && cursor.prefetches) {
+      block.line("{0}.ahead = getelementptr i8, ptr {0}.address, i64 {1}", name, prefetch_bytes);
+      block.line("call void @llvm.prefetch.p0(ptr {}.ahead, i32 0, i32 3, i32 1)", name);
+    }
     return {text("ptr {}.address", name),
             cursor.active.empty() ? "" : mask_of(lanes, cursor.active), suffix + ".p0"};
   }

@@ -10,6 +10,7 @@ namespace dropjit::jit::cpu {
 struct Cursor {
   std::string column;  ///< The scalar that holds its first column.
   std::string active;  ///< The lanes that lie inside the tile. Empty if all do.
+  bool prefetches = false;
 };
 
 /// Prints a `load` or a `load_bits`.

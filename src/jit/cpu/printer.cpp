@@ -43,7 +43,7 @@ class KernelPrinter {
         {"tile", tile.text()},
         {"row", row.text()},
         {"strip", strip.text()},
-        {"strip_columns", text("{}", draws_.empty() ? std::int64_t{1} << 30 : strip_columns)},
+        {"strip_columns", text("{}", draws_.strip_columns())},
         {"lanes", text("{}", lanes_)},
         {"row_begin", tile.name(kernel_.row_begin)},
         {"row_end", tile.name(kernel_.row_end)},
@@ -112,7 +112,7 @@ class KernelPrinter {
   std::string elements(bool is_tail) {
     Block block(kernel_, helpers_, lanes_, is_tail ? ".tail" : "");
     const Cursor cursor =
-        is_tail ? mask_lanes(block, "%column", "%strip_end") : Cursor{"%column", ""};
+        is_tail ? mask_lanes(block, "%column", "%strip_end") : Cursor{"%column", "", true};
     print_stage(block, element_stage(kernel_), cursor);
     sums_.accumulate(block, cursor);
     return block.text();
