@@ -112,6 +112,7 @@ std::optional<Expr> Builder::fold(Op op, Scalar type, const std::vector<Expr>& o
     case Op::convert:
       if (a.type() == type) return a;
       if (known(a) && !is_float(type)) return integer(type, *known(a));
+      if (known(a) == 0 || known(a) == 1) return real(type, static_cast<double>(*known(a)));
       if (source == Op::constant && a.type() == Scalar::f64 && type == Scalar::f32) {
         return real(type, std::bit_cast<double>(kernel_[a.ref()].immediate));
       }

@@ -142,7 +142,6 @@ struct Kernel {
   Ref column_begin = 0;
   Ref column_end = 0;
   std::optional<Tile> tile;  ///< The largest tile, unless that is known only at launch.
-  bool streams = false;      ///< Writes more than any cache will keep.
 
   const Instruction& operator[](Ref ref) const { return instructions[ref]; }
 };

@@ -75,7 +75,7 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
     return index.named(name);
   };
   const Expr zero = builder.integer(type_, 0);
-  const bool has_rows = step.space.rows > 1;
+  const bool has_rows = generic || step.space.rows > 1;
 
   column_tile_ = take(size(column_tiles, "column_tiles"), "column_tile");
   const Expr width =
@@ -109,10 +109,8 @@ Indexing::Line Indexing::line(std::size_t access) {
   const Access& what = fusion_.accesses[access];
   const bool is_total = what.kind == Access::Kind::total;
   const Scalar type = what.kind == Access::Kind::iota ? Scalar::i64 : type_;
-  // Even a generic kernel fixes which strides are 0, since that decides what is hoisted.
   const auto number = [&](std::int64_t value, std::string_view name) {
-    return value == 0 ? builder_.integer(type, 0)
-                      : words_.known(type, static_cast<std::uint64_t>(value), name);
+    return words_.known(type, static_cast<std::uint64_t>(value), name);
   };
 
   Expr start = number(what.offset.start, "start");
@@ -122,17 +120,21 @@ Indexing::Line Indexing::line(std::size_t access) {
   for (std::size_t axis = 0; axis < members_.size(); ++axis) {
     advance(members_[axis], layout_.batch[axis]);
   }
-  advance(is_total && layout_.rows.summed ? row_tile_ : row_, layout_.rows);
+  // Even a generic kernel fixes the strides of 0 that lower a rate, since they decide what is
+  // hoisted. It fixes no others, so that an extent of 1 seldom needs a kernel of its own.
+  const bool writes = is_total || what.kind == Access::Kind::store;
+  if (writes || layout_.rows.strides[access] != 0 || layout_.columns.strides[access] != 0) {
+    advance(is_total && layout_.rows.summed ? row_tile_ : row_, layout_.rows);
+  }
   if (is_total && layout_.columns.summed) {
     advance(column_tile_, layout_.columns);
     return {start, start.like(0)};
   }
 
   // Along a single column any step will do, and a store needs one.
-  const bool writes = is_total || what.kind == Access::Kind::store;
   const std::int64_t step =
       writes && layout_.columns.extent == 1 ? 1 : layout_.columns.strides[access];
-  return {start, step == 1 ? start.like(1) : number(step, "step")};
+  return {start, step == 0 || step == 1 ? start.like(step) : number(step, "step")};
 }
 
 bool Indexing::is_byte_aligned_run(std::size_t access) const {

@@ -100,6 +100,7 @@ Layout lay_out(const Fusion& fusion, bool generic) {
   layout.rows =
       take(summed != axes.end() ? summed : std::ranges::find(axes, false, &Axis::varies_key));
   layout.batch.assign(axes.rbegin(), axes.rend());
+  if (generic && layout.batch.empty()) layout.batch.push_back(take(axes.end()));
   return layout;
 }
 

@@ -25,7 +25,8 @@ struct Layout {
   Space space(const Fusion& fusion) const;
 };
 
-/// With `generic`, the choice does not depend on how long the axes are.
+/// With `generic`, the choice does not depend on how long the axes are, and there is a batch axis
+/// even for a batch of 1.
 Layout lay_out(const Fusion& fusion, bool generic);
 
 }  // namespace dropjit::jit

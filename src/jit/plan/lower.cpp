@@ -10,9 +10,6 @@
 namespace dropjit::jit {
 namespace {
 
-/// Outputs this large will not be in any cache when they are next read.
-constexpr std::int64_t streaming_elements = std::int64_t{4} << 20;
-
 class Lowering {
  public:
   Lowering(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
@@ -20,11 +17,10 @@ class Lowering {
       : graph_(graph),
         fusion_(fusion),
         step_(step),
+        generic_(request.generic),
         builder_(kernel_),
         words_(builder_, step.words, request.generic),
-        indexing_(fusion, request.generic, printer, builder_, words_, kernel_, step) {
-    kernel_.streams = !request.generic && element_count(fusion.domain) >= streaming_elements;
-  }
+        indexing_(fusion, request.generic, printer, builder_, words_, kernel_, step) {}
 
   Kernel run() {
     for (const Term& term : fusion_.terms) values_.push_back(evaluate(term));
@@ -85,6 +81,10 @@ class Lowering {
   }
 
   std::string name_of(const Word& address) const {
+    // A generic sum is the same kernel whether it leaves partial sums or the result.
+    if (generic_ && address.source != Word::Source::argument) {
+      return text("buffer{}", kernel_.buffers.size());
+    }
     switch (address.source) {
       case Word::Source::argument: return text("argument{}", address.index);
       case Word::Source::captured: return text("captured{}", address.index);
@@ -151,6 +151,7 @@ class Lowering {
   const Graph& graph_;
   const Fusion& fusion_;
   Step& step_;
+  bool generic_;
   Kernel kernel_;
   Builder builder_;
   Words words_;
