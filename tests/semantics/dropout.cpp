@@ -325,7 +325,7 @@ TEST_CASE("programs that differ in train, dtype or batching keep their own kerne
                                             {false, dj::Randomness::same}}) {
       const auto apply = [on = train](Value key, Value x) { return dj::dropout(key, x, 0.5, on); };
       results.insert(test::bits(test::run(dj::vmap(apply, {{unbatched, 0}, 0, randomness}),
-                                          {dj::key(1), test::full({2, 32}, 1, dtype)})));
+                                          {dj::key(1), test::full({2, 32}, 3, dtype)})));
     }
   }
   CHECK(results.size() == 6);

@@ -122,8 +122,9 @@ TEST_CASE("the error mode refuses draws, and only draws", "[vmap]") {
   const auto call = [&](const dj::Function& function) {
     return test::run(dj::vmap(function, {.in_dims = {unbatched, 0}}), {dj::key(1), x});
   };
-  const auto names_the_modes = ContainsSubstring("dropout draws") && ContainsSubstring("'same'") &&
-                               ContainsSubstring("'different'");
+  const std::string names_the_modes =
+      "vmap: dropout draws from a key that is not batched, and randomness is 'error': choose "
+      "'same' for one mask or 'different' for one per member, or map over split keys";
   CHECK_THROWS_WITH(call(halve), names_the_modes);
   CHECK_THROWS_WITH(call([](Value, Value v) { return halve(dj::key(3), v); }), names_the_modes);
   CHECK_THROWS_WITH(call([](Value k, Value v) { return halve(k, v), v; }), names_the_modes);
