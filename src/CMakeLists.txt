@@ -6,15 +6,19 @@ target_include_directories(dropjit_internal SYSTEM INTERFACE ${DROPJIT_FMT_INCLU
 target_compile_definitions(dropjit_internal INTERFACE DROPJIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dropjit_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
-add_library(dropjit SHARED)
+add_library(dropjit SHARED jit/no_destructors.cpp)
 add_library(dropjit::dropjit ALIAS dropjit)
 target_include_directories(dropjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(dropjit PUBLIC cxx_std_20)
 set_target_properties(dropjit PROPERTIES VERSION ${PROJECT_VERSION}
                                          SOVERSION ${PROJECT_VERSION_MAJOR})
 # A host may bring its own LLVM, so ours must not be seen from outside.
-target_link_options(dropjit PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections
-                                    LINKER:--as-needed)
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_property(TARGET dropjit APPEND PROPERTY LINK_DEPENDS ${exports})
+target_link_options(dropjit PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions
+                                    LINKER:--gc-sections LINKER:--as-needed)
+# See jit/no_destructors.cpp.
+target_link_options(dropjit PRIVATE LINKER:--wrap=__cxa_atexit LINKER:-z,nodelete)
 
 # One stage of the library, as objects that the program and the tests can also link.
 function(dropjit_stage name)

@@ -48,7 +48,7 @@ class WorkspacePool {
 
  private:
   static constexpr std::size_t largest_kept = std::size_t{64} << 20;
-  std::array<std::atomic<Workspace*>, 8> slots_{};
+  std::array<std::atomic<Workspace*>, 64> slots_{};
 };
 
 /// The tiles of one launch. Threads take them in chunks, so that a slow thread holds up nobody.
@@ -74,7 +74,7 @@ class CpuBackend : public Backend {
         compiler_(make_compiler(target)),
         threads_(threads),
         allocator_(std::move(allocator)),
-        parallel_for_(parallel_for ? std::move(parallel_for) : openmp_parallel_for()) {}
+        parallel_for_(parallel_for ? std::move(parallel_for) : openmp_parallel_for(threads)) {}
 
   Device device() const override { return Device::cpu(); }
   const Printer& printer() const override { return printer_; }
@@ -121,6 +121,8 @@ class CpuBackend : public Backend {
     Launch launch{kernel.entry, words, step.tiles,
                   std::max<std::int64_t>(step.tiles / (threads * chunks_per_thread), 1)};
     parallel_for_(static_cast<int>(threads), [&launch](int) { launch.work(); });
+    // A host's pool that is shutting down may drop its tasks, and must not leave tiles unwritten.
+    launch.work();
   }
 
   LlvmPrinter printer_;

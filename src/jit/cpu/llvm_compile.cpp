@@ -17,6 +17,7 @@
 
 #include "jit/cpu/llvm.hpp"
 #include "jit/float_mode.hpp"
+#include "jit/fork_gate.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit::cpu {
@@ -83,6 +84,7 @@ class LlvmCompiler : public Compiler {
 
   // A context and a machine for each compile let any number of threads compile at once.
   std::string compile(std::string_view source) const override {
+    const DelayFork delay_fork;
     const DefaultFloatMode float_mode;
     std::string errors;
     llvm::LLVMContext context;

@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "jit/cpu/llvm.hpp"
+#include "jit/fork_gate.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit::cpu {
@@ -41,7 +42,10 @@ class OrcKernel : public LinkedKernel {
         [this](llvm::Error error) { reported_ += llvm::toString(std::move(error)) + ": "; });
   }
 
-  ~OrcKernel() override { llvm::consumeError(session_.endSession()); }
+  ~OrcKernel() override {
+    const DelayFork delay_fork;
+    llvm::consumeError(session_.endSession());
+  }
 
   void load(std::string_view object) {
     orc::JITDylib& library = session_.createBareJITDylib("kernel");
@@ -75,6 +79,7 @@ class OrcKernel : public LinkedKernel {
 }  // namespace
 
 std::shared_ptr<const LinkedKernel> link(std::string_view object) {
+  const DelayFork delay_fork;
   auto kernel = std::make_shared<OrcKernel>();
   kernel->load(object);
   return kernel;

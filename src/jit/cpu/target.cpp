@@ -7,6 +7,7 @@
 
 #include <set>
 
+#include "jit/fork_gate.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit::cpu {
@@ -49,6 +50,7 @@ Target make_target(const std::string& triple, const std::string& name, const Fea
 }  // namespace
 
 Target find_target(const std::string& name) {
+  const DelayFork delay_fork;
   if (name.empty()) {
     return make_target(host_triple, llvm::sys::getHostCPUName().str(), host_features());
   }
@@ -61,6 +63,7 @@ Target find_target(const std::string& name) {
 }
 
 void require_runnable(const Target& target) {
+  const DelayFork delay_fork;
   if (target.triple != host_triple) fail("this machine cannot run code for {}", target.triple);
   const std::string wanted = "," + target.features + ",";
   for (const std::string& feature : host_features()) {

@@ -1,25 +1,23 @@
 #include "jit/cpu/threads.hpp"
 
-#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <thread>
 
+#include "jit/fork_gate.hpp"
 #include "jit/tensor/shapes.hpp"
+
+// Declared here, since one compiler's tools often cannot read another's <omp.h>.
+extern "C" int omp_in_parallel();
 
 namespace dropjit::jit::cpu {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::atomic<bool> forked{false};
-
-// At load time, since the threads that a fork loses may be the host's.
-const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
 /// The number that `stream` holds next, or 0 if it holds "max" or nothing.
 std::int64_t next_number(std::istream& stream) {
@@ -54,6 +52,20 @@ std::int64_t within_quota(std::int64_t cores) {
   return cores;
 }
 
+/// Whether this process was forked and has not called `exec`. Only the kernel knows of a fork from
+/// before the library was loaded, and the threads that it lost may be the host's.
+bool forked_without_exec() {
+  std::ifstream file("/proc/self/stat");
+  std::string line;
+  std::getline(file, line, '\0');
+  // The flags are the seventh field after the program's name, which may hold any character.
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  std::int64_t flags = 0;
+  for (int field = 0; field < 7; ++field) flags = next_number(fields);
+  constexpr std::int64_t pf_forknoexec = 0x40;
+  return (flags & pf_forknoexec) != 0;
+}
+
 }  // namespace
 
 int available_cores() {
@@ -64,15 +76,18 @@ int available_cores() {
   return static_cast<int>(std::max<std::int64_t>(within_quota(cores), 1));
 }
 
-ParallelFor openmp_parallel_for() {
-  return [](int count, const std::function<void(int)>& task) {
-    if (forked || fork_handler != 0) {
-      for (int index = 0; index < count; ++index) task(index);
-      return;
-    }
-#pragma omp parallel for num_threads(count) schedule(static, 1)
-    for (int index = 0; index < count; ++index) task(index);
-  };
+ParallelFor openmp_parallel_for(int threads) {
+  return
+      [threads, forked = forked_without_exec()](int count, const std::function<void(int)>& task) {
+        if (forked || DelayFork::in_child() || omp_in_parallel() != 0) {
+          for (int index = 0; index < count; ++index) task(index);
+          return;
+        }
+    // Always the whole team: libgomp ends the threads that a smaller one leaves out, and allocates
+    // whenever the size changes.
+#pragma omp parallel for num_threads(threads) schedule(static, 1)
+        for (int index = 0; index < count; ++index) task(index);
+      };
 }
 
 }  // namespace dropjit::jit::cpu

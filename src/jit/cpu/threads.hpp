@@ -7,8 +7,9 @@ namespace dropjit::jit::cpu {
 /// The cores that this process's affinity and its cgroup's quota let it use.
 int available_cores();
 
-/// Runs tasks on OpenMP's threads, which a host that also uses OpenMP shares with us. A forked
-/// child has lost those threads, and there the tasks run one after another.
-ParallelFor openmp_parallel_for();
+/// Runs tasks on `threads` of OpenMP's threads, which a host that also uses OpenMP shares with us.
+/// They run one after another inside the host's own parallel region, and in a forked child, which
+/// has lost those threads.
+ParallelFor openmp_parallel_for(int threads);
 
 }  // namespace dropjit::jit::cpu

@@ -5,10 +5,10 @@
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include "jit/cache/kernel_cache.hpp"
 #include "jit/cpu/target.hpp"
+#include "jit/fork_gate.hpp"
 
 namespace dropjit::jit {
 
@@ -34,7 +34,7 @@ class Context {
   cpu::Target cpu_target_;
   Allocator allocator_;
   std::unique_ptr<Backend> cpu_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::map<int, std::unique_ptr<Backend>> gpus_;
   KernelCache cache_;  // After the back ends, so that its kernels are unloaded before they go.
   std::atomic<std::uint64_t> traces_{0};

@@ -18,6 +18,8 @@ std::span<const Tensor> given_outputs(const Request& request) {
 
 void check_scalars(const Plan& plan, std::span<const Argument> arguments) {
   for (const ScalarCheck& check : plan.checks) {
+    // In the host's mode, comparing a NaN might trap, and a negative subnormal might pass as 0.
+    const DefaultFloatMode float_mode;
     const Argument& argument = arguments[check.argument];
     check.check(check.operation, scalar_value(argument.dtype(), argument.words()[0]));
   }
@@ -64,24 +66,24 @@ class Dispatcher::Kernels {
   std::span<std::shared_ptr<const Code>> held_;
 };
 
-Dispatcher::Dispatcher(std::shared_ptr<Context> context, Function function, JitOptions options)
-    : context_(std::move(context)), function_(std::move(function)), options_(std::move(options)) {
+Dispatcher::Dispatcher(std::shared_ptr<Context> context, Body body, JitOptions options)
+    : context_(std::move(context)), body_(std::move(body)), options_(std::move(options)) {
   if (options_.specialize == Specialize::always && !options_.dynamic_axes.empty()) {
     fail("{}: dynamic_axes cannot go with Specialize::always", options_.name);
   }
 }
 
-std::shared_ptr<const Graph> Dispatcher::trace(std::span<const Argument> arguments) {
+std::shared_ptr<const Graph> Dispatcher::trace(const Request& request) {
   context_->count_trace();
   Trace trace(Trace::Kind::root);
   Values inputs;
-  for (const Argument& argument : arguments) {
+  for (const Argument& argument : request.arguments) {
     const Tensor* tensor = argument.tensor();
     inputs.push_back(trace.input(
         tensor != nullptr ? traced_type(*tensor)
                           : Type{.dtype = argument.dtype(), .weak = !is_key(argument.dtype())}));
   }
-  const Values results = function_.call(inputs);
+  const Values results = body_(inputs, request.settings);
   if (results.size() > max_arguments) {
     fail("{}: {} results are past the limit of {}", options_.name, results.size(), max_arguments);
   }
@@ -115,7 +117,7 @@ Plan Dispatcher::plan(const Graph& graph, const Request& request, const Signatur
 std::shared_ptr<Executable> Dispatcher::plan_call(const Request& request,
                                                   const Signature& signature, bool hot) {
   const DefaultFloatMode float_mode;
-  const std::shared_ptr<const Graph> graph = trace(request.arguments);
+  const std::shared_ptr<const Graph> graph = trace(request);
   if (request.outputs) {
     check_output_types(options_.name, *request.outputs, jit::result_types(*graph));
   }
@@ -125,7 +127,7 @@ std::shared_ptr<Executable> Dispatcher::plan_call(const Request& request,
 
   const bool provisional =
       !generic && !hot && options_.specialize == Specialize::automatic &&
-      !plans_.may_specialize(request.arguments, signature.device(), planned.steps.size());
+      !plans_.may_specialize(request, signature.device(), planned.steps.size());
   if (provisional) planned = plan(*graph, request, signature, printer, true);
   return std::make_shared<Executable>(std::make_shared<const Plan>(std::move(planned)),
                                       provisional);
@@ -155,6 +157,7 @@ std::shared_ptr<Executable> Dispatcher::resolve(const Request& request, const Si
     fail("{}: kernels cannot be loaded during a graph capture: call prepare before it",
          options_.name);
   }
+  const DefaultFloatMode float_mode;
   auto loaded = std::make_shared<Executable>(known->plan, known->provisional);
   Backend& backend = context_->backend(signature.device());
   for (std::size_t index = 0; index < held.size(); ++index) {
@@ -192,7 +195,7 @@ void Dispatcher::prepare(const Request& request) {
 
 std::vector<TensorType> Dispatcher::result_types(std::span<const Argument> arguments) {
   const DefaultFloatMode float_mode;
-  return jit::result_types(*trace(arguments));
+  return jit::result_types(*trace({arguments}));
 }
 
 std::vector<KernelImage> Dispatcher::images(std::span<const Argument> arguments,
@@ -203,7 +206,7 @@ std::vector<KernelImage> Dispatcher::images(std::span<const Argument> arguments,
   const bool for_cpu = target.kind == DeviceKind::cpu;
   const cpu::Target cpu_target = context_->cpu_target(for_cpu ? target.name : "");
   const cpu::LlvmPrinter cpu_printer(cpu_target);
-  const Plan planned = plan(*trace(arguments), request, signature,
+  const Plan planned = plan(*trace(request), request, signature,
                             for_cpu ? cpu_printer : cuda::printer(), is_always_generic(arguments));
   check_scalars(planned, arguments);
 

@@ -11,7 +11,10 @@ namespace dropjit::jit {
 /// A compiled function: takes a call from its signature to a plan, to kernels, to a launch.
 class Dispatcher {
  public:
-  Dispatcher(std::shared_ptr<Context> context, Function function, JitOptions options);
+  /// What is traced.
+  using Body = std::function<Values(const Values& arguments, Settings settings)>;
+
+  Dispatcher(std::shared_ptr<Context> context, Body body, JitOptions options);
 
   /// Returns the outputs if it allocated them.
   Tensors call(const Request& request);
@@ -24,7 +27,7 @@ class Dispatcher {
  private:
   class Kernels;
 
-  std::shared_ptr<const Graph> trace(std::span<const Argument> arguments);
+  std::shared_ptr<const Graph> trace(const Request& request);
   bool is_always_generic(std::span<const Argument> arguments) const;
   Plan plan(const Graph& graph, const Request& request, const Signature& signature,
             const Printer& printer, bool generic) const;
@@ -35,7 +38,7 @@ class Dispatcher {
                                       Kernels& kernels, bool prepares);
 
   std::shared_ptr<Context> context_;
-  Function function_;
+  Body body_;
   JitOptions options_;
   PlanCache plans_;
 };

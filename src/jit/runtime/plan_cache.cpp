@@ -70,11 +70,10 @@ void PlanCache::insert(const Signature& signature, std::shared_ptr<Executable> e
                  Slot{{numbers.begin(), numbers.end()}, std::move(executable), ++clock_});
 }
 
-bool PlanCache::may_specialize(std::span<const Argument> arguments, Device device,
-                               std::size_t kernels) {
+bool PlanCache::may_specialize(const Request& request, Device device, std::size_t kernels) {
   std::vector<std::int64_t> kind = {static_cast<std::int64_t>(device.kind)};
-  std::vector<std::int64_t> layout;
-  for (const Argument& argument : arguments) {
+  std::vector<std::int64_t> layout(request.settings.begin(), request.settings.end());
+  for (const Argument& argument : request.arguments) {
     const Tensor* tensor = argument.tensor();
     kind.push_back(static_cast<std::int64_t>(argument.dtype()));
     kind.push_back(tensor != nullptr ? static_cast<std::int64_t>(tensor->rank()) : -1);

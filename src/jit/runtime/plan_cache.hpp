@@ -3,12 +3,12 @@
 #include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <unordered_map>
 #include <vector>
 
 #include "jit/cache/kernel_cache.hpp"
+#include "jit/fork_gate.hpp"
 #include "jit/runtime/signature.hpp"
 
 namespace dropjit::jit {
@@ -38,9 +38,9 @@ class PlanCache {
   /// many.
   void insert(const Signature& signature, std::shared_ptr<Executable> executable);
 
-  /// Whether arguments like these still get kernels of their own. If so, they count against the few
+  /// Whether calls like this one still get kernels of their own. If so, it counts against the few
   /// that may.
-  bool may_specialize(std::span<const Argument> arguments, Device device, std::size_t kernels);
+  bool may_specialize(const Request& request, Device device, std::size_t kernels);
 
  private:
   struct Slot {
@@ -57,7 +57,7 @@ class PlanCache {
 
   Slot* slot_of(const Signature& signature);
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::unordered_multimap<std::size_t, Slot> slots_;
   std::map<std::vector<std::int64_t>, Budget> budgets_;
   std::uint64_t clock_ = 0;

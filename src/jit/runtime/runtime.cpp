@@ -10,8 +10,10 @@ Runtime::Runtime(RuntimeOptions options)
     : context_(std::make_shared<jit::Context>(std::move(options))) {}
 
 Compiled Runtime::jit(Function function, JitOptions options) const {
-  return Compiled(
-      std::make_shared<jit::Dispatcher>(context_, std::move(function), std::move(options)));
+  auto body = [function = std::move(function)](const Values& arguments, jit::Settings) {
+    return function.call(arguments);
+  };
+  return Compiled(std::make_shared<jit::Dispatcher>(context_, std::move(body), std::move(options)));
 }
 
 Stats Runtime::stats() const { return context_->stats(); }

@@ -55,6 +55,7 @@ Signature::Signature(std::string_view program, const Request& request)
     add(*argument.tensor());
     add(static_cast<std::int64_t>(overwritten_by_[index].value_or(max_arguments)));
   }
+  for (const std::int64_t setting : request.settings) add(setting);
 }
 
 void Signature::add(std::int64_t number) {

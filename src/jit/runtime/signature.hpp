@@ -9,11 +9,17 @@
 
 namespace dropjit::jit {
 
+/// A few numbers that choose among the programs of one function.
+using Settings = std::span<const std::int64_t>;
+inline constexpr std::size_t max_settings = 64;
+
 /// A call, as the dispatcher gets it.
 struct Request {
   std::span<const Argument> arguments;
   std::optional<std::span<const Tensor>> outputs{};  ///< Absent if they are to be allocated.
   CallOptions options{};
+  /// What else the program depends on. Each value is traced apart, and is like another shape.
+  Settings settings{};
 };
 
 /// All that a plan depends on, as a list of numbers. It is built on the stack on every call, and
@@ -36,7 +42,7 @@ class Signature {
   void add(const Tensor& tensor);
   void check_output(std::string_view program, const Request& request, std::size_t index);
 
-  std::array<std::int64_t, 2 * max_arguments * (2 * max_rank + 6)> numbers_;
+  std::array<std::int64_t, max_settings + 2 * max_arguments * (2 * max_rank + 6)> numbers_;
   std::size_t size_ = 0;
   std::size_t hash_ = 0;
   Device device_;
