@@ -29,3 +29,4 @@ endfunction()
 
 add_subdirectory(jit)
 add_subdirectory(rules)
+add_subdirectory(c)

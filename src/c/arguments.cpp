@@ -1,0 +1,90 @@
+#include "c/arguments.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace dropjit::c {
+namespace {
+
+using jit::fail;
+
+DType read_dtype(const Parameter& parameter, const dropjit_tensor& tensor) {
+  struct Known {
+    int code;
+    int bits;
+    DType dtype;
+  };
+  static constexpr std::array<Known, 11> table = {{
+      {DROPJIT_DL_FLOAT, 32, DType::float32},
+      {DROPJIT_DL_UINT, 64, DType::uint64},
+      {DROPJIT_DL_BFLOAT, 16, DType::bfloat16},
+      {DROPJIT_DL_FLOAT, 16, DType::float16},
+      {DROPJIT_DL_FLOAT, 64, DType::float64},
+      {DROPJIT_DL_BOOL, 8, DType::boolean},
+      {DROPJIT_DL_UINT, 8, DType::uint8},
+      {DROPJIT_DL_INT, 8, DType::int8},
+      {DROPJIT_DL_INT, 16, DType::int16},
+      {DROPJIT_DL_INT, 32, DType::int32},
+      {DROPJIT_DL_INT, 64, DType::int64},
+  }};
+  const auto [code, bits, lanes] = tensor.dtype;
+  for (const Known& known : table) {
+    if (known.code == code && known.bits == bits && lanes == 1) return known.dtype;
+  }
+  fail<TypeError>("{} has an unsupported dtype: code {}, {} bits, {} lanes", parameter, code, bits,
+                  lanes);
+}
+
+Device read_device(const Parameter& parameter, const dropjit_tensor& tensor) {
+  constexpr int pinned_host = 3;
+  constexpr int cuda_managed = 13;
+  const auto [type, index] = tensor.device;
+  if (type == DROPJIT_DL_CPU || type == pinned_host) return Device::cpu();
+  if ((type == DROPJIT_DL_CUDA || type == cuda_managed) && index >= 0) return Device::cuda(index);
+  fail("{} is on an unsupported device: type {}, id {}", parameter, type, index);
+}
+
+}  // namespace
+
+std::string to_string(const Parameter& parameter) {
+  return jit::text("{}: {}", parameter.function, parameter.name);
+}
+
+std::size_t declared_size(const Parameter& parameter, const void* given) {
+  // Anything larger was never set, and must not be followed into other memory.
+  constexpr std::size_t largest = 4096;
+  const std::size_t size = *static_cast<const std::size_t*>(given);
+  if (size < sizeof size || size > largest || size % sizeof size != 0) {
+    fail("{}.size must be the struct's sizeof, got {}", parameter, size);
+  }
+  return size;
+}
+
+void read_sized(const Parameter& parameter, const void* given, std::span<std::byte> known) {
+  const std::span bytes(static_cast<const std::byte*>(given), declared_size(parameter, given));
+  const std::size_t shared = std::min(bytes.size(), known.size());
+  if (std::ranges::any_of(bytes.subspan(shared), [](std::byte b) { return b != std::byte{}; })) {
+    fail("{} sets a field that is newer than this release, " DROPJIT_VERSION, parameter);
+  }
+  std::memcpy(known.data(), bytes.data(), shared);
+}
+
+Tensor read_tensor(const Parameter& parameter, const dropjit_tensor* given) {
+  const dropjit_tensor& tensor = required(parameter, given);
+  const DType dtype = read_dtype(parameter, tensor);
+  ViewOptions view{.device = read_device(parameter, tensor)};
+  if (tensor.ndim < 0) fail("{} has a negative ndim, {}", parameter, tensor.ndim);
+  if (tensor.ndim > 0 && tensor.shape == nullptr) fail("{} has a null shape", parameter);
+
+  const auto rank = static_cast<std::size_t>(tensor.ndim);
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset;
+  try {
+    if (tensor.strides != nullptr) view.strides.emplace(std::span(tensor.strides, rank));
+    return {tensor.data != nullptr ? reinterpret_cast<void*>(address) : nullptr, dtype,
+            Shape(std::span(tensor.shape, rank)), std::move(view)};
+  } catch (const ValueError& error) {
+    fail("{}: {}", parameter, error.what());
+  }
+}
+
+}  // namespace dropjit::c

@@ -1,0 +1,51 @@
+#pragma once
+
+// Reading what a C caller passes, with no trust in it.
+
+#include <dropjit/dropjit.h>
+#include <dropjit/tensor.hpp>
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "jit/text.hpp"
+
+namespace dropjit::c {
+
+/// A parameter, as errors name it.
+struct Parameter {
+  std::string_view function;
+  std::string_view name;
+};
+
+std::string to_string(const Parameter& parameter);
+
+/// What `pointer` points at.
+template <class T>
+T& required(const Parameter& parameter, T* pointer) {
+  if (pointer == nullptr) jit::fail("{} is null", parameter);
+  return *pointer;
+}
+
+/// The bytes of a struct that begins with its size.
+std::size_t declared_size(const Parameter& parameter, const void* given);
+
+/// Copies such a struct into `known`, which is zeroed. It may be shorter, or longer by zeros.
+void read_sized(const Parameter& parameter, const void* given, std::span<std::byte> known);
+
+/// Options from any release's header. Those that are not given are zero.
+template <class Options>
+Options read_options(std::string_view function, const Options* given) {
+  static_assert(std::has_unique_object_representations_v<Options>,
+                "padding may hold garbage where a later release puts a field");
+  Options options{};
+  if (given != nullptr) {
+    read_sized({function, "options"}, given, std::as_writable_bytes(std::span(&options, 1)));
+  }
+  return options;
+}
+
+Tensor read_tensor(const Parameter& parameter, const dropjit_tensor* given);
+
+}  // namespace dropjit::c
