@@ -8,10 +8,11 @@ find_package(fmt 9 REQUIRED)
 get_target_property(DROPJIT_FMT_INCLUDE fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
 
 # LLVM's package accepts only its own major version, so ask for each place in turn, not for "19+".
+# The answer stays out of the cache, where a parent project may want another LLVM.
 if(NOT LLVM_DIR)
   foreach(major RANGE 19 30)
     if(EXISTS /usr/lib/llvm-${major}/lib/cmake/llvm/LLVMConfig.cmake)
-      set(LLVM_DIR /usr/lib/llvm-${major}/lib/cmake/llvm CACHE PATH "LLVM's CMake package" FORCE)
+      set(LLVM_DIR /usr/lib/llvm-${major}/lib/cmake/llvm)
       break()
     endif()
   endforeach()
