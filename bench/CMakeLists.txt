@@ -16,6 +16,7 @@ endif()
 add_executable(bench_accuracy accuracy.cpp)
 target_include_directories(bench_accuracy PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(bench_accuracy PRIVATE dropjit::dropjit)
+
 add_executable(bench_overhead overhead.cpp)
 target_link_libraries(bench_overhead PRIVATE dropjit::dropjit benchmark::benchmark)
 target_compile_definitions(bench_overhead PRIVATE DROPJIT_NO_DLPACK)
