@@ -2,7 +2,6 @@
 
 // All of the cache's locking and waiting.
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <future>
@@ -11,18 +10,14 @@
 #include <string>
 #include <utility>
 
+#include "jit/fork_gate.hpp"
+
 namespace dropjit::jit {
 
 /// Takes the lock that all caches share. It is held only to look at a table: never during I/O, a
-/// compile, an unload or a call to the host. `fork` takes it too, so a child finds it free and the
-/// tables whole.
-inline std::unique_lock<std::mutex> lock_cache() {
-  static std::mutex mutex;
-  // Unlike a local static's guard, glibc's pthread_once survives a fork in mid-initialisation.
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] {
-    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
-  });
+/// compile, an unload or a call to the host.
+inline std::unique_lock<ForkSafeMutex> lock_cache() {
+  static constinit ForkSafeMutex mutex;
   return std::unique_lock(mutex);
 }
 

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 
 #include <map>
-#include <mutex>
 
+#include "jit/fork_gate.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit::cuda {
@@ -41,6 +41,7 @@ Driver start_driver() {
 }  // namespace
 
 void* find_driver_function(const char* name) {
+  const DelayFork delay_fork;
   static const GetAddress get_address = load_driver();
   void* address = nullptr;
   int found = 0;
@@ -56,6 +57,7 @@ void fail_in_driver(const char* function, int status) {
 }
 
 const Driver& driver() {
+  const DelayFork delay_fork;
   static const Driver instance = start_driver();  // It has no destructor to run at exit.
   return instance;
 }
@@ -77,9 +79,10 @@ int Gpu::attribute(Constant which) const {
 
 Handle Gpu::primary_context() const {
   struct Retained {
-    std::mutex mutex;
+    ForkSafeMutex mutex;
     std::map<int, Handle> contexts;
   };
+  const DelayFork delay_fork;
   static auto* const retained = new Retained;
   const std::lock_guard lock(retained->mutex);
   Handle& context = retained->contexts[index_];

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "jit/cuda/driver.hpp"
+#include "jit/fork_gate.hpp"
 
 namespace dropjit::jit::cuda {
 
@@ -38,7 +38,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   int device_;
   Handle context_;
   bool supported_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   Handle pool_ = nullptr;
   std::vector<Block> deferred_;  // Let go of under capture, where only a graph's can be freed.
 };

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
-#include <mutex>
 #include <tuple>
 #include <vector>
+
+#include "jit/fork_gate.hpp"
 
 namespace dropjit::jit::cuda {
 namespace {
@@ -14,11 +15,12 @@ constexpr std::size_t word_bytes = sizeof(std::uint64_t);
 
 /// The modules that are out of use, by context. They outlive the runtimes that loaded them.
 struct Retired {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::map<Handle, std::vector<Handle>> modules;
 };
 
 Retired& retired() {
+  const DelayFork delay_fork;
   static auto* const instance = new Retired;
   return *instance;
 }

@@ -6,6 +6,7 @@
 #include "jit/cuda/geometry.hpp"
 #include "jit/cuda/spelling.hpp"
 #include "jit/emit/template.hpp"
+#include "jit/fork_gate.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit::cuda {
@@ -270,6 +271,7 @@ class CudaPrinter final : public Printer {
 }  // namespace
 
 const Printer& printer() {
+  const DelayFork delay_fork;
   static const auto* const instance = new CudaPrinter;  // Usable while the process exits.
   return *instance;
 }
