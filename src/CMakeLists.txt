@@ -30,3 +30,11 @@ endfunction()
 add_subdirectory(jit)
 add_subdirectory(rules)
 add_subdirectory(c)
+
+# These are on every call's path. GCC would clear each small array there with `rep stos`, which
+# takes several times longer to start than memset does to finish.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  foreach(stage c runtime tensor)
+    target_compile_options(dropjit_${stage} PRIVATE -mstringop-strategy=libcall)
+  endforeach()
+endif()

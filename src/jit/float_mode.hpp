@@ -12,7 +12,10 @@ namespace dropjit::jit {
 /// the caller has its own mode back. `fesetenv` would do, but takes longer than a small kernel.
 class DefaultFloatMode {
  public:
-  DefaultFloatMode() { set(default_mode); }
+  DefaultFloatMode() {
+    // Setting the register stalls the processor, above all if that clears a flag.
+    if ((saved_ & ~status_flags) != default_mode) set(default_mode);
+  }
   ~DefaultFloatMode() { set(saved_); }
   DefaultFloatMode(const DefaultFloatMode&) = delete;
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
@@ -20,10 +23,12 @@ class DefaultFloatMode {
  private:
 #if defined(__x86_64__)
   static constexpr std::uint64_t default_mode = 0x1f80;
+  static constexpr std::uint64_t status_flags = 0x3f;
   static std::uint64_t get() { return _mm_getcsr(); }
   static void set(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
 #elif defined(__aarch64__)
   static constexpr std::uint64_t default_mode = 0;
+  static constexpr std::uint64_t status_flags = 0;
   static std::uint64_t get() {
     std::uint64_t mode = 0;
     asm volatile("mrs %0, fpcr" : "=r"(mode));

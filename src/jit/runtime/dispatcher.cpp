@@ -29,10 +29,11 @@ void check_scalars(const Plan& plan, std::span<const Argument> arguments) {
 bool hold_all(std::span<const std::weak_ptr<CachedKernel>> kernels,
               std::span<std::shared_ptr<const Code>> held, KernelCache& cache) {
   for (std::size_t index = 0; index < kernels.size(); ++index) {
-    const std::shared_ptr<CachedKernel> kernel = kernels[index].lock();
+    std::shared_ptr<CachedKernel> kernel = kernels[index].lock();
     if (!kernel) return false;
     cache.touch(*kernel);
-    held[index] = kernel->code;
+    const Code* code = kernel->code.get();
+    held[index] = {std::move(kernel), code};  // Spares the code's own count two atomic steps.
   }
   return true;
 }

@@ -1,5 +1,8 @@
 #include "jit/runtime/signature.hpp"
 
+#include <bit>
+#include <memory>
+
 #include "jit/tensor/overlap.hpp"
 #include "jit/tensor/shapes.hpp"
 #include "jit/text.hpp"
@@ -35,6 +38,7 @@ Signature::Signature(std::string_view program, const Request& request)
     fail("{}: the call asks for {}, but its tensors are on {}", program, *request.options.device,
          device_);
   }
+  std::uninitialized_fill_n(overwritten_by_.data(), arguments_, std::nullopt);
   add(device_.kind == DeviceKind::cpu ? -1 : device_.index);
   add(static_cast<std::int64_t>(arguments_));
   add(request.outputs ? static_cast<std::int64_t>(outputs) : -1);
@@ -58,9 +62,11 @@ Signature::Signature(std::string_view program, const Request& request)
   for (const std::int64_t setting : request.settings) add(setting);
 }
 
-void Signature::add(std::int64_t number) {
-  numbers_[size_++] = number;
-  hash_ = hash_ * 1'000'003 + static_cast<std::size_t>(number);
+std::size_t Signature::hash() const {
+  std::size_t hash = 0;
+  for (const std::int64_t number : numbers())
+    hash = std::rotl(hash, 11) + static_cast<std::size_t>(number);
+  return hash;
 }
 
 void Signature::add(const Tensor& tensor) {

@@ -28,9 +28,11 @@ class Signature {
  public:
   /// Throws if devices differ, or if an output is read-only or partly overlaps something.
   Signature(std::string_view program, const Request& request);
+  Signature(const Signature&) = delete;
+  Signature& operator=(const Signature&) = delete;
 
-  std::span<const std::int64_t> numbers() const { return {numbers_.data(), size_}; }
-  std::size_t hash() const { return hash_; }
+  std::span<const std::int64_t> numbers() const { return {numbers_.data(), end_}; }
+  std::size_t hash() const;
   Device device() const { return device_; }
   /// For each argument, the output that is the same memory.
   std::span<const std::optional<std::size_t>> overwritten_by() const {
@@ -38,16 +40,18 @@ class Signature {
   }
 
  private:
-  void add(std::int64_t number);
+  void add(std::int64_t number) { *end_++ = number; }
   void add(const Tensor& tensor);
   void check_output(std::string_view program, const Request& request, std::size_t index);
 
   std::array<std::int64_t, max_settings + 2 * max_arguments * (2 * max_rank + 6)> numbers_;
-  std::size_t size_ = 0;
-  std::size_t hash_ = 0;
+  std::int64_t* end_ = numbers_.data();
   Device device_;
   std::size_t arguments_;
-  std::array<std::optional<std::size_t>, max_arguments> overwritten_by_{};
+  // In a union, so that a call pays to initialise only the entries that it has.
+  union {
+    std::array<std::optional<std::size_t>, max_arguments> overwritten_by_;
+  };
 };
 
 /// Throws unless `outputs` have the types of `results`, and no two elements of one coincide.

@@ -45,6 +45,11 @@ bool offsets_fit(const Shape& shape, const Strides& strides, std::size_t element
   return span * static_cast<double>(element_size) < limit;
 }
 
+Strides checked_row_major(const Shape& shape) {
+  element_count(shape);  // Refuses a shape whose strides would overflow.
+  return jit::row_major(shape);
+}
+
 }  // namespace
 
 std::size_t size_of(DType dtype) { return facts(dtype).size; }
@@ -58,12 +63,12 @@ std::string to_string(Device device) {
 Tensor::Tensor(void* data, DType dtype, const Shape& shape, ViewOptions options)
     : data_(data),
       shape_(shape),
+      strides_(options.strides ? *options.strides : checked_row_major(shape)),
       size_(element_count(shape)),
       owner_(std::move(options.owner)),
       device_(options.device.kind == DeviceKind::cpu ? Device::cpu() : options.device),
       dtype_(dtype),
       read_only_(options.read_only) {
-  strides_ = options.strides ? *options.strides : jit::row_major(shape);
   const std::size_t element_size = size_of(dtype);
   if (jit::is_key(dtype) && (shape.empty() || shape.back() != 2)) {
     jit::fail("tensor: {} is for keys, whose last extent is 2, but the shape is {}", dtype, shape);
