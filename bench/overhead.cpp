@@ -1,5 +1,5 @@
-// What a warm call costs beside its kernel. The tensors have 16 elements, so the time is all but
-// all overhead.
+// Warm calls on 16 elements. With train:0 the kernel draws nothing, and the time is the overhead of
+// the call. With train:1 it includes deriving two keys and drawing their masks.
 
 #include <dropjit/dropjit.h>
 #include <dropjit/dropjit.hpp>
@@ -30,8 +30,9 @@ void time_warm(benchmark::State& state, const Call& call) {
 }
 
 void dropout(benchmark::State& state) {
-  static const dj::Compiled function = runtime().jit(dj::vmap(
-      [](dj::Value key, dj::Value x, dj::Value p) { return dj::dropout(key, x, p); },
+  const bool train = state.range(0) != 0;
+  const dj::Compiled function = runtime().jit(dj::vmap(
+      [=](dj::Value key, dj::Value x, dj::Value p) { return dj::dropout(key, x, p, train); },
       {.in_dims = {dj::unbatched, 0, dj::unbatched}, .randomness = dj::Randomness::different}));
   Buffers memory;
   const dj::Tensor x(memory.x, {2, 8});
@@ -42,8 +43,9 @@ void dropout(benchmark::State& state) {
 /// As a tensor library calls it: with views that it makes anew each time.
 void block_with_new_views(benchmark::State& state) {
   const dj::Compiled function = runtime().jit(dj::vmap(
-      [](dj::Value key, dj::Value x, dj::Value bias, dj::Value residual) {
-        return dj::dropout(key, x + bias, 0.1) + residual;
+      [train = state.range(0) != 0](dj::Value key, dj::Value x, dj::Value bias,
+                                    dj::Value residual) {
+        return dj::dropout(key, x + bias, 0.1, train) + residual;
       },
       {.in_dims = {dj::unbatched, 0, dj::unbatched, 0}, .randomness = dj::Randomness::different}));
   Buffers memory;
@@ -74,6 +76,7 @@ void dropout_from_c(benchmark::State& state) {
   options.in_dims = in_dims;
   options.in_dims_count = 2;
   options.randomness = DROPJIT_RANDOMNESS_DIFFERENT;
+  options.eval = state.range(0) == 0 ? 1 : 0;
 
   time_warm(state, [&] {
     if (dropjit_dropout(handle, DROPJIT_DROPOUT, &key, &x, 0.1, &y, &options) != DROPJIT_OK) {
@@ -83,9 +86,9 @@ void dropout_from_c(benchmark::State& state) {
   dropjit_runtime_destroy(handle);
 }
 
-BENCHMARK(dropout)->Threads(1)->Threads(2);
-BENCHMARK(block_with_new_views);
-BENCHMARK(dropout_from_c);
+BENCHMARK(dropout)->ArgName("train")->DenseRange(0, 1);
+BENCHMARK(block_with_new_views)->ArgName("train")->DenseRange(0, 1);
+BENCHMARK(dropout_from_c)->ArgName("train")->DenseRange(0, 1);
 
 }  // namespace
 

@@ -36,8 +36,12 @@ bool Executable::becomes_hot() {
 }
 
 PlanCache::Slot* PlanCache::slot_of(const Signature& signature) {
+  const auto matches = [&](const Slot& slot) {
+    return std::ranges::equal(slot.signature, signature.numbers());
+  };
+  if (latest_ != nullptr && matches(*latest_)) return latest_;
   for (auto [match, end] = slots_.equal_range(signature.hash()); match != end; ++match) {
-    if (std::ranges::equal(match->second.signature, signature.numbers())) return &match->second;
+    if (matches(match->second)) return latest_ = &match->second;
   }
   return nullptr;
 }
@@ -64,6 +68,7 @@ void PlanCache::insert(const Signature& signature, std::shared_ptr<Executable> e
         std::ranges::min_element(slots_, {}, [](const auto& item) { return item.second.last_use; });
     dropped = std::move(oldest->second.executable);
     slots_.erase(oldest);
+    latest_ = nullptr;
   }
   const std::span<const std::int64_t> numbers = signature.numbers();
   slots_.emplace(signature.hash(),

@@ -61,6 +61,7 @@ class PlanCache {
   std::unordered_multimap<std::size_t, Slot> slots_;
   std::map<std::vector<std::int64_t>, Budget> budgets_;
   std::uint64_t clock_ = 0;
+  Slot* latest_ = nullptr;  ///< Most calls repeat the one before, and need no hash.
 };
 
 }  // namespace dropjit::jit
