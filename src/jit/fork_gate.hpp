@@ -25,6 +25,12 @@ class DelayFork {
   /// Whether this process was forked after the library was loaded.
   static bool in_child() { return forked; }
 
+  /// Returns once every scope that other threads had open has ended.
+  static void await_others() {
+    before_fork();
+    resume_parent();
+  }
+
  private:
   friend class ForkSafeMutex;
 

@@ -53,6 +53,14 @@ foreach(path IN LISTS llvms)
   endif()
 endforeach()
 
+if(DROPJIT_HAVE_CUDA AND NOT DROPJIT_SANITIZE)
+  foreach(name exit_amid_first_nvrtc exit_amid_later_nvrtc)
+    dropjit_scenario(${name} loading test_concurrency ${name})
+    set_property(TEST embedding_${name} PROPERTY ENVIRONMENT_MODIFICATION
+                 LD_LIBRARY_PATH=path_list_prepend:${CUDAToolkit_LIBRARY_DIR})
+  endforeach()
+endif()
+
 if(DROPJIT_HAVE_CUDA)
   add_executable(test_c_on_cuda c_on_cuda.cpp)
   target_link_libraries(test_c_on_cuda PRIVATE test_tensors test_device_cuda CUDA::cuda_driver)

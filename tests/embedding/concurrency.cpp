@@ -153,6 +153,24 @@ void fork_amid_threads() {
   });
 }
 
+/// Unlike LLVM's, NVRTC's static destructors do run.
+void exit_amid_nvrtc(int compiles_before) {
+  static std::atomic<int> compiles = 0;
+  // Older than NVRTC, so it keeps the process alive for a while after those destructors.
+  std::atexit([] { usleep(300'000); });
+  for (int thread = 0; thread < 2; ++thread) {
+    std::thread([] {
+      const dj::Tensor x = dj::Tensor::empty(dj::DType::float32, {40});
+      const dj::Compiled function = dj::Runtime(in_memory()).jit([](dj::Value key, dj::Value v) {
+        return dj::dropout(key, v, 0.5);
+      });
+      for (;; ++compiles) EXPECT(!function.build({dj::key(1), x}, dj::Target::cuda()).empty());
+    }).detach();
+  }
+  do usleep(100'000);
+  while (compiles < compiles_before);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -160,5 +178,7 @@ int main(int argc, char** argv) {
                             {{"one_runtime", one_runtime},
                              {"several_runtimes", several_runtimes},
                              {"c_interface", c_interface},
-                             {"fork_amid_threads", fork_amid_threads}});
+                             {"fork_amid_threads", fork_amid_threads},
+                             {"exit_amid_first_nvrtc", [] { exit_amid_nvrtc(0); }},
+                             {"exit_amid_later_nvrtc", [] { exit_amid_nvrtc(3); }}});
 }

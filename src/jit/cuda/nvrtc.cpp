@@ -9,7 +9,7 @@
 #include <filesystem>
 
 #include "jit/cuda/cuda.hpp"
-#include "jit/fork_gate.hpp"
+#include "jit/exit_gate.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit::cuda {
@@ -76,7 +76,7 @@ const Nvrtc* load(int major) {
   static std::array<std::atomic<const Nvrtc*>, newest_cuda - oldest_cuda + 1> loaded;
   std::atomic<const Nvrtc*>& slot = loaded.at(static_cast<std::size_t>(major - oldest_cuda));
   if (slot == nullptr) {
-    const DelayFork delay_fork;
+    const DelayExit delay_exit("NVRTC");
     void* library = find_library(major);
     if (library == nullptr) return nullptr;
     std::unique_ptr<Nvrtc> api = bind(library);
@@ -108,7 +108,7 @@ class NvrtcCompiler final : public Compiler {
   const Toolchain& toolchain() const override { return toolchain_; }
 
   std::string compile(std::string_view source) const override {
-    const DelayFork delay_fork;
+    const DelayExit delay_exit("NVRTC");
     Nvrtc::Program program = nullptr;
     check(api_.create_program(&program, std::string(source).c_str(), "dropjit.cu", 0, nullptr,
                               nullptr));
