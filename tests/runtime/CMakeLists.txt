@@ -1,1 +1,1 @@
-dropjit_test(runtime SOURCES specialization_test.cpp LIBRARIES test_tensors test_device_cpu)
+dropjit_test(runtime SOURCES process_test.cpp specialization_test.cpp LIBRARIES test_tensors test_device_cpu)
