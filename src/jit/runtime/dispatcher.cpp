@@ -124,12 +124,12 @@ std::shared_ptr<Executable> Dispatcher::plan_call(const Request& request,
   }
   const Printer& printer = context_->backend(signature.device()).printer();
   const bool generic = is_always_generic(request.arguments);
-  Plan planned = plan(*graph, request, signature, printer, generic);
-
-  const bool provisional =
-      !generic && !hot && options_.specialize == Specialize::automatic &&
-      !plans_.may_specialize(request, signature.device(), planned.steps.size());
-  if (provisional) planned = plan(*graph, request, signature, printer, true);
+  const bool budgeted = !generic && !hot && options_.specialize == Specialize::automatic;
+  const bool provisional = budgeted && !plans_.may_specialize(request, signature.device());
+  Plan planned = plan(*graph, request, signature, printer, generic || provisional);
+  if (budgeted && !provisional) {
+    plans_.count_specialized(request, signature.device(), planned.steps.size());
+  }
   return std::make_shared<Executable>(std::make_shared<const Plan>(std::move(planned)),
                                       provisional);
 }
@@ -212,8 +212,9 @@ std::vector<KernelImage> Dispatcher::images(std::span<const Argument> arguments,
   check_scalars(planned, arguments);
 
   std::unique_ptr<Compiler> compiler;
-  if (compile)
+  if (compile) {
     compiler = for_cpu ? cpu::make_compiler(cpu_target) : cuda::make_compiler(target.name);
+  }
   std::vector<KernelImage> images;
   images.reserve(planned.steps.size());
   for (const Step& step : planned.steps) {

@@ -24,6 +24,26 @@ std::int64_t calls_until_hot(const Plan& plan) {
   return std::clamp(hot_elements / elements, fewest_hot_calls, hot_calls);
 }
 
+/// What a call's budget is kept under, and what counts against that budget.
+struct Classification {
+  std::vector<std::int64_t> kind;
+  std::vector<std::int64_t> layout;
+};
+
+Classification classify(const Request& request, Device device) {
+  std::vector<std::int64_t> kind = {static_cast<std::int64_t>(device.kind)};
+  std::vector<std::int64_t> layout(request.settings.begin(), request.settings.end());
+  for (const Argument& argument : request.arguments) {
+    const Tensor* tensor = argument.tensor();
+    kind.push_back(static_cast<std::int64_t>(argument.dtype()));
+    kind.push_back(tensor != nullptr ? static_cast<std::int64_t>(tensor->rank()) : -1);
+    if (tensor == nullptr) continue;
+    layout.insert(layout.end(), tensor->shape().begin(), tensor->shape().end());
+    layout.insert(layout.end(), tensor->strides().begin(), tensor->strides().end());
+  }
+  return {std::move(kind), std::move(layout)};
+}
+
 }  // namespace
 
 Executable::Executable(std::shared_ptr<const Plan> planned, bool is_provisional)
@@ -75,27 +95,23 @@ void PlanCache::insert(const Signature& signature, std::shared_ptr<Executable> e
                  Slot{{numbers.begin(), numbers.end()}, std::move(executable), ++clock_});
 }
 
-bool PlanCache::may_specialize(const Request& request, Device device, std::size_t kernels) {
-  std::vector<std::int64_t> kind = {static_cast<std::int64_t>(device.kind)};
-  std::vector<std::int64_t> layout(request.settings.begin(), request.settings.end());
-  for (const Argument& argument : request.arguments) {
-    const Tensor* tensor = argument.tensor();
-    kind.push_back(static_cast<std::int64_t>(argument.dtype()));
-    kind.push_back(tensor != nullptr ? static_cast<std::int64_t>(tensor->rank()) : -1);
-    if (tensor == nullptr) continue;
-    layout.insert(layout.end(), tensor->shape().begin(), tensor->shape().end());
-    layout.insert(layout.end(), tensor->strides().begin(), tensor->strides().end());
-  }
+bool PlanCache::may_specialize(const Request& request, Device device) {
+  const auto [kind, layout] = classify(request, device);
+  const std::lock_guard lock(mutex_);
+  const Budget& budget = budgets_[kind];
+  // One more layout is likely to take as many kernels as each before it.
+  const std::size_t layouts = budget.layouts.size();
+  return budget.layouts.contains(layout) ||
+         (layouts < specialized_layouts &&
+          budget.kernels * (layouts + 1) <= specialized_kernels * layouts);
+}
 
+void PlanCache::count_specialized(const Request& request, Device device, std::size_t kernels) {
+  if (kernels == 0) return;
+  auto [kind, layout] = classify(request, device);
   const std::lock_guard lock(mutex_);
   Budget& budget = budgets_[kind];
-  if (kernels == 0 || budget.layouts.contains(layout)) return true;
-  const bool spent = budget.layouts.size() == specialized_layouts ||
-                     (budget.kernels > 0 && budget.kernels + kernels > specialized_kernels);
-  if (spent) return false;
-  budget.layouts.insert(std::move(layout));
-  budget.kernels += kernels;
-  return true;
+  if (budget.layouts.insert(std::move(layout)).second) budget.kernels += kernels;
 }
 
 }  // namespace dropjit::jit

@@ -38,9 +38,10 @@ class PlanCache {
   /// many.
   void insert(const Signature& signature, std::shared_ptr<Executable> executable);
 
-  /// Whether calls like this one still get kernels of their own. If so, it counts against the few
-  /// that may.
-  bool may_specialize(const Request& request, Device device, std::size_t kernels);
+  /// Whether calls like this one still get kernels of their own.
+  bool may_specialize(const Request& request, Device device);
+  /// Counts a call that got them against the few that may.
+  void count_specialized(const Request& request, Device device, std::size_t kernels);
 
  private:
   struct Slot {
