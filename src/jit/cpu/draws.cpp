@@ -1,6 +1,7 @@
 #include "jit/cpu/draws.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "jit/emit/template.hpp"
 
@@ -17,17 +18,26 @@ Draws::Draws(const Kernel& kernel, const Target& target)
   for (Ref ref = 0; ref < kernel.instructions.size(); ++ref) {
     if (kernel[ref].op == Op::keep_run) draws_.push_back(ref);
   }
+  // Short rows have few blocks, and narrower vectors get through those sooner.
+  const Instruction& end = kernel[kernel.column_end];
+  if (end.op == Op::constant) {
+    const std::uint64_t blocks = (end.immediate + (all_aligned() ? 7 : 14)) / 8;
+    counters_ = static_cast<int>(std::clamp<std::uint64_t>(std::bit_ceil(blocks), 2, counters_));
+  }
 }
 
 std::string Draws::prefix(Ref ref) const { return text("%{}.{}.run", kernel_[ref].name, ref); }
 
 bool Draws::is_aligned(Ref ref) const { return kernel_[kernel_[ref].operands[2]].zero_bits >= 3; }
 
+bool Draws::all_aligned() const {
+  return std::ranges::all_of(draws_, [&](Ref ref) { return is_aligned(ref); });
+}
+
 std::int64_t Draws::strip_columns() const {
   if (draws_.empty()) return std::int64_t{1} << 30;
   // A strip that starts inside a block is a vector shorter, so that it needs no further Philox.
-  const bool aligned = std::ranges::all_of(draws_, [&](Ref ref) { return is_aligned(ref); });
-  return aligned ? strip_bits : strip_bits - 16;
+  return all_aligned() ? strip_bits : strip_bits - 16;
 }
 
 void Draws::allocate(Block& block) const {

@@ -22,6 +22,7 @@ class Draws {
   std::string prefix(Ref ref) const;
   /// Whether every row is known to start on a Philox block.
   bool is_aligned(Ref ref) const;
+  bool all_aligned() const;
 
   const Kernel& kernel_;
   std::vector<Ref> draws_;
