@@ -25,9 +25,7 @@ constexpr bool takes(std::index_sequence<I...> /*parameters*/) {
 /// The fewest `Value`s that `F` can be called with, or more than `max_parameters` if none will do.
 template <class F, std::size_t N = 0>
 constexpr std::size_t arity() {
-  if constexpr (N > max_parameters) {
-    return N;
-  } else if constexpr (takes<F>(std::make_index_sequence<N>())) {
+  if constexpr (N > max_parameters || takes<F>(std::make_index_sequence<N>())) {
     return N;
   } else {
     return arity<F, N + 1>();

@@ -125,11 +125,11 @@ class LlvmCompiler : public Compiler {
       fail<Error>("this build cannot compile for {}: it needs DROPJIT_CROSS_TARGETS=ON",
                   target_.triple);
     }
+    const std::string cpu = target_.name == "aarch64" ? "generic" : target_.name;
     llvm::TargetOptions options;
     options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-    return std::unique_ptr<llvm::TargetMachine>(
-        backend->createTargetMachine(triple(), target_.name, target_.features, options,
-                                     llvm::Reloc::PIC_, llvm::CodeModel::Small));
+    return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
+        triple(), cpu, target_.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
   }
 
   Target target_;

@@ -54,7 +54,7 @@ Target find_target(const std::string& name) {
   if (name.empty()) {
     return make_target(host_triple, llvm::sys::getHostCPUName().str(), host_features());
   }
-  if (name == "aarch64") return make_target(arm_triple, "generic", {});
+  if (name == "aarch64") return make_target(arm_triple, name, {});
   for (const char* level : {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}) {
     if (name == level) return make_target(x86_triple, name, level_features(name));
   }

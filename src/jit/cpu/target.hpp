@@ -9,7 +9,7 @@ namespace dropjit::jit::cpu {
 /// A CPU to generate code for.
 struct Target {
   std::string triple;
-  std::string name;      ///< LLVM's name for it.
+  std::string name;      ///< LLVM's name for it, but "aarch64" for that architecture's baseline.
   std::string features;  ///< As "+avx2,-avx512f". May be empty, where the name says it all.
   int lanes = 8;         ///< Elements to a vector. At least 8, so that a mask fills whole bytes.
   bool converts_float16 = false;
