@@ -17,7 +17,12 @@ set(internals test_cuda_internals dropjit_cuda dropjit_emit dropjit_text dropjit
 
 # Its time goes into NVRTC, which no sanitizer of ours can see into.
 if(NOT DROPJIT_SANITIZE)
-  dropjit_test(cuda_nvrtc SOURCES nvrtc_test.cpp LIBRARIES ${internals} CUDA::nvrtc)
+  add_executable(test_cuda_nvrtc nvrtc_test.cpp)
+  target_link_libraries(test_cuda_nvrtc PRIVATE test_reference test_tensors test_device_cpu
+                                                ${internals} CUDA::nvrtc)
+  add_test(NAME cuda_sweep COMMAND test_cuda_nvrtc [sweep])
+  add_test(NAME cuda_nvrtc COMMAND test_cuda_nvrtc ~[sweep])
+  set_tests_properties(cuda_sweep PROPERTIES COST 100)  # The longest test should start first.
 endif()
 
 # This program runs on whichever driver the library path gives it. scripts/gpu-check packs it.

@@ -5,6 +5,8 @@
 
 #include "gpu.hpp"
 #include "programs.hpp"
+#include "reference/drawing.hpp"
+#include "reference/placement.hpp"
 #include "support/catch.hpp"
 #include "support/tensors.hpp"
 
@@ -70,6 +72,14 @@ Tensor key_tensor(const dj::Key& key) {
 }
 
 }  // namespace
+
+TEST_CASE("every operation matches the reference in every dtype", "[cuda]") {
+  const DType dtype = GENERATE(from_range(reference::number_dtypes));
+  const reference::Case drawn = reference::every_operation(dtype);
+  const reference::Placement placement(drawn.arguments);
+  CAPTURE(to_string(dtype));
+  CHECK(mismatch(evaluate(drawn), placement.call(compile(traced(drawn.program)))) == "");
+}
 
 TEST_CASE("the block equals the CPU's in every float dtype", "[cuda][sample]") {
   const DType dtype = GENERATE(DType::float32, DType::bfloat16, DType::float16, DType::float64);

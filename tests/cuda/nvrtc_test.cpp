@@ -1,14 +1,15 @@
 // What the real NVRTC makes of the kernels. None of it needs a GPU or a driver.
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <nvrtc.h>
-
-#include <cstdlib>
 
 #include "jit/cuda/cuda.hpp"
 #include "jit/cuda/nvrtc.hpp"
 #include "jit/text.hpp"
 #include "programs.hpp"
+#include "reference/drawing.hpp"
+#include "reference/placement.hpp"
 #include "support/catch.hpp"
 
 namespace dj = dropjit;
@@ -60,6 +61,25 @@ struct Report {
 };
 
 }  // namespace
+
+TEST_CASE("every operation and dtype compiles for every architecture", "[sweep]") {
+  const DType dtype = GENERATE(from_range(reference::number_dtypes));
+  const reference::Case drawn = reference::every_operation(dtype);
+  const reference::Placement placement(drawn.arguments);
+  const dj::Compiled function = dj::Runtime().jit(reference::traced(drawn.program));
+  for (const char* architecture : architectures) {
+    CAPTURE(to_string(dtype), architecture);
+    const std::vector<dj::KernelImage> images =
+        function.build(placement.arguments(), dj::Target::cuda(architecture));
+    REQUIRE_FALSE(images.empty());
+    for (const dj::KernelImage& image : images) {
+      Elf64_Ehdr header{};
+      REQUIRE(image.binary.starts_with(ELFMAG));
+      image.binary.copy(reinterpret_cast<char*>(&header), sizeof header);
+      REQUIRE(header.e_machine == EM_CUDA);
+    }
+  }
+}
 
 TEST_CASE("the main kernels move 16 bytes at a time, and spill nothing") {
   const std::string architecture = GENERATE(from_range(architectures));
