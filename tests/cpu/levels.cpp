@@ -69,7 +69,7 @@ TEST_CASE("Every operation compiles for every level, and gives the same bits on 
       continue;
     }
     const Arrays results = placement.call(dj::Runtime({.cpu = level.name}).jit(function));
-    CHECK(mismatch(expected.empty() ? evaluate(drawn) : expected, results) == "");
+    CHECK(mismatch(expected.empty() ? evaluate(drawn) : expected, results) == no_mismatch);
     expected = results;
   }
 }
@@ -87,7 +87,7 @@ TEST_CASE("The programs of every operation leave none out") {
 TEST_CASE("The lowest level casts 16-bit floats without instructions for them") {
   const DType from = GENERATE(DType::float16, DType::bfloat16, DType::float32, DType::float64);
   INFO("from " << to_string(from));
-  CHECK(cast_mismatch(dj::Runtime({.cpu = baseline()}), from) == "");
+  CHECK(cast_mismatch(dj::Runtime({.cpu = baseline()}), from) == no_mismatch);
 }
 
 TEST_CASE("Threads and vector width change no bit of a drawn program", "[laws]") {
@@ -109,7 +109,7 @@ TEST_CASE("Threads and vector width change no bit of a drawn program", "[laws]")
     const Arrays expected = placement.call(narrow.jit(traced(drawn.program)));
     placement.give_outputs(compiled, random);
     INFO("DROPJIT_TEST_SEED=" << seed << '\n' << describe(drawn) << '\n' << placement.describe());
-    CHECK(mismatch(expected, placement.call(compiled)) == "");
+    CHECK(mismatch(expected, placement.call(compiled)) == no_mismatch);
     CHECK(placement.intact());
   });
   CHECK(shared_launches > 0);

@@ -321,7 +321,7 @@ std::string mismatch(const Arrays& expected, const Arrays& actual) {
              describe(got.dtype, wanted.elements[i]);
     }
   }
-  return "";
+  return no_mismatch;
 }
 
 }  // namespace reference

@@ -84,7 +84,9 @@ Array decode(DType dtype, const Shape& shape, const std::vector<std::uint64_t>& 
 
 std::string describe(const Shape& shape);
 std::string describe(const Array& x);
-/// The first way in which `actual` is not what `expected` allows. Empty if there is none.
+
+inline constexpr const char* no_mismatch = "";
+/// The first way in which `actual` is not what `expected` allows, or `no_mismatch`.
 std::string mismatch(const Arrays& expected, const Arrays& actual);
 
 }  // namespace reference

@@ -35,7 +35,7 @@ Array arithmetic(In x, Function function) {
   });
 }
 
-In not_boolean(In x) {
+Arrays not_boolean(In x) {
   require(result_type(x) != DType::boolean);
   return x;
 }
@@ -266,7 +266,7 @@ Array positions(Shape shape, With settings) {
   const Shape strides = row_major(mask);
   std::int64_t start = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (mask[axis] == 1 && shape[axis] != 0) shape[axis] = 1;
+    if (mask[axis] == 1) shape[axis] = 1;
     if (mask[axis] != 1 && settings.global_shape) start += settings.dims[axis] * strides[axis];
   }
   return integers(shape, offsets(shape, strides, start));

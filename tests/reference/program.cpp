@@ -16,6 +16,7 @@ Items interpret(const Program& program, const Items& arguments, Constant constan
   for (const Step& step : program.steps) {
     if (step.operation != nullptr) {
       Items operands;
+      operands.reserve(step.operands.size());
       for (const std::size_t operand : step.operands) operands.push_back(values[operand]);
       values.push_back(apply(step, operands));
     } else if (std::ranges::count(program.inputs, values.size()) != 0) {
@@ -25,6 +26,7 @@ Items interpret(const Program& program, const Items& arguments, Constant constan
     }
   }
   Items results;
+  results.reserve(program.outputs.size());
   for (const std::size_t output : program.outputs) results.push_back(values[output]);
   return results;
 }

@@ -56,6 +56,7 @@ std::vector<std::size_t> primals_of(const Program& program) {
 template <class Items>
 Items pick(const Items& items, const std::vector<std::size_t>& positions) {
   Items picked;
+  picked.reserve(positions.size());
   for (const std::size_t position : positions) picked.push_back(items[position]);
   return picked;
 }
@@ -109,7 +110,7 @@ Arrays check_reference(const Case& drawn, Random& random) {
   if (!random.one_in(3)) placement.give_outputs(compiled, random);
   INFO(placement.describe());
   Arrays expected = evaluate(drawn);
-  CHECK(mismatch(expected, placement.call(compiled)) == "");
+  CHECK(mismatch(expected, placement.call(compiled)) == no_mismatch);
   CHECK(placement.intact());
   return expected;
 }
@@ -120,7 +121,8 @@ void check_loop(const dj::Function& member, std::vector<Level> levels, const Arr
   const Arrays expected =
       loop(levels, arguments, [&](const Arrays& seen) { return Placement(seen).call(one); });
   for (Level& level : levels) level.out_dims.resize(expected.size());
-  CHECK(mismatch(expected, Placement(arguments).call(compile(vmapped(levels, member)))) == "");
+  CHECK(mismatch(expected, Placement(arguments).call(compile(vmapped(levels, member)))) ==
+        no_mismatch);
 }
 
 Arrays floats_among(Arrays arrays) {
@@ -221,7 +223,7 @@ TEST_CASE("Fusion changes no bit", "[laws]") {
     if (random.one_in(2)) placement.give_outputs(unfused, random);
     INFO(placement.describe());
     const Arrays expected = Placement(drawn.arguments).call(compile(whole(drawn)));
-    CHECK(mismatch(expected, placement.call(unfused)) == "");
+    CHECK(mismatch(expected, placement.call(unfused)) == no_mismatch);
   });
 }
 
@@ -236,7 +238,7 @@ TEST_CASE("Layout and specialisation change no bit", "[laws]") {
     if (random.one_in(2)) placement.give_outputs(other, random);
     INFO(placement.describe());
     const Arrays expected = Placement(drawn.arguments).call(compile(function));
-    CHECK(mismatch(expected, placement.call(other)) == "");
+    CHECK(mismatch(expected, placement.call(other)) == no_mismatch);
     CHECK(placement.intact());
   });
 }
@@ -287,7 +289,7 @@ TEST_CASE("jvp matches finite differences, and vjp is its transpose", "[laws]") 
         Placement(joined(joined(drawn.arguments, tangents), cotangents)).call(compile(both_ways));
 
     const Arrays pushed = part(results, 0, cotangents.size());
-    CHECK(mismatch(differences(floats, drawn.arguments, primals, tangents), pushed) == "");
+    CHECK(mismatch(differences(floats, drawn.arguments, primals, tangents), pushed) == no_mismatch);
     for (const std::int64_t index : {0, 1}) {
       const auto row = [&](Arrays arrays) {
         for (Array& x : arrays) x = slice(x, 0, index);
@@ -319,6 +321,7 @@ TEST_CASE("Second derivatives match finite differences, forward and in reverse",
     };
     const Arrays expected = differences([&](const Arrays& at) { return part(run(at), 0, size); },
                                         drawn.arguments, primals, tangents);
-    CHECK(mismatch(joined(expected, expected), part(run(drawn.arguments), size, 2 * size)) == "");
+    CHECK(mismatch(joined(expected, expected), part(run(drawn.arguments), size, 2 * size)) ==
+          no_mismatch);
   });
 }

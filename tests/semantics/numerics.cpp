@@ -120,7 +120,7 @@ TEST_CASE("Operands promote as in PyTorch", "[promotion]") {
 TEST_CASE("Every dtype casts to every other", "[casts]") {
   const DType from = GENERATE(from_range(number_dtypes.begin(), number_dtypes.end()));
   INFO("from " << to_string(from));
-  CHECK(cast_mismatch(test::runtime(), from) == "");
+  CHECK(cast_mismatch(test::runtime(), from) == no_mismatch);
 }
 
 TEST_CASE("Casts round to even, saturate, and reach 16 bits through float32", "[casts][core]") {
