@@ -4,6 +4,7 @@
 #include <cudaTypedefs.h>
 #include <nvrtc.h>
 
+#include <algorithm>
 #include <type_traits>
 
 #include "jit/cuda/driver.hpp"
@@ -34,7 +35,7 @@ template <class Ours, class Theirs>
 constexpr bool agrees = false;
 template <class OurResult, class... Ours, class TheirResult, class... Theirs>
 constexpr bool agrees<OurResult (*)(Ours...), TheirResult (*)(Theirs...)> =
-    stands_for<OurResult, TheirResult>() && (stands_for<Ours, Theirs>() && ...);
+    std::min({stands_for<OurResult, TheirResult>(), stands_for<Ours, Theirs>()...});
 
 static_assert(!agrees<int (*)(DevicePointer*, unsigned), PFN_cuMemAlloc_v3020>);
 

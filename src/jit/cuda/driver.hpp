@@ -16,7 +16,7 @@ using Handle = void*;
 using DevicePointer = unsigned long long;
 
 /// The values of the driver's enumerations that are used here.
-enum Constant : std::uint16_t {
+enum Constant : std::uint8_t {
   out_of_memory = 2,
   stub_library = 34,
   no_device = 100,

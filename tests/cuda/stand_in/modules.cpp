@@ -142,7 +142,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
          std::span(function->entry->parameters, function->entry->parameter_count)) {
       const auto* bytes = static_cast<const char*>(*arguments++);
       launch.arguments.emplace_back(bytes, bytes + parameter.size);
-      packed += (parameter.size + 7) / 8 * 8;
+      packed += (std::size_t{parameter.size} + 7) / 8 * 8;
     }
     require(packed <= 4096, CUDA_ERROR_INVALID_VALUE, "the parameters take more than 4 KB");
     launch.reachable();
