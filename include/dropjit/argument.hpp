@@ -5,17 +5,19 @@
 
 #include <array>
 #include <bit>
+#include <optional>
 #include <span>
 #include <vector>
 
 namespace dropjit {
 
-/// One argument of a call: a tensor, a key or a host scalar. It refers to its tensor without
-/// copying it, as `std::string_view` does to a string.
+/// One argument of a call: a tensor, a key or a host scalar. It refers to a named tensor without
+/// copying it, as `std::string_view` does to a string, and keeps a temporary one.
 class DROPJIT_API Argument {
  public:
   /// A tensor. If it is one key in host memory, that key is read at once.
   Argument(const Tensor& tensor);
+  Argument(const Tensor&& tensor);
 
   /// A key. Like a scalar, it is passed by value: another one compiles nothing.
   Argument(const Key& key) : words_{key.seed(), key.offset()}, dtype_(DType::uint64) {}
@@ -33,7 +35,7 @@ class DROPJIT_API Argument {
   }
 
   /// The tensor, or null for what is passed by value.
-  const Tensor* tensor() const { return tensor_; }
+  const Tensor* tensor() const { return kept_ ? &*kept_ : tensor_; }
   /// The dtype of the tensor, key or scalar.
   DType dtype() const { return dtype_; }
   /// The bits of what is passed by value: a key's seed and offset, or a scalar and 0.
@@ -41,6 +43,7 @@ class DROPJIT_API Argument {
 
  private:
   const Tensor* tensor_ = nullptr;
+  std::optional<Tensor> kept_;
   std::array<std::uint64_t, 2> words_{};
   DType dtype_ = DType::float64;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -61,6 +62,9 @@ class Axes : public Dims {
   using Dims::Dims;
   Axes() = default;
   Axes(std::int64_t axis) : Dims{axis} {}
+  /// Refuses `sum(x, true)`, where `keepdim` was meant.
+  template <std::same_as<bool> Bool>
+  Axes(Bool) = delete;
   Axes(const Dims& axes) : Dims(axes) {}
 };
 

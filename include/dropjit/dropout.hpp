@@ -6,7 +6,8 @@
 #include <utility>
 
 // In all of these, `key` is one key and `x` is floating-point. `p` is the probability of dropping:
-// a host scalar, which must lie in [0, 1], or a tensor that broadcasts to the mask's shape.
+// a constant or a scalar argument, which must lie in [0, 1], or a tensor or a computed value, which
+// broadcasts to the mask's shape and gives NaN where it does not lie there.
 
 namespace dropjit {
 
@@ -21,11 +22,17 @@ struct DropoutOptions {
   std::optional<Dims> offset{};
 };
 
-/// Zeroes each element with probability `p`, and scales the rest by `1 / (1 - p)`.
-DROPJIT_API Value dropout(const Value& key, const Value& x, const Value& p, bool train = true);
-/// The same, with a shared mask or on a window.
+/// Zeroes each element with probability `p`, and scales the rest by `dropout_scale(p)`.
 DROPJIT_API Value dropout(const Value& key, const Value& x, const Value& p,
-                          const DropoutOptions& options);
+                          const DropoutOptions& options = {});
+/// The same, or just `x` if not `train`. A template, so that `{}` means the options and not false.
+template <std::same_as<bool> Bool>
+Value dropout(const Value& key, const Value& x, const Value& p, Bool train) {
+  return dropout(key, x, p, {.train = train});
+}
+
+/// `1 / (1 - p)` in float64, and 0 at `p = 1`: the `scale` for `native_dropout_backward`.
+DROPJIT_API Value dropout_scale(const Value& p);
 
 /// `dropout`, and its bool mask. An absent `train` means true.
 DROPJIT_API std::pair<Value, Value> native_dropout(const Value& key, const Value& x, const Value& p,

@@ -54,7 +54,8 @@ DROPJIT_API void check_arity(std::size_t parameters, std::size_t arguments);
 class Function {
  public:
   /// Wraps a callable that takes up to 16 `Value`s, or one `const Values&`, and returns a `Value`
-  /// or a pair, tuple, array, vector or optional of them.
+  /// or a pair, tuple, array, vector or optional of them. A callable that accepts several
+  /// numbers of `Value`s is called with the fewest.
   template <class F>
     requires(!std::is_same_v<F, Function> && (detail::arity<F>() <= detail::max_parameters ||
                                               std::is_invocable_v<F&, const Values&>))

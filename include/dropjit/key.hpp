@@ -66,8 +66,7 @@ DROPJIT_API KeyArray split(const Key& key, std::int64_t count);
 /// The same for traced keys. The new axis comes first.
 DROPJIT_API Value split(const Value& key, std::int64_t count);
 
-/// Freezes a key for a backward pass in a later call. Wherever a key is taken, the result gives the
-/// masks that `key` gave, and that is no new draw: `vmap` neither folds it nor objects to it.
+/// Seals a key for a backward pass in a later call, where `with_saved_key` opens it.
 DROPJIT_API Value save_key(const Value& key);
 
 }  // namespace dropjit

@@ -74,6 +74,16 @@ struct Jvp {
 DROPJIT_API Jvp jvp(const Function& function, const Values& primals, const Values& tangents);
 
 /// The function that gives the gradient of a scalar `function` by each argument in `argnums`.
-DROPJIT_API Function grad(Function function, const Axes& argnums = 0);
+DROPJIT_API Function grad(Function function, std::vector<int> argnums);
+
+/// The same, by one argument.
+inline Function grad(Function function, int argnum = 0) {
+  return grad(std::move(function), std::vector<int>{argnum});
+}
+
+/// Calls `function` with the key that `save_key` sealed. It gets the masks that it got from that
+/// key before, and that is no new draw: a `vmap` around this call neither folds the key nor
+/// objects.
+DROPJIT_API Values with_saved_key(const Value& saved, const Function& function);
 
 }  // namespace dropjit

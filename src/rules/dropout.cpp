@@ -30,8 +30,7 @@ void check_data(std::string_view operation, const Value& x) {
 }
 
 void check_key(std::string_view operation, const Value& key) {
-  if (!is_key(key.dtype()))
-    fail<TypeError>("{}: key must be a key, got {}", operation, type_of(key));
+  require_key(operation, key);
   if (key.rank() != 0) {
     fail("{}: key must be one key, got an array of shape {}: map over it with vmap", operation,
          key.shape());
@@ -89,7 +88,7 @@ Draw draw(std::string_view operation, const Value& key, const Value& x, const Va
     fail("{}: p of shape {} does not broadcast to the mask's shape {}", operation, p.shape(),
          positions.shape);
   }
-  if (!options.train) return {checked, broadcast_to(true, x.shape()), true};
+  if (!options.train) return {checked, constant_mask(true, x.shape()), true};
 
   // A mask that many elements share is drawn once and kept, whatever order they are visited in.
   const Value keep = keep_mask(operation, key, positions, checked);
@@ -105,6 +104,10 @@ Value unless_all_dropped(const Probability& p, Formula formula) {
   return where(is_valid(p), value, std::numeric_limits<double>::quiet_NaN());
 }
 
+Value keep_scale(const Probability& p) {
+  return unless_all_dropped(p, [](const Value& q) { return 1.0 / (1.0 - q); });
+}
+
 /// A float64 factor, rounded once to the type that `x` is computed in, and no longer a host scalar.
 Value to_compute(const Value& factor, const Value& x) {
   return reshape(promote(factor, x.dtype()), factor.shape());
@@ -112,9 +115,8 @@ Value to_compute(const Value& factor, const Value& x) {
 
 Value rescale(const Value& x, const Draw& mask) {
   if (mask.identity) return x;
-  const Value scale = unless_all_dropped(mask.p, [](const Value& p) { return 1.0 / (1.0 - p); });
   // A product, not a select: a NaN must not vanish just because it was dropped.
-  return x * where(mask.keep, to_compute(scale, x), 0);
+  return x * where(mask.keep, to_compute(keep_scale(mask.p), x), 0);
 }
 
 /// Sets dropped elements to SELU's lower limit, and then restores the mean and the variance.
@@ -156,9 +158,7 @@ Value dropout(const Value& key, const Value& x, const Value& p, const DropoutOpt
   return rescale(x, draw("dropout", key, x, p, options));
 }
 
-Value dropout(const Value& key, const Value& x, const Value& p, bool train) {
-  return dropout(key, x, p, {.train = train});
-}
+Value dropout_scale(const Value& p) { return keep_scale(probability("dropout_scale", p)); }
 
 std::pair<Value, Value> native_dropout(const Value& key, const Value& x, const Value& p,
                                        std::optional<bool> train) {

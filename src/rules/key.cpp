@@ -5,6 +5,7 @@
 
 #include "jit/tensor/shapes.hpp"
 #include "jit/text.hpp"
+#include "rules/mask.hpp"
 #include "rules/pointwise.hpp"
 
 namespace dropjit {
@@ -13,6 +14,7 @@ namespace {
 using namespace jit;
 using rules::Exprs;
 using rules::pointwise;
+using rules::require_key;
 
 constexpr std::uint64_t key_domain = 0;
 
@@ -40,11 +42,6 @@ Key fold_on_host(const Key& key, std::uint64_t data) {
   return {w[0] | w[1] << 32, w[2] | w[3] << 32};
 }
 
-void require_key(std::string_view operation, const Value& key) {
-  if (!is_key(key.dtype()))
-    fail<TypeError>("{}: key must be a key, got {}", operation, type_of(key));
-}
-
 void require_count(std::int64_t count) {
   if (count < 0) fail("split: count must not be negative, got {}", count);
 }
@@ -54,12 +51,23 @@ Tensor key_tensor(std::int64_t count) {
   return Tensor::empty(DType::uint64, {count, 2});
 }
 
-/// Whether the running trace can still use what was recorded for a host key.
+/// Whether the running trace recorded how a host key was derived. To any other it is plain data.
+/// If an inner trace did and has ended, using the record throws, since the key has no one meaning.
 bool is_live(const Value& recorded) {
-  return recorded.defined() && Trace::current().sees(recorded);
+  return recorded.defined() && Trace::current().shares_root(recorded);
 }
 
 }  // namespace
+
+void rules::require_key(std::string_view operation, const Value& key) {
+  // Whether a vmap should fold a saved key depends on which side of the saving it was.
+  if (key.dtype() == DType::saved_key) {
+    fail<TypeError>("{}: key is a saved key: open it with with_saved_key", operation);
+  }
+  if (key.dtype() != DType::uint64) {
+    fail<TypeError>("{}: key must be a key, got {}", operation, type_of(key));
+  }
+}
 
 Value fold_in(const Value& key, const Value& data) {
   require_key("fold_in", key);
@@ -68,7 +76,8 @@ Value fold_in(const Value& key, const Value& data) {
   }
   // A step number is as much a launch argument as the key that it goes into.
   const Value number = passed_at_launch(data, "data");
-  return rules::apply(fold_in_primitive, key.dtype(), {key, rules::promote(number, DType::int64)});
+  return rules::apply(fold_in_primitive, DType::uint64,
+                      {key, rules::promote(number, DType::int64)});
 }
 
 Value split(const Value& key, std::int64_t count) {
@@ -104,8 +113,9 @@ KeyArray::KeyArray(const Key& parent, std::int64_t count) : Tensor(key_tensor(co
 }
 
 Key KeyArray::operator[](std::int64_t index) const {
-  if (index < 0 || index >= shape()[0])
+  if (index < 0 || index >= shape()[0]) {
     fail("key {} is out of range for {} keys", index, shape()[0]);
+  }
   const auto* words = data<std::uint64_t>() + 2 * index;
   Key child(words[0], words[1]);
   if (Trace::running() && is_live(recorded_)) child.recorded_ = recorded_[index];

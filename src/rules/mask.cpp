@@ -73,9 +73,14 @@ Value is_valid(const Probability& p) {
   return p.known ? Value(true) : (p.value >= 0.0) & (p.value <= 1.0);
 }
 
+Value constant_mask(bool keep, const Shape& shape) {
+  return broadcast_to(to(keep, DType::boolean),
+                      shape);  // The cast makes it a tensor at rank 0 too.
+}
+
 Value keep_mask(std::string_view operation, const Value& key, const MaskPositions& positions,
                 const Probability& p) {
-  if (p.known == 0 || p.known == 1) return broadcast_to(p.known == 0, positions.shape);
+  if (p.known == 0 || p.known == 1) return constant_mask(p.known == 0, positions.shape);
 
   Value position = iota(positions.shape, positions.strides);
   if (positions.start) position = position + passed_at_launch(*positions.start, "window");

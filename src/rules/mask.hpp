@@ -9,6 +9,9 @@
 
 namespace dropjit::rules {
 
+/// Throws `TypeError` unless `key` is a key or an array of them, and not a saved one.
+void require_key(std::string_view operation, const Value& key);
+
 /// The probability of dropping, checked and in float64. It is never part of a kernel's text.
 struct Probability {
   Value value;
@@ -27,6 +30,9 @@ struct MaskPositions {
   Strides strides;
   std::optional<std::int64_t> start{};  ///< Of a window. It is passed at launch.
 };
+
+/// The mask that keeps all, or nothing.
+Value constant_mask(bool keep, const Shape& shape);
 
 /// Whether the stream of `key` keeps each element. Where `p` is not valid, it keeps all.
 /// A known `p` of 0 or 1 draws nothing.

@@ -278,7 +278,8 @@ TEST_CASE("a graph with its key on the device draws anew, and its backward match
     return std::tuple(y, *next, dj::save_key(dj::fold_in(generator, 0)));
   };
   const auto backward = [](Value saved, Value cotangent, Value next) {
-    const Value gradient = dj::dropout(saved, cotangent, 0.5);
+    const Value gradient =
+        dj::with_saved_key(saved, [&](Value key) { return dj::dropout(key, cotangent, 0.5); });
     return std::tuple(gradient, dj::sum(gradient), next);
   };
   const Tensor host_x = sample(DType::float32, {3000});

@@ -115,12 +115,18 @@ dj::Function traced(const Program& program) {
     if (x.dtype == DType::boolean) return dj::Value(value.integer != 0);
     return x.dtype == DType::float64 ? dj::Value(value.real) : dj::Value(value.integer);
   };
-  return [=](const dj::Values& arguments) {
-    return interpret(program, arguments, constant,
-                     [](const Step& step, const dj::Values& operands) {
-                       return step.operation->trace(operands, step.settings);
-                     });
+  // To the reference, a saved key is a key that vmap leaves alone. To the library it is sealed.
+  const auto apply = [](const Step& step, dj::Values operands) -> dj::Value {
+    const auto with_first = [&](const dj::Value& first) {
+      operands[0] = first;
+      return step.operation->trace(operands, step.settings);
+    };
+    const dj::Value first = operands[0];
+    if (first.dtype() != DType::saved_key) return with_first(first);
+    return dj::with_saved_key(first, with_first);
   };
+  return
+      [=](const dj::Values& arguments) { return interpret(program, arguments, constant, apply); };
 }
 
 dj::Function vmapped(std::span<const Level> levels, dj::Function member) {

@@ -117,6 +117,59 @@ TEST_CASE("a shape that proves hot, or is prepared, gets its own kernel") {
   CHECK(runtime.stats().compiles == 7);
 }
 
+TEST_CASE("a shape that proves hot is not traced again") {
+  const dj::Runtime runtime = fresh_runtime();
+  double scale = 2;
+  const dj::Compiled compiled = runtime.jit([&](Value x) { return x * scale; });
+  for (std::int64_t size = 2; size < 7; ++size) compiled(test::full({size}, 1));
+  scale = 3;
+  const dj::Tensor x = test::full({6}, 1);
+  for (int repeat = 0; repeat < 1100; ++repeat) compiled(x);
+  CHECK(runtime.stats().compiles == 6);
+  CHECK(test::values(compiled(x)) == test::Numbers(6, 2));
+}
+
+TEST_CASE("whatever can be specialised has a generic form") {
+  const auto many_numbers = [](Value key, Value x) {
+    for (int i = 0; i < 130; ++i) x = x * (1.5 + i) + (0.25 + i);
+    for (int i = 0; i < 130; ++i) x = dj::dropout(dj::fold_in(key, i), x, 0.1);
+    return x;
+  };
+  const dj::Compiled generic =
+      test::runtime().jit(many_numbers, {.specialize = dj::Specialize::never});
+  CHECK(generic.source({dj::key(1), test::full({64}, 1)}).size() == 1);
+}
+
+TEST_CASE("a deep program's text grows with its depth, and its workspace does not") {
+  const auto layers = [](int depth) {
+    return [=](Value x) {
+      for (int i = 0; i < depth; ++i) x = x + dj::tanh(x - dj::mean(x, 1, true));
+      return x;
+    };
+  };
+  const dj::Tensor x = test::random({32, 64}, 1);
+  const auto text_size = [&](int depth) {
+    std::size_t size = 0;
+    for (const std::string& text : test::runtime().jit(layers(depth)).source({x}))
+      size += text.size();
+    return size;
+  };
+  CHECK(text_size(64) < 5 * text_size(16));
+
+  std::size_t largest = 0;
+  dj::RuntimeOptions options;
+  options.allocator = [&](std::size_t bytes, dj::Device, void*) {
+    largest = std::max(largest, bytes);
+    return test::allocate(bytes);
+  };
+  const dj::Runtime runtime(options);
+  runtime.jit(layers(4), {.fuse = false})(x);
+  const std::size_t shallow = largest;
+  const dj::Tensor unfused = runtime.jit(layers(12), {.fuse = false})(x);
+  CHECK(largest == shallow);
+  CHECK(test::bits(runtime.jit(layers(12))(x)) == test::bits(unfused));
+}
+
 TEST_CASE("callers can mark axes as dynamic, or insist on specialising") {
   const auto compiles = [](const dj::JitOptions& options) {
     const dj::Runtime runtime = fresh_runtime();

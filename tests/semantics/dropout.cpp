@@ -330,3 +330,27 @@ TEST_CASE("programs that differ in train, dtype or batching keep their own kerne
   }
   CHECK(results.size() == 6);
 }
+
+TEST_CASE("empty options train, and dropout_scale is dropout's own", "[dropout]") {
+  const auto both = [](Value key, Value x, Value p) {
+    const Value mask = dj::native_dropout(key, x, p).second;
+    return std::pair(dj::dropout(key, x, p, {}),
+                     dj::native_dropout_backward(x, mask, dj::dropout_scale(p)));
+  };
+  const dj::Tensor x = test::random({50}, 1);
+  for (const double p : {0.0, 0.1, 0.37, 0.99, 1.0}) {
+    const dj::Tensors results = test::run(both, {dj::key(1), x, test::full({}, p)});
+    CHECK(test::pattern(results[0]) == test::stream(dj::key(1), static_cast<float>(p), 50));
+    CHECK(test::bits(results[1]) == test::bits(results[0]));
+  }
+}
+
+TEST_CASE("a mask of rank 0 is a tensor, whatever p is", "[dropout]") {
+  for (const double p : {0.0, 0.5, 1.0}) {
+    const auto doubled = [=](Value key, Value x) {
+      return dj::native_dropout(key, x, p).second * 2.0;
+    };
+    CHECK(test::runtime().jit(doubled).result_types({dj::key(1), test::full({}, 1)})[0].dtype ==
+          DType::float32);
+  }
+}

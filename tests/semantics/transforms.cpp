@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <set>
 
 #include "support/catch.hpp"
@@ -202,8 +203,55 @@ TEST_CASE("a batched pullback is not a new draw", "[derivatives][core]") {
   // Nor is it in a later call, from the saved key.
   const dj::Tensor saved = test::run([](Value key) { return dj::save_key(key); }, {dj::key(42)});
   CHECK(saved.dtype() == dj::DType::saved_key);
-  CHECK(test::values(test::run(dj::vmap(halve, {{unbatched, 0}, 0, randomness}), {saved, eye})) ==
+  const auto later = [](Value sealed, Value row) {
+    return dj::with_saved_key(sealed, [&](Value key) { return halve(key, row); });
+  };
+  CHECK(test::values(test::run(dj::vmap(later, {{unbatched, 0}, 0, randomness}), {saved, eye})) ==
         expected);
+  CHECK_THROWS_WITH(test::run(halve, {saved, x}),
+                    "dropout: key is a saved key: open it with with_saved_key");
+}
+
+TEST_CASE("a key saved outside a vmap is folded by it again", "[derivatives]") {
+  const dj::Function model = dj::vmap(halve, {{unbatched, 0}, 0, Randomness::different});
+  const dj::Tensor ones = test::full({3, 40}, 1);
+  const dj::Tensors forward =
+      test::run([&](Value key, Value x) { return std::pair(model(key, x), dj::save_key(key)); },
+                {dj::key(1), ones});
+  const auto backward = [&](Value saved, Value dy) {
+    return dj::with_saved_key(saved, [&](Value key) {
+      return dj::vjp([&](Value x) { return model(key, x); }, dy).pullback(dy);
+    });
+  };
+  CHECK(test::bits(test::run(backward, {forward[1], ones})) == test::bits(forward[0]));
+}
+
+TEST_CASE("a host key that an inner trace derived cannot leave it", "[vmap]") {
+  const auto leaky = [](Value x) {
+    dj::Key derived;
+    dj::vmap([&](Value v) { return halve(derived = dj::fold_in(dj::key(1), 2), v); },
+             {.randomness = Randomness::different})(x);
+    return halve(derived, x);
+  };
+  CHECK_THROWS_WITH(test::run(leaky, {test::full({2, 2}, 1)}),
+                    ContainsSubstring("outside the function"));
+}
+
+TEST_CASE("grad takes as many arguments as a function has", "[derivatives]") {
+  const auto weighted = [](const dj::Values& all) {
+    Value total = all[0];
+    for (std::size_t i = 1; i < all.size(); ++i)
+      total = total + all[i] * static_cast<double>(i + 1);
+    return total;
+  };
+  std::vector<int> argnums(20);
+  std::iota(argnums.begin(), argnums.end(), 0);
+  // Each argument keeps its temporary tensor.
+  std::vector<dj::Argument> arguments;
+  while (arguments.size() < argnums.size()) arguments.emplace_back(test::full({}, 1));
+  const dj::Tensors gradients = test::run(dj::grad(weighted, argnums), arguments);
+  for (const int i : argnums) CHECK(test::values(gradients[i]) == Numbers{i + 1.0});
+  CHECK(test::values(test::run(weighted, arguments)) == Numbers{210});
 }
 
 TEST_CASE("backward in a later call needs only the saved key, or a bit an element",
@@ -229,10 +277,14 @@ TEST_CASE("backward in a later call needs only the saved key, or a bit an elemen
   CHECK(kept[2].shape() == dj::Shape{3, 5, (width + 7) / 8});
 
   const auto from_bits = [&](Value bits, Value v, Value d) {
-    const Value through = dj::native_dropout_backward(d, dj::unpack_mask(bits, width), 1 / (1 - p));
+    const Value through =
+        dj::native_dropout_backward(d, dj::unpack_mask(bits, width), dj::dropout_scale(p));
     return dj::vjp([](Value u) { return dj::tanh(u); }, v).pullback(through);
   };
-  CHECK(test::bits(test::run(dj::vmap(backward), {kept[1], x, dy})) == test::bits(at_once));
+  const auto from_key = [&](Value saved, Value v, Value d) {
+    return dj::with_saved_key(saved, [&](Value key) { return backward(key, v, d); });
+  };
+  CHECK(test::bits(test::run(dj::vmap(from_key), {kept[1], x, dy})) == test::bits(at_once));
   CHECK(test::bits(test::run(dj::vmap(from_bits), {kept[2], x, dy})) == test::bits(at_once));
 }
 

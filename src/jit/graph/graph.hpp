@@ -75,6 +75,7 @@ class Graph {
   /// Which of `inputs` the node is.
   std::size_t input_index(NodeId id) const;
 
+  std::uint64_t root = 0;  ///< Which root trace it is, or is nested in.
   std::vector<NodeId> inputs;
   std::vector<Capture> captures;
   std::vector<NodeId> outputs;

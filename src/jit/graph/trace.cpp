@@ -1,5 +1,6 @@
 #include "jit/graph/trace.hpp"
 
+#include <atomic>
 #include <bit>
 
 #include "jit/tensor/shapes.hpp"
@@ -40,6 +41,8 @@ Value constant(DType dtype, std::uint64_t bits) {
 }  // namespace
 
 Trace::Trace(Kind kind) : previous_(innermost), outer_(kind == Kind::root ? nullptr : &current()) {
+  static std::atomic<std::uint64_t> roots{0};
+  graph_->root = outer_ != nullptr ? outer_->graph_->root : ++roots;
   innermost = this;
 }
 
@@ -61,6 +64,10 @@ Value Trace::add(Node node) { return ValueAccess::make(graph_, graph_->add(std::
 
 bool Trace::sees(const Value& value) const {
   return ValueAccess::graph(value) == graph_ || (outer_ != nullptr && outer_->sees(value));
+}
+
+bool Trace::shares_root(const Value& value) const {
+  return ValueAccess::graph(value)->root == graph_->root;
 }
 
 NodeId Trace::bind(const Value& value) {
@@ -106,7 +113,23 @@ Value record(const Primitive& primitive, const Type& type, const std::vector<Val
 }
 
 Value replay(const Node& node, const std::vector<Value>& operands) {
-  return record(*node.primitive, node.type, operands, node.attributes);
+  Type type = node.type;
+  // A key that derives from a saved key is a saved key too.
+  if (type.dtype == DType::uint64 && !operands.empty()) type.dtype = operands[0].dtype();
+  return record(*node.primitive, type, operands, node.attributes);
+}
+
+std::vector<Value> replay(const Graph& graph, const Values& inputs) {
+  std::vector<Value> values(graph.size());
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    values[graph.inputs[index]] = inputs[index];
+  }
+  for (const auto& [node, outer] : graph.captures) values[node] = outer;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph[id].family() == Family::input) continue;
+    values[id] = replay(graph[id], operands_of(graph[id], values));
+  }
+  return values;
 }
 
 Value parameter(const Type& type, std::array<std::uint64_t, 2> words, std::string_view label) {

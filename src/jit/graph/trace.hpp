@@ -30,14 +30,17 @@ class Trace {
   Value add(Node node);
   /// The node for `value` in this trace, captured if it belongs to an outer one.
   NodeId bind(const Value& value);
-  /// Whether `value` belongs to this trace or to one that it can capture from.
-  bool sees(const Value& value) const;
+  /// Whether `value` was made while tracing the same compiled function.
+  bool shares_root(const Value& value) const;
   /// Notes a vmap in the description of the program that is being compiled.
   void describe_batching(std::string line);
   /// The graph, with these outputs.
   std::shared_ptr<const Graph> finish(const Values& outputs);
 
  private:
+  /// Whether `value` belongs to this trace or to one that it can capture from.
+  bool sees(const Value& value) const;
+
   std::shared_ptr<Graph> graph_ = std::make_shared<Graph>();
   std::map<std::pair<const Graph*, NodeId>, NodeId> captured_;
   Trace* previous_;
@@ -56,6 +59,8 @@ Value record(const Primitive& primitive, const Type& type, const std::vector<Val
 
 /// Applies `node`, which is of another graph, in the running trace.
 Value replay(const Node& node, const std::vector<Value>& operands);
+/// Applies a whole graph to `inputs`, and gives the value of each of its nodes.
+std::vector<Value> replay(const Graph& graph, const Values& inputs);
 
 /// A scalar or key that is known now, but reaches kernels as launch words.
 Value parameter(const Type& type, std::array<std::uint64_t, 2> words, std::string_view label);

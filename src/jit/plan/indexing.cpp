@@ -44,8 +44,8 @@ Expr Words::passed(Scalar type, const Word& word, int zero_bits) {
 }
 
 Expr Words::known(Scalar type, std::uint64_t bits, std::string_view name, int zero_bits) {
-  // A huge kernel is better compiled again than refused for want of words.
-  if (generic_ && words_.size() < max_words / 2) {
+  if (spare_ > 0) {
+    --spare_;
     return passed(type, {.value = bits}, zero_bits).named(name);
   }
   return is_float(type) ? builder_.emit(Op::constant, type, {}, bits)

@@ -10,6 +10,17 @@
 namespace dropjit::jit {
 namespace {
 
+/// The launch words that a generic kernel can spend on numbers. A huge one runs out, and is then
+/// compiled for each shape rather than refused.
+std::size_t spare_words(const Graph& graph, const Fusion& fusion) {
+  std::size_t needed = fusion.accesses.size();
+  for (const Term& term : fusion.terms) {
+    const Family family = graph[term.node].family();
+    if (family == Family::input || family == Family::parameter) needed += 2;
+  }
+  return max_words - std::min(needed, max_words);
+}
+
 class Lowering {
  public:
   Lowering(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
@@ -19,7 +30,7 @@ class Lowering {
         step_(step),
         generic_(request.generic),
         builder_(kernel_),
-        words_(builder_, step.words, request.generic),
+        words_(builder_, step.words, request.generic ? spare_words(graph, fusion) : 0),
         indexing_(fusion, request.generic, printer, builder_, words_, kernel_, step) {}
 
   Kernel run() {

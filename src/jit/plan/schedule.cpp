@@ -4,14 +4,18 @@
 
 #include "jit/graph/trace.hpp"
 #include "jit/plan/index_map.hpp"
+#include "jit/plan/workspace.hpp"
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
 
 namespace dropjit::jit {
 namespace {
 
 /// Each sum needs accumulators, on a CPU's stack or in a GPU's registers.
 constexpr std::size_t max_sums_per_kernel = 4;
+
+/// A value that has been carried past this many launches is stored. Otherwise each layer of a deep
+/// program would recompute all the layers before it.
+constexpr int max_carries = 3;
 
 Location locate(Word::Source source, std::size_t index, const Tensor& tensor) {
   return {{source, index}, tensor.dtype(), tensor.strides()};
@@ -63,7 +67,7 @@ class Scheduler {
     for (NodeId id = 0; id < graph_.size(); ++id) find_home(id);
     for (std::size_t index = 0; index < graph_.outputs.size(); ++index) place_output(index);
     for (NodeId id = graph_.size(); id-- > 0;) meet_demand(id);
-    for (NodeId id = 0; id < graph_.size(); ++id) share_address(id);
+    assign_addresses();
     group_jobs();
     return std::move(schedule_);
   }
@@ -73,7 +77,8 @@ class Scheduler {
     std::optional<NodeId> owner;  ///< The node whose memory this one's home is in.
     bool written = false;         ///< Its home is workspace that a kernel must fill.
     int level = 0;                ///< How many kernels must run before it can be computed.
-    bool read = false;            ///< Whether any kernel uses its value.
+    int carries = 0;  ///< How often the level rises along the work that recomputing it repeats.
+    std::optional<int> last_read;  ///< The level of the last kernel that uses its value.
     std::vector<Location> destinations;
 
     int readable_at() const { return written ? level + 1 : level; }
@@ -116,11 +121,16 @@ class Scheduler {
     for (const NodeId operand : node.operands) {
       states_[id].level = std::max(states_[id].level, states_[operand].readable_at());
     }
+    for (const NodeId operand : node.operands) {
+      if (home(operand) || graph_[operand].operands.empty()) continue;
+      const int carried = states_[operand].level < states_[id].level ? 1 : 0;
+      states_[id].carries = std::max(states_[id].carries, states_[operand].carries + carried);
+    }
     if (node.family() == Family::captured) {
       give_home(id, locate(Word::Source::captured, 0, *node.attributes.tensor), id);
     } else if (const std::optional<Location> view = view_of_operand(node)) {
       give_home(id, *view, *states_[node.operands[0]].owner);
-    } else if (needs_memory(node)) {
+    } else if (needs_memory(id)) {
       keep_in_workspace(id);
     }
   }
@@ -140,13 +150,14 @@ class Scheduler {
     }
   }
 
-  bool needs_memory(const Node& node) const {
+  bool needs_memory(NodeId id) const {
+    const Node& node = graph_[id];
     switch (node.family()) {
       case Family::sum:
       case Family::pack:
       case Family::barrier: return true;
       case Family::reshape: return !operand_map(graph_, node);
-      case Family::pointwise: return !request_.fuse;
+      case Family::pointwise: return !request_.fuse || states_[id].carries > max_carries;
       default: return false;
     }
   }
@@ -164,14 +175,16 @@ class Scheduler {
     State& state = states_[id];
     if (element_count(graph_[id].type.shape) == 0) return;
     for (const Location& destination : state.destinations) write(id, destination);
-    if (!state.read) return;
+    if (!state.last_read) return;
 
     if (!state.owner) {
-      read_operands(id);
+      read_operands(id, *state.last_read);
     } else if (*state.owner != id) {
-      states_[*state.owner].read = true;
+      read(*state.owner, *state.last_read);
     } else if (state.written) {
-      allocate(id);
+      home(id)->address.index = reservations_.size();
+      reservations_.push_back({byte_count(home(id)->dtype, tensor_type(graph_[id].type).shape),
+                               state.level, *state.last_read});
       write(id, *home(id));
     } else if (graph_[id].family() == Family::captured) {
       home(id)->address.index = schedule_.captured.size();
@@ -179,23 +192,17 @@ class Scheduler {
     }
   }
 
-  void read_operands(NodeId id) {
-    for (const NodeId operand : graph_[id].operands) states_[operand].read = true;
+  void read(NodeId id, int level) {
+    states_[id].last_read = std::max(states_[id].last_read.value_or(level), level);
   }
 
-  void allocate(NodeId id) {
-    constexpr std::size_t alignment = 256;
-    const std::size_t bytes = byte_count(home(id)->dtype, tensor_type(graph_[id].type).shape);
-    std::size_t& total = schedule_.workspace_bytes;
-    home(id)->address.value = total;
-    if (__builtin_add_overflow(total, (bytes + alignment - 1) / alignment * alignment, &total)) {
-      fail("{}: the size of its workspace overflows 64 bits", request_.name);
-    }
+  void read_operands(NodeId id, int level) {
+    for (const NodeId operand : graph_[id].operands) read(operand, level);
   }
 
   void write(NodeId id, const Location& destination) {
     const Node& node = graph_[id];
-    State& state = states_[id];
+    const State& state = states_[id];
     const bool to_home = destination.address.source == Word::Source::workspace;
 
     if (const std::optional<Location> inner = through_view(node, destination)) {
@@ -204,17 +211,17 @@ class Scheduler {
       const auto axis = static_cast<std::size_t>(node.attributes.dims[0]);
       add_job({.node = node.operands[0], .destination = destination, .sum_axis = axis},
               state.level);
-      read_operands(id);
+      read_operands(id, state.level);
     } else if (node.family() == Family::pack && is_dense_along_last(destination, node.type.shape)) {
       add_job({.node = node.operands[0], .destination = as_bits(destination)}, state.level);
-      read_operands(id);
+      read_operands(id, state.level);
     } else if (state.written && (node.family() == Family::pointwise ||
                                  (node.family() == Family::input && to_home))) {
       add_job({.node = id, .destination = destination, .recompute = true}, state.level);
-      read_operands(id);
+      read_operands(id, state.level);
     } else {
       add_job({.node = id, .destination = destination}, state.readable_at());
-      state.read = true;
+      read(id, state.readable_at());
     }
   }
 
@@ -229,10 +236,27 @@ class Scheduler {
     }
   }
 
-  void add_job(const Job& job, int level) { pending_.push_back({job, level}); }
+  void add_job(const Job& job, int level) {
+    pending_.push_back({job, level});
+    // A view's operand can be written to its home sooner than the view itself could be.
+    if (const Word& address = job.destination.address; address.source == Word::Source::workspace) {
+      reservations_[address.index].first = std::min(reservations_[address.index].first, level);
+    }
+  }
 
-  void share_address(NodeId id) {
-    if (states_[id].owner) home(id)->address = home(*states_[id].owner)->address;
+  /// Until now, a workspace address has been the index of its reservation, and only owners had one.
+  void assign_addresses() {
+    schedule_.workspace_bytes = pack_workspace(reservations_);
+    const auto assign = [&](Word& address) {
+      if (address.source == Word::Source::workspace)
+        address.value = reservations_[address.index].offset;
+    };
+    for (PendingJob& pending : pending_) assign(pending.job.destination.address);
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (!states_[id].owner || !states_[id].last_read) continue;
+      home(id)->address = home(*states_[id].owner)->address;
+      assign(home(id)->address);
+    }
   }
 
   static bool accepts(const Group& group, const Shape& domain, const Job& job) {
@@ -266,6 +290,7 @@ class Scheduler {
   const PlanRequest& request_;
   std::vector<State> states_;
   std::vector<PendingJob> pending_;
+  std::vector<Reservation> reservations_;
   Schedule schedule_;
 };
 

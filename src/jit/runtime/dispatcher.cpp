@@ -75,6 +75,7 @@ Dispatcher::Dispatcher(std::shared_ptr<Context> context, Body body, JitOptions o
 }
 
 std::shared_ptr<const Graph> Dispatcher::trace(const Request& request) {
+  const DefaultFloatMode float_mode;
   context_->count_trace();
   Trace trace(Trace::Kind::root);
   Values inputs;
@@ -116,9 +117,10 @@ Plan Dispatcher::plan(const Graph& graph, const Request& request, const Signatur
 }
 
 std::shared_ptr<Executable> Dispatcher::plan_call(const Request& request,
-                                                  const Signature& signature, bool hot) {
+                                                  const Signature& signature,
+                                                  const std::shared_ptr<const Graph>& graph,
+                                                  bool hot) {
   const DefaultFloatMode float_mode;
-  const std::shared_ptr<const Graph> graph = trace(request);
   if (request.outputs) {
     check_output_types(options_.name, *request.outputs, jit::result_types(*graph));
   }
@@ -131,7 +133,7 @@ std::shared_ptr<Executable> Dispatcher::plan_call(const Request& request,
     plans_.count_specialized(request, signature.device(), planned.steps.size());
   }
   return std::make_shared<Executable>(std::make_shared<const Plan>(std::move(planned)),
-                                      provisional);
+                                      provisional ? graph : nullptr);
 }
 
 std::shared_ptr<Executable> Dispatcher::resolve(const Request& request, const Signature& signature,
@@ -145,7 +147,8 @@ std::shared_ptr<Executable> Dispatcher::resolve(const Request& request, const Si
                        ? !known || known->provisional
                        : known && known->provisional && !is_capturing() && known->becomes_hot();
   const bool is_new = !known || hot;
-  if (is_new) known = plan_call(request, signature, hot);
+  if (is_new)
+    known = plan_call(request, signature, known ? known->provisional : trace(request), hot);
   const Plan& plan = *known->plan;
   check_scalars(plan, request.arguments);
   check_captured(options_.name, plan.captured, given_outputs(request), signature.device());
@@ -195,7 +198,6 @@ void Dispatcher::prepare(const Request& request) {
 }
 
 std::vector<TensorType> Dispatcher::result_types(std::span<const Argument> arguments) {
-  const DefaultFloatMode float_mode;
   return jit::result_types(*trace({arguments}));
 }
 

@@ -32,7 +32,7 @@ class Dispatcher {
   Plan plan(const Graph& graph, const Request& request, const Signature& signature,
             const Printer& printer, bool generic) const;
   std::shared_ptr<Executable> plan_call(const Request& request, const Signature& signature,
-                                        bool hot);
+                                        const std::shared_ptr<const Graph>& graph, bool hot);
   /// The checked plan for a call, with its kernels loaded and held in `kernels`.
   std::shared_ptr<Executable> resolve(const Request& request, const Signature& signature,
                                       Kernels& kernels, bool prepares);

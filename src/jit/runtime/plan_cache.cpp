@@ -46,9 +46,9 @@ Classification classify(const Request& request, Device device) {
 
 }  // namespace
 
-Executable::Executable(std::shared_ptr<const Plan> planned, bool is_provisional)
+Executable::Executable(std::shared_ptr<const Plan> planned, std::shared_ptr<const Graph> traced)
     : plan(std::move(planned)),
-      provisional(is_provisional),
+      provisional(std::move(traced)),
       calls_until_hot_(calls_until_hot(*plan)) {}
 
 bool Executable::becomes_hot() {

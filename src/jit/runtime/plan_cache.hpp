@@ -9,20 +9,23 @@
 
 #include "jit/cache/kernel_cache.hpp"
 #include "jit/fork_gate.hpp"
+#include "jit/graph/graph.hpp"
 #include "jit/runtime/signature.hpp"
 
 namespace dropjit::jit {
 
 /// A plan, and its kernels for as long as the kernel cache keeps them loaded.
 struct Executable {
-  Executable(std::shared_ptr<const Plan> planned, bool is_provisional);
+  Executable(std::shared_ptr<const Plan> planned, std::shared_ptr<const Graph> traced);
 
   /// Counts a call. True just once, when a provisional plan has earned a compile of its own.
   bool becomes_hot();
 
   std::shared_ptr<const Plan> plan;
   std::vector<std::weak_ptr<CachedKernel>> kernels;
-  bool provisional;  ///< Generic for now, and to be specialised if it proves hot.
+  /// Set if the plan is generic for now. If it proves hot, it is specialised from this graph: a
+  /// second trace could see other captured values.
+  std::shared_ptr<const Graph> provisional;
 
  private:
   std::int64_t calls_until_hot_;

@@ -108,4 +108,8 @@ Argument::Argument(const Tensor& tensor) : tensor_(&tensor), dtype_(tensor.dtype
   }
 }
 
+Argument::Argument(const Tensor&& tensor) : Argument(tensor) {
+  if (tensor_ != nullptr) kept_ = *std::exchange(tensor_, nullptr);
+}
+
 }  // namespace dropjit

@@ -44,17 +44,12 @@ Forward run_forward(std::string_view transform, const Function& function, const 
   Forward forward;
   forward.graph = trace_on(transform, function, primals);
   const Graph& graph = *forward.graph;
-  forward.values.resize(graph.size());
+  forward.values = replay(graph, primals);
   forward.active.resize(graph.size());
-  for (std::size_t index = 0; index < primals.size(); ++index) {
-    forward.values[graph.inputs[index]] = primals[index];
-    forward.active[graph.inputs[index]] = true;
-  }
-  for (const auto& [node, outer] : graph.captures) forward.values[node] = outer;
+  for (const NodeId input : graph.inputs) forward.active[input] = true;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (node.family() == Family::input) continue;
-    forward.values[id] = replay(node, operands_of(node, forward.values));
     forward.active[id] = is_floating(node.type.dtype) &&
                          std::ranges::any_of(node.operands, [&](NodeId operand) -> bool {
                            return forward.active[operand];
@@ -153,18 +148,18 @@ Jvp jvp(const Function& function, const Values& primals, const Values& tangents)
   return {forward.outputs, push_forward(forward, tangents)};
 }
 
-Function grad(Function function, const Axes& argnums) {
-  return [function = std::move(function), argnums](const Values& arguments) {
+Function grad(Function function, std::vector<int> argnums) {
+  return [function = std::move(function), argnums = std::move(argnums)](const Values& arguments) {
     std::vector<std::size_t> positions;
     Values primals;
-    for (const std::int64_t argnum : argnums) {
+    for (const int argnum : argnums) {
       const auto count = static_cast<std::int64_t>(arguments.size());
       if (argnum < -count || argnum >= count) {
         fail("grad: argnums has {}, but there are {} arguments", argnum, count);
       }
       const auto position = static_cast<std::size_t>(argnum < 0 ? argnum + count : argnum);
       if (std::ranges::count(positions, position) != 0) {
-        fail("grad: argnums {} names argument {} twice", argnums, position);
+        fail("grad: argnums [{}] names argument {} twice", join(argnums), position);
       }
       if (!is_floating(arguments[position].dtype())) {
         fail<TypeError>(
