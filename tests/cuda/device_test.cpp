@@ -77,8 +77,10 @@ TEST_CASE("every operation matches the reference in every dtype", "[cuda]") {
   const DType dtype = GENERATE(from_range(reference::number_dtypes));
   const reference::Case drawn = reference::every_operation(dtype);
   const reference::Placement placement(drawn.arguments);
-  CAPTURE(to_string(dtype));
-  CHECK(mismatch(evaluate(drawn), placement.call(compile(traced(drawn.program)))) == "");
+  const std::string difference =
+      mismatch(evaluate(drawn), placement.call(compile(traced(drawn.program))));
+  CAPTURE(to_string(dtype), difference);
+  CHECK(difference.empty());
 }
 
 TEST_CASE("the block equals the CPU's in every float dtype", "[cuda][sample]") {
@@ -138,7 +140,7 @@ TEST_CASE("gathers, scatters, bool masks and packed masks equal the CPU's", "[cu
     const auto [y, mask] = dj::native_dropout(key, x, 0.5);
     return std::tuple(y, mask, dj::pack_mask(mask));
   };
-  const Tensor base = sample(DType::float32, {13 * 21});
+  const Tensor base = sample(DType::float32, {13, 21});
   require_as_on_cpu(compile(masks), {view(base, 20, {13, 21}, {21, -1})});
 
   const auto unpack = [](Value /*key*/, Value bits) { return dj::unpack_mask(bits, 21); };
