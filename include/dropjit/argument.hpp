@@ -52,6 +52,7 @@ class DROPJIT_API Argument {
 template <class T>
 class ListView : public std::span<const T> {
  public:
+  /// Views no item, one item, or those of a list.
   ListView() = default;
   ListView(const T& item) : std::span<const T>(&item, 1) {}
   ListView(std::initializer_list<T> items) : std::span<const T>(items.begin(), items.size()) {}

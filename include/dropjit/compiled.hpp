@@ -18,8 +18,8 @@ inline constexpr std::size_t max_arguments = 64;
 
 /// A processor to write code for, whether or not this machine has it.
 struct Target {
-  DeviceKind kind = DeviceKind::cpu;
-  std::string name{};
+  DeviceKind kind = DeviceKind::cpu;  ///< Decides the language of the text.
+  std::string name{};                 ///< As `cpu` or `cuda` takes it.
 
   /// "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4" or "aarch64". By default, the runtime's CPU.
   static Target cpu(std::string name = {}) { return {DeviceKind::cpu, std::move(name)}; }

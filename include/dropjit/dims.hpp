@@ -22,6 +22,7 @@ class DROPJIT_API Dims {
  public:
   using value_type = std::int64_t;
 
+  /// No values: the shape of a scalar.
   Dims() = default;
   /// Copies the values. Throws `ValueError` if there are far more than `max_rank`.
   Dims(std::span<const std::int64_t> values);
@@ -42,6 +43,7 @@ class DROPJIT_API Dims {
   const std::int64_t* begin() const { return values_.data(); }
   const std::int64_t* end() const { return values_.data() + size_; }
 
+  /// Whether the values are the same.
   friend bool operator==(const Dims& a, const Dims& b) {
     return std::equal(a.begin(), a.end(), b.begin(), b.end());
   }
@@ -59,6 +61,7 @@ using Strides = Dims;
 /// One axis or a list of them. Negative axes count from the end.
 class Axes : public Dims {
  public:
+  /// The axes of a list, no axis, or one.
   using Dims::Dims;
   Axes() = default;
   Axes(std::int64_t axis) : Dims{axis} {}

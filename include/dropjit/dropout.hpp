@@ -13,7 +13,7 @@ namespace dropjit {
 
 /// The rarer settings of `dropout`.
 struct DropoutOptions {
-  bool train = true;
+  bool train = true;  ///< False drops nothing.
   /// Draws a mask of this shape and broadcasts it: stochastic depth, locked dropout.
   std::optional<Shape> mask_shape{};
   /// Makes `x` a window of a tensor of this shape, and gives it that window of the tensor's mask.

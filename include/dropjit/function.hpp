@@ -46,6 +46,7 @@ void flatten(const R& result, Values& values) {
   }
 }
 
+/// Throws `TypeError` unless the two are equal.
 DROPJIT_API void check_arity(std::size_t parameters, std::size_t arguments);
 
 }  // namespace detail

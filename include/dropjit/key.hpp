@@ -10,6 +10,7 @@ namespace dropjit {
 /// A key on the host. A mask depends on its key and on the element's position, and on nothing else.
 class DROPJIT_API Key {
  public:
+  /// The key `(0, 0)`.
   Key() = default;
   /// The key with these two words, which are all there is to save.
   Key(std::uint64_t seed, std::uint64_t offset) : seed_(seed), offset_(offset) {}
@@ -21,6 +22,7 @@ class DROPJIT_API Key {
   /// Captures the key in the running trace, where it behaves as an unbatched argument does.
   operator Value() const;
 
+  /// Whether both words are the same.
   friend bool operator==(const Key& a, const Key& b) {
     return a.seed_ == b.seed_ && a.offset_ == b.offset_;
   }

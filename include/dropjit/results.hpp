@@ -12,6 +12,7 @@ namespace dropjit {
 template <class T>
 class Results : public std::vector<T> {
  public:
+  /// Made as a vector is, or from one.
   using std::vector<T>::vector;
   Results() = default;
   Results(std::vector<T> values) : std::vector<T>(std::move(values)) {}

@@ -24,6 +24,7 @@ using Allocator =
     std::function<std::shared_ptr<void>(std::size_t bytes, Device device, void* stream)>;
 
 /// Calls `task(i)` once for each `i` below `count`, on any threads, and returns when all are done.
+/// Tasks do not throw, and do not wait for each other.
 using ParallelFor = std::function<void(int count, const std::function<void(int)>& task)>;
 
 /// Takes one line of the log, without its newline. It may be called from any thread.
@@ -31,7 +32,7 @@ using LogSink = std::function<void(std::string_view line)>;
 
 /// What a runtime takes from its host. The defaults come from the environment.
 struct RuntimeOptions {
-  CacheOptions cache{};
+  CacheOptions cache{};  ///< Where kernels are kept.
   /// If absent: `DROPJIT_NUM_THREADS`, else the cores that affinity and the cgroup's quota allow.
   std::optional<int> threads{};
   /// A level to generate code for, as in `Target::cpu`. By default, all that this CPU has.
@@ -44,20 +45,20 @@ struct RuntimeOptions {
 /// When shapes and strides are compiled into kernels. The results' bits never depend on it.
 enum class Specialize : std::uint8_t {
   automatic,  ///< For the first few shapes and for hot ones. The rest share a generic kernel.
-  always,
-  never,
+  always,     ///< For every shape.
+  never,      ///< All shapes share a generic kernel.
 };
 
 /// An axis of an argument.
 struct ArgumentAxis {
-  std::size_t argument = 0;
-  int axis = 0;
+  std::size_t argument = 0;  ///< Its position in the call.
+  int axis = 0;              ///< Negative axes count from the end.
 };
 
 /// How a function is compiled.
 struct JitOptions {
   std::string name = "program";  ///< Names it in errors, the log, the cache and the emitted text.
-  Specialize specialize = Specialize::automatic;
+  Specialize specialize = Specialize::automatic;  ///< When kernels are made for one shape.
   /// Axes whose extent is expected to change: no kernel is specialised to them.
   std::vector<ArgumentAxis> dynamic_axes{};
   bool fuse = true;  ///< False gives each operation its own kernel, and the same bits.
@@ -67,6 +68,7 @@ struct JitOptions {
 /// any of them, or any function they compiled.
 class DROPJIT_API Runtime {
  public:
+  /// Throws `ValueError` on a bad option or environment variable. Compiles nothing.
   explicit Runtime(RuntimeOptions options = {});
 
   /// Wraps `function`. Nothing is traced or compiled before the first call.

@@ -38,10 +38,10 @@ class BatchDims {
 
 /// How `vmap` finds the batch and where it puts it. Negative axes count from the end.
 struct VmapOptions {
-  BatchDims in_dims{};
-  BatchDims out_dims{};
-  Randomness randomness = Randomness::error;
-  std::optional<std::int64_t> batch_size{};  ///< Needed when no argument is batched.
+  BatchDims in_dims{};                        ///< The batch axis of each argument.
+  BatchDims out_dims{};                       ///< Where each result gets its batch axis.
+  Randomness randomness = Randomness::error;  ///< For keys that are not batched.
+  std::optional<std::int64_t> batch_size{};   ///< Needed when no argument is batched.
 };
 
 /// The function that applies `function` to each member of a batch. It equals a loop, bit for bit.
@@ -49,7 +49,7 @@ DROPJIT_API Function vmap(Function function, VmapOptions options = {});
 
 /// What `vjp` returns.
 struct Vjp {
-  Values outputs;
+  Values outputs;  ///< The function's results.
   /// Takes a cotangent for each floating-point output, and gives a gradient for each primal. It
   /// uses the forward pass's masks, however often it is called and under whatever `vmap`.
   Function pullback;
@@ -66,7 +66,7 @@ Vjp vjp(const Function& function, const Primals&... primals) {
 
 /// What `jvp` returns.
 struct Jvp {
-  Values outputs;
+  Values outputs;   ///< The function's results.
   Values tangents;  ///< One for each floating-point output.
 };
 
