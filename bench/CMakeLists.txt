@@ -12,6 +12,7 @@ if(DROPJIT_HAVE_CUDA)
   add_executable(bench_gpu gpu.cpp)
   target_link_libraries(bench_gpu PRIVATE dropjit::dropjit CUDA::cuda_driver)
 endif()
+
 # It shares the true values and the bounds with the tests.
 add_executable(bench_accuracy accuracy.cpp)
 target_include_directories(bench_accuracy PRIVATE ${PROJECT_SOURCE_DIR}/tests)

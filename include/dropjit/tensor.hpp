@@ -14,11 +14,14 @@ enum class DeviceKind : std::uint8_t { cpu, cuda };
 
 /// Where a tensor's memory is.
 struct Device {
-  DeviceKind kind = DeviceKind::cpu;
-  int index = 0;  ///< The CUDA device's ordinal.
+  DeviceKind kind = DeviceKind::cpu;  ///< The host, or a GPU.
+  int index = 0;                      ///< The CUDA device's ordinal.
 
+  /// The host.
   static constexpr Device cpu() { return {}; }
+  /// The GPU with this ordinal.
   static constexpr Device cuda(int index = 0) { return {DeviceKind::cuda, index}; }
+  /// Whether they are one device.
   friend bool operator==(const Device&, const Device&) = default;
 };
 
@@ -27,18 +30,19 @@ DROPJIT_API std::string to_string(Device device);
 
 /// A tensor's dtype and shape, without its memory.
 struct TensorType {
-  DType dtype = DType::float32;
-  Shape shape;
+  DType dtype = DType::float32;  ///< Of each element.
+  Shape shape;                   ///< That of keys includes the trailing 2.
 
+  /// Whether the dtypes and the shapes are the same.
   friend bool operator==(const TensorType&, const TensorType&) = default;
 };
 
 /// How a view lies in memory, where that is not row-major, writable and on the host.
 struct ViewOptions {
   std::optional<Strides> strides{};  ///< In elements. Row-major if absent.
-  Device device{};
-  bool read_only = false;         ///< A read-only tensor is refused as an output.
-  std::shared_ptr<void> owner{};  ///< Kept alive for as long as any copy of the tensor is.
+  Device device{};                   ///< Where the memory is.
+  bool read_only = false;            ///< A read-only tensor is refused as an output.
+  std::shared_ptr<void> owner{};     ///< Kept alive for as long as any copy of the tensor is.
 };
 
 /// A strided view of memory. Copies share that memory, as pointers do.
@@ -88,8 +92,8 @@ class DROPJIT_API Tensor {
 
   void* data_ = nullptr;
   Shape shape_{0};
+  std::int64_t size_ = 0;  // Before the strides: counting refuses a shape that would overflow them.
   Strides strides_{1};
-  std::int64_t size_ = 0;
   std::shared_ptr<void> owner_;
   Device device_;
   DType dtype_ = DType::float32;

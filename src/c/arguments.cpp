@@ -87,4 +87,17 @@ Tensor read_tensor(const Parameter& parameter, const dropjit_tensor* given) {
   }
 }
 
+std::optional<Key> read_plain_key(const dropjit_tensor* given) {
+  if (given == nullptr) return std::nullopt;
+  const auto& [data, device, ndim, dtype, shape, strides, byte_offset] = *given;
+  const bool is_key = dtype.code == DROPJIT_DL_UINT && dtype.bits == 64 && dtype.lanes == 1 &&
+                      ndim == 1 && shape != nullptr && shape[0] == 2;
+  const bool is_plain = is_key && device.device_type == DROPJIT_DL_CPU && data != nullptr &&
+                        byte_offset == 0 && (strides == nullptr || strides[0] == 1);
+  if (!is_plain) return std::nullopt;
+  dropjit_key key;
+  std::memcpy(&key, data, sizeof key);
+  return Key(key.seed, key.offset);
+}
+
 }  // namespace dropjit::c

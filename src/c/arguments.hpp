@@ -3,7 +3,7 @@
 // Reading what a C caller passes, with no trust in it.
 
 #include <dropjit/dropjit.h>
-#include <dropjit/tensor.hpp>
+#include <dropjit/key.hpp>
 
 #include <cstddef>
 #include <span>
@@ -46,6 +46,10 @@ Options read_options(std::string_view function, const Options* given) {
   return options;
 }
 
+/// Throws unless `given` is a valid view, of a known dtype and on a known device.
 Tensor read_tensor(const Parameter& parameter, const dropjit_tensor* given);
+
+/// The key, if `given` is laid out as `dropjit_key_tensor`'s are. It spares making a `Tensor`.
+std::optional<Key> read_plain_key(const dropjit_tensor* given);
 
 }  // namespace dropjit::c

@@ -19,6 +19,12 @@ class Invocation {
     return read_tensor({name_of(operation_), name}, given);
   }
 
+  /// The call's key or array of keys.
+  Argument key(std::string_view name, const dropjit_tensor* given) {
+    if (const std::optional<Key> plain = read_plain_key(given)) return *plain;
+    return keys_.emplace(tensor(name, given));
+  }
+
   /// `p`, or the tensor that takes its place.
   Argument probability(double p) {
     if (options_.p == nullptr) return p;
@@ -40,6 +46,7 @@ class Invocation {
   Operation operation_;
   jit::Dispatcher& dispatcher_;
   dropjit_options options_;
+  std::optional<Tensor> keys_;
   std::optional<Tensor> p_;
 };
 
@@ -55,8 +62,8 @@ dropjit_status dropjit_dropout(dropjit_runtime* runtime, dropjit_variant variant
                                const dropjit_tensor* y, const dropjit_options* options) {
   return guarded([&] {
     Invocation call(Operation::dropout, runtime, options);
-    call.run({call.tensor("key", key), call.tensor("x", x), call.probability(p)},
-             call.tensor("y", y), variant);
+    call.run({call.key("key", key), call.tensor("x", x), call.probability(p)}, call.tensor("y", y),
+             variant);
   });
 }
 
@@ -66,7 +73,7 @@ dropjit_status dropjit_dropout_backward(dropjit_runtime* runtime, dropjit_varian
                                         const dropjit_options* options) {
   return guarded([&] {
     Invocation call(Operation::dropout_backward, runtime, options);
-    call.run({call.tensor("key", key), call.tensor("grad_y", grad_y), call.probability(p)},
+    call.run({call.key("key", key), call.tensor("grad_y", grad_y), call.probability(p)},
              call.tensor("grad_x", grad_x), variant);
   });
 }
@@ -76,7 +83,7 @@ dropjit_status dropjit_native_dropout(dropjit_runtime* runtime, const dropjit_te
                                       const dropjit_tensor* mask, const dropjit_options* options) {
   return guarded([&] {
     Invocation call(Operation::native_dropout, runtime, options);
-    call.run({call.tensor("key", key), call.tensor("x", x), call.probability(p)},
+    call.run({call.key("key", key), call.tensor("x", x), call.probability(p)},
              {call.tensor("y", y), call.tensor("mask", mask)});
   });
 }
@@ -101,7 +108,7 @@ dropjit_status dropjit_pure_dropout(dropjit_runtime* runtime, const dropjit_tens
     if (generator == nullptr && next == nullptr) {
       return call.run({call.tensor("x", x), call.probability(p)}, call.tensor("y", y));
     }
-    call.run({call.tensor("generator", generator), call.tensor("x", x), call.probability(p)},
+    call.run({call.key("generator", generator), call.tensor("x", x), call.probability(p)},
              {call.tensor("y", y), call.tensor("next", next)});
   });
 }
@@ -119,8 +126,8 @@ dropjit_status dropjit_fold_in_tensor(dropjit_runtime* runtime, const dropjit_te
                                       const dropjit_tensor* data, const dropjit_tensor* folded,
                                       const dropjit_options* options) {
   return guarded([&] {
-    const Invocation call(Operation::fold_in, runtime, options);
-    call.run({call.tensor("key", key), call.tensor("data", data)}, call.tensor("folded", folded));
+    Invocation call(Operation::fold_in, runtime, options);
+    call.run({call.key("key", key), call.tensor("data", data)}, call.tensor("folded", folded));
   });
 }
 
@@ -128,7 +135,7 @@ dropjit_status dropjit_split_tensor(dropjit_runtime* runtime, const dropjit_tens
                                     int64_t count, const dropjit_tensor* keys,
                                     const dropjit_options* options) {
   return guarded([&] {
-    const Invocation call(Operation::split, runtime, options);
-    call.run({call.tensor("key", key)}, call.tensor("keys", keys), count);
+    Invocation call(Operation::split, runtime, options);
+    call.run({call.key("key", key)}, call.tensor("keys", keys), count);
   });
 }

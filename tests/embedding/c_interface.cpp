@@ -1,5 +1,7 @@
 // The C interface, against the stream's specification and against the C++ interface.
 
+#include <utility>
+
 #include "embedding/allocations.hpp"
 #include "embedding/views.hpp"
 #include "support/catch.hpp"
@@ -231,7 +233,18 @@ TEST_CASE_METHOD(Attempt, "C: DLPack's other ways to describe a view") {
   CHECK(run() == "ok");
   CHECK(test::pattern(y.tensor) == test::stream(dj::key(42), 0.5, 16));
 
-  View empty = dj::Tensor(nullptr, dj::DType::float32, {0, 8});
+  const View spread =
+      test::view(test::from_bits(dj::DType::uint64, {2, 2}, {42, 1, 0, 1}), 0, {2}, {2});
+  View shifted = test::from_bits(dj::DType::uint64, {2, 2}, {1, 1, 42, 0});
+  shifted.dl.ndim = 1;
+  shifted.dl.strides = nullptr;
+  shifted.dl.byte_offset = 16;
+  for (const DLTensor* same_key : {&spread.dl, &std::as_const(shifted).dl}) {
+    CHECK(outcome(dropjit_dropout(runtime, variant, same_key, x, 0.5, y, nullptr)) == "ok");
+    CHECK(test::pattern(y.tensor) == test::stream(dj::key(42), 0.5, 16));
+  }
+
+  const View empty = dj::Tensor(nullptr, dj::DType::float32, {0, 8});
   CHECK(outcome(dropjit_dropout(runtime, variant, key, empty, 0.5, empty, nullptr)) == "ok");
 }
 

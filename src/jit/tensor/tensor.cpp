@@ -37,17 +37,15 @@ const DTypeFacts& facts(DType dtype) {
 
 /// Whether every byte offset in the view fits 64 bits, with room for the planner's arithmetic.
 bool offsets_fit(const Shape& shape, const Strides& strides, std::size_t element_size) {
-  constexpr double limit = 0x1p59;
-  double span = 0;
+  constexpr std::int64_t limit = std::int64_t{1} << 59;
+  std::int64_t span = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    span += static_cast<double>(shape[axis] - 1) * std::abs(static_cast<double>(strides[axis]));
+    std::int64_t reach = 0;
+    const bool overflows = __builtin_mul_overflow(shape[axis] - 1, strides[axis], &reach);
+    if (overflows || reach <= -limit || reach >= limit) return false;
+    span += std::abs(reach);
   }
-  return span * static_cast<double>(element_size) < limit;
-}
-
-Strides checked_row_major(const Shape& shape) {
-  element_count(shape);  // Refuses a shape whose strides would overflow.
-  return jit::row_major(shape);
+  return span < limit && span * static_cast<std::int64_t>(element_size) < limit;
 }
 
 }  // namespace
@@ -63,8 +61,8 @@ std::string to_string(Device device) {
 Tensor::Tensor(void* data, DType dtype, const Shape& shape, ViewOptions options)
     : data_(data),
       shape_(shape),
-      strides_(options.strides ? *options.strides : checked_row_major(shape)),
       size_(element_count(shape)),
+      strides_(options.strides ? *options.strides : jit::row_major(shape)),
       owner_(std::move(options.owner)),
       device_(options.device.kind == DeviceKind::cpu ? Device::cpu() : options.device),
       dtype_(dtype),
