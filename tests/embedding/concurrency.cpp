@@ -106,11 +106,7 @@ void c_interface() {
     for (int round = 0; round < 200; ++round) {
       std::int64_t size = 40 + round % 3;
       std::vector<float> values(size, 1);
-      const dropjit_tensor x{.data = values.data(),
-                             .device = {DROPJIT_DL_CPU, 0},
-                             .ndim = 1,
-                             .dtype = {DROPJIT_DL_FLOAT, 32, 1},
-                             .shape = &size};
+      const dropjit_tensor x = test::vector_view(values.data(), &size);
       const dropjit_key seed = dropjit_make_key(round);
       const dropjit_tensor key = dropjit_key_tensor(&seed);
       EXPECT(dropjit_dropout(runtime, DROPJIT_DROPOUT, &key, &x, 2 + thread, &x, nullptr) ==

@@ -37,11 +37,7 @@ void use_dropjit(void* library, int threads = 1) {
 
   std::int64_t size = threads == 1 ? 64 : 100'000;
   std::vector<float> values(size, 1);
-  const dropjit_tensor x{.data = values.data(),
-                         .device = {DROPJIT_DL_CPU, 0},
-                         .ndim = 1,
-                         .dtype = {DROPJIT_DL_FLOAT, 32, 1},
-                         .shape = &size};
+  const dropjit_tensor x = test::vector_view(values.data(), &size);
   const dropjit_key seed{42, 0};
   const auto key = call<dropjit_tensor>(library, "dropjit_key_tensor", &seed);
   const auto drop = [&](double p) {

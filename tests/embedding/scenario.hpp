@@ -2,6 +2,8 @@
 
 // Tests that need a process to themselves. A program has several, and its first argument names one.
 
+#include <dropjit/dropjit.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +22,11 @@ inline void expect(bool holds, const char* condition, const char* file, int line
   if (holds) return;
   std::fprintf(stderr, "%s:%d: failed: %s\n", file, line, condition);
   std::_Exit(EXIT_FAILURE);
+}
+
+inline dropjit_tensor vector_view(float* data, std::int64_t* size) {
+  const auto cpu = static_cast<decltype(dropjit_tensor::device.device_type)>(DROPJIT_DL_CPU);
+  return {data, {cpu, 0}, 1, {DROPJIT_DL_FLOAT, 32, 1}, size, nullptr, 0};
 }
 
 /// Whether `work` comes to its end in a forked child.
