@@ -16,7 +16,9 @@ class DefaultFloatMode {
     // Setting the register stalls the processor, above all if that clears a flag.
     if ((saved_ & ~status_flags) != default_mode) set(default_mode);
   }
-  ~DefaultFloatMode() { set(saved_); }
+  ~DefaultFloatMode() {
+    if (get() != saved_) set(saved_);
+  }
   DefaultFloatMode(const DefaultFloatMode&) = delete;
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
 

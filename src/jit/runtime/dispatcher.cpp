@@ -55,16 +55,32 @@ Tensors allocate_results(const Plan& plan, Backend& backend, void* stream) {
 /// Holds a call's kernels, so that eviction cannot unload them. Short plans need no allocation.
 class Dispatcher::Kernels {
  public:
-  std::span<std::shared_ptr<const Code>> resize(std::size_t count) {
-    if (count > few_.size()) many_.resize(count);
-    return held_ = count > few_.size() ? std::span(many_) : std::span(few_).first(count);
+  using Held = std::shared_ptr<const Code>;
+
+  Kernels() {}  // Leaves `few_` unconstructed.
+  Kernels(const Kernels&) = delete;
+  Kernels& operator=(const Kernels&) = delete;
+  ~Kernels() {
+    if (many_.empty()) std::destroy(held_.begin(), held_.end());
   }
-  std::span<const std::shared_ptr<const Code>> held() const { return held_; }
+
+  /// Makes room for `count`. Called once.
+  std::span<Held> resize(std::size_t count) {
+    if (count > std::size(few_)) {
+      many_.resize(count);
+      return held_ = many_;
+    }
+    std::uninitialized_value_construct_n(few_, count);
+    return held_ = {few_, count};
+  }
+  std::span<const Held> held() const { return held_; }
 
  private:
-  std::array<std::shared_ptr<const Code>, 16> few_;
-  std::vector<std::shared_ptr<const Code>> many_;
-  std::span<std::shared_ptr<const Code>> held_;
+  union {
+    Held few_[16];  // Making and destroying them all would be a tenth of a small call.
+  };
+  std::vector<Held> many_;
+  std::span<Held> held_;
 };
 
 Dispatcher::Dispatcher(std::shared_ptr<Context> context, Body body, JitOptions options)
