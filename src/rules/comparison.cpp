@@ -63,6 +63,8 @@ Value compare(const Primitive& primitive, const Value& a, const Value& b) {
                promote_all({a, b}, common_dtype(primitive.name, {a, b})));
 }
 
+Value is_nan_value(const Value& x) { return !compare(equal_primitive, x, x); }
+
 Value logic(const Primitive& primitive, const std::vector<Value>& operands) {
   for (const Value& operand : operands) {
     if (operand.dtype() != DType::boolean) {
@@ -104,10 +106,8 @@ Value clamp(const Value& x, const Value& min, const Value& max) {
   const Value& low = operands[1];
   const Value& high = operands[2];
   // Not minimum and maximum: at a bound the whole gradient goes to x. A NaN bound gives NaN.
-  const Value raised = where((operands[0] < low) | (low != low), low,
-                             operands[0]);  // NOLINT(misc-redundant-expression)
-  return where((raised > high) | (high != high), high,
-               raised);  // NOLINT(misc-redundant-expression)
+  const Value raised = where((operands[0] < low) | is_nan_value(low), low, operands[0]);
+  return where((raised > high) | is_nan_value(high), high, raised);
 }
 
 }  // namespace dropjit

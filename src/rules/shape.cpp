@@ -134,7 +134,7 @@ Value reshape(const Value& x, const Shape& shape) {
   if (element_count(result) != count) {
     fail("reshape: shape {} cannot hold the {} elements of {}", shape, count, x.shape());
   }
-  const Value source = node_of(x).primitive == &reshape_primitive ? operand_of(x, 0) : x;
+  Value source = node_of(x).primitive == &reshape_primitive ? operand_of(x, 0) : x;
   if (source.shape() == result && !type_of(source).weak) return source;
   return record(reshape_primitive, {x.dtype(), result}, {source});
 }

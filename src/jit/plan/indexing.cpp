@@ -54,7 +54,7 @@ Expr Words::known(Scalar type, std::uint64_t bits, std::string_view name, int ze
 
 Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, Builder& builder,
                    Words& words, Kernel& kernel, Step& step)
-    : fusion_(fusion), layout_(lay_out(fusion, generic)), builder_(builder), words_(words) {
+    : fusion_(fusion), layout_(lay_out(fusion, generic)), words_(words) {
   step.space = layout_.space(fusion);
   step.tile = choose_tile(step.space, printer);
   const std::int64_t row_tiles = divide_up(step.space.rows, step.tile.rows);

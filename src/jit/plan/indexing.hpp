@@ -50,7 +50,6 @@ class Indexing {
 
   const Fusion& fusion_;
   Layout layout_;
-  Builder& builder_;
   Words& words_;
   Scalar type_ = Scalar::i64;
   std::vector<Expr> members_;  ///< The index along each batch axis.

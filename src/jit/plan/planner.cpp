@@ -29,8 +29,10 @@ std::vector<ScalarCheck> scalar_checks(const Graph& graph) {
 std::vector<Fusion> fuse_all(const Graph& graph, const Schedule& schedule,
                              const PlanRequest& request) {
   std::vector<Fusion> fusions;
-  for (const Group& group : schedule.groups)
+  fusions.reserve(schedule.groups.size());
+  for (const Group& group : schedule.groups) {
     fusions.push_back(fuse(graph, group, schedule, request));
+  }
   return fusions;
 }
 
