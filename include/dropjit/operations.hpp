@@ -2,6 +2,8 @@
 
 #include <dropjit/value.hpp>
 
+#include <optional>
+
 // Operands broadcast and promote as in PyTorch. docs/operations.md lists the differences.
 
 namespace dropjit {
@@ -75,5 +77,24 @@ DROPJIT_API Value sum(const Value& x, const Axes& dim, bool keepdim = false);
 DROPJIT_API Value mean(const Value& x);
 /// The mean over the axes `dim`, which stay with extent 1 if `keepdim`.
 DROPJIT_API Value mean(const Value& x, const Axes& dim, bool keepdim = false);
+/// The largest of all elements, or NaN if any is. There must be one.
+DROPJIT_API Value max(const Value& x);
+/// The largest over the axes `dim`, which stay with extent 1 if `keepdim`. It gives no indices.
+DROPJIT_API Value max(const Value& x, const Axes& dim, bool keepdim = false);
+
+/// `exp(x)`, scaled to sum to 1 along `dim`. A row that is all minus infinity gives NaN.
+DROPJIT_API Value softmax(const Value& x, int dim = -1);
+/// Its logarithm, which stays finite where the softmax itself is too small to hold.
+DROPJIT_API Value log_softmax(const Value& x, int dim = -1);
+
+/// Gives each row mean 0 and variance 1, then multiplies by `weight` and adds `bias`. A row is the
+/// last axis of `x`, or as many last axes as `weight` or `bias` has. `eps` is added to the
+/// variance.
+DROPJIT_API Value layer_norm(const Value& x, const std::optional<Value>& weight = {},
+                             const std::optional<Value>& bias = {}, const Value& eps = 1e-5);
+/// Divides each row by its root mean square, then multiplies by `weight`. By default, `eps` is the
+/// machine epsilon of float32, or of float64 for that dtype.
+DROPJIT_API Value rms_norm(const Value& x, const std::optional<Value>& weight = {},
+                           const std::optional<Value>& eps = {});
 
 }  // namespace dropjit

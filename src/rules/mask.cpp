@@ -18,14 +18,7 @@ void check_probability(std::string_view operation, double p) {
   if (!valid) fail("{}: p must be between 0 and 1, got {}", operation, p);
 }
 
-/// The identity. It marks its operand for the planner to check.
-constexpr Primitive probability_primitive = [] {
-  Primitive primitive = pointwise(
-      "probability", [](const Node&, Exprs x) { return x[0]; },
-      [](const Application&, std::size_t, const Value& d) { return d; });
-  primitive.check = check_probability;
-  return primitive;
-}();
+constexpr Primitive probability_primitive = checked("probability", check_probability);
 
 /// Whether the stream keeps element `position`.
 Expr keep_body(const Node& /*node*/, Exprs operands) {

@@ -26,6 +26,15 @@ constexpr Primitive pointwise(std::string_view name, jit::ScalarBody body,
           .body = body};
 }
 
+/// The identity. The planner calls `check` on its operand, whenever that is a host scalar.
+constexpr Primitive checked(std::string_view name, void (*check)(std::string_view, double)) {
+  Primitive primitive = pointwise(
+      name, [](const Node&, Exprs x) { return x[0]; },
+      [](const Application&, std::size_t, const Value& d) { return d; });
+  primitive.check = check;
+  return primitive;
+}
+
 /// Broadcasts the operands against each other and records the primitive, with a result of `dtype`.
 Value apply(const Primitive& primitive, DType dtype, std::vector<Value> operands,
             const jit::Attributes& attributes = {});

@@ -80,11 +80,7 @@ constexpr Primitive permute_primitive{
           }
           return permute(d, inverse);
         },
-    .index_map =
-        [](const Node& node, const Shape& operand) {
-          return IndexMap{node.attributes.dims, filled(operand.size(), 1),
-                          filled(operand.size(), 0)};
-        },
+    .index_map = permutation,
 };
 
 /// The slice at index `dims[1]` along axis `dims[0]`.

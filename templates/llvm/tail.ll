@@ -1,5 +1,6 @@
-  %has_tail = icmp slt i64 %column, %strip_end
-  br i1 %has_tail, label %tail.body, label %strip.end
-
-tail.body:
-  ${element}
+%${name}.exists = icmp slt i64 ${begin}, ${end}
+br i1 %${name}.exists, label %${name}.body, label %${name}.done
+${name}.body:
+  ${body}
+  br label %${name}.done
+${name}.done:

@@ -1,4 +1,5 @@
-dropjit_stage(cpu backend.cpp draws.cpp memory.cpp printer.cpp sums.cpp threads.cpp values.cpp)
+dropjit_stage(cpu backend.cpp draws.cpp held.cpp memory.cpp prefetches.cpp printer.cpp
+                  reductions.cpp threads.cpp transposes.cpp values.cpp)
 target_link_libraries(dropjit_cpu PUBLIC OpenMP::OpenMP_CXX)
 
 # The only files that see LLVM's headers.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "jit/emit/template.hpp"
+#include "jit/tensor/shapes.hpp"
 
 namespace dropjit::jit::cpu {
 namespace {
@@ -13,67 +13,111 @@ constexpr std::int64_t strip_bits = 256;
 
 }  // namespace
 
-Draws::Draws(const Kernel& kernel, const Target& target)
-    : kernel_(kernel), counters_(target.lanes) {
-  for (Ref ref = 0; ref < kernel.instructions.size(); ++ref) {
-    if (kernel[ref].op == Op::keep_run) draws_.push_back(ref);
-  }
-  // Short rows have few blocks, and narrower vectors get through those sooner.
-  const Instruction& end = kernel[kernel.column_end];
-  if (end.op == Op::constant) {
-    const std::uint64_t blocks = (end.immediate + (all_aligned() ? 7 : 14)) / 8;
-    counters_ = static_cast<int>(std::clamp<std::uint64_t>(std::bit_ceil(blocks), 2, counters_));
-  }
-}
+Draws::Draws(const Kernel& kernel, const Target& target) : kernel_(kernel), lanes_(target.lanes) {}
 
-std::string Draws::prefix(Ref ref) const { return text("%{}.{}.run", kernel_[ref].name, ref); }
+std::string Draws::bits(Ref ref) const { return text("%{}.{}.drawn", kernel_[ref].name, ref); }
 
 bool Draws::is_aligned(Ref ref) const { return kernel_[kernel_[ref].operands[2]].zero_bits >= 3; }
 
-bool Draws::all_aligned() const {
-  return std::ranges::all_of(draws_, [&](Ref ref) { return is_aligned(ref); });
+std::int64_t Draws::blocks(Ref ref) const {
+  return divide_up(kernel_.widest + (is_aligned(ref) ? 0 : 7), 8);
 }
 
-std::int64_t Draws::strip_columns() const {
-  if (draws_.empty()) return std::int64_t{1} << 30;
+bool Draws::is_grouped(Ref ref) const {
+  return kernel_.tile && kernel_.tile->rows >= lanes_ && kernel_.widest < strip_bits &&
+         kernel_[ref].pass == 0;
+}
+
+std::int64_t Draws::strip_columns(const std::vector<Ref>& draws) const {
   // A strip that starts inside a block is a vector shorter, so that it needs no further Philox.
-  return all_aligned() ? strip_bits : strip_bits - 16;
+  const bool aligned = std::ranges::all_of(draws, [&](Ref ref) { return is_aligned(ref); });
+  return aligned ? strip_bits : strip_bits - 16;
 }
 
 void Draws::allocate(Block& block) const {
-  // Reads are up to 4 bytes wide.
-  for (const Ref ref : draws_) {
-    block.line("{}.bits = alloca [{} x i8], align 64", prefix(ref), strip_bits / 8 + 4);
+  for (const Ref ref : all_of(kernel_, Op::keep_run)) {
+    // Both have room to read on past the last bit.
+    const std::int64_t bytes =
+        is_grouped(ref) ? (blocks(ref) / 8 + 2) * 8 * lanes_ : strip_bits / 8 + 4;
+    block.line("{} = alloca [{} x i8], align 64", bits(ref), bytes);
   }
 }
 
-void Draws::draw(Block& block, Helpers& helpers) const {
-  for (const Ref ref : draws_) {
-    const std::vector<Ref>& operands = kernel_[ref].operands;
-    block.line("{}",
-               fill("llvm/draw_strip.ll", {{"run", prefix(ref)},
-                                           {"draw", helpers.function(Op::keep_run, counters_)},
-                                           {"seed", block.name(operands[0])},
-                                           {"offset", block.name(operands[1])},
-                                           {"start", block.name(operands[2])},
-                                           {"threshold", block.name(operands[3])}}));
+void Draws::draw_strip(Block& block, Ref ref, const std::string& begin,
+                       const std::string& end) const {
+  // Short rows have few blocks, and narrower vectors get through those sooner.
+  std::uint64_t in_flight = 2 * static_cast<std::uint64_t>(lanes_);
+  if (kernel_.tile) {
+    in_flight = std::clamp<std::uint64_t>(std::bit_ceil(static_cast<std::uint64_t>(blocks(ref))), 2,
+                                          in_flight);
+  }
+  const std::vector<Ref>& operands = kernel_[ref].operands;
+  const std::string run = bits(ref) + "." + begin.substr(1);
+  block.line("{}.first = add i64 {}, {}", run, block.name(operands[2]), begin);
+  block.line("{0}.block = lshr i64 {0}.first, 3", run);
+  block.line("{0}.counter = add i64 {1}, {0}.block", run, block.name(operands[1]));
+  block.line("{}.skip = and i64 {}, 7", run, block.name(operands[2]));
+  block.line("{0}.phase = trunc i64 {0}.skip to i32", run);
+  block.line("{0}.origin = sub i64 {1}, {0}.skip", run, begin);
+  block.line("{0}.count = sub i64 {1}, {0}.origin", run, end);
+  block.line("call void {}(ptr {}, i64 {}.count, i64 {}, i64 {}.counter, i64 {})",
+             block.helpers().function("draw_strip", static_cast<int>(in_flight)), bits(ref), run,
+             block.name(operands[0]), run, block.name(operands[3]));
+}
+
+void Draws::draw_group(Block& block, Ref ref) const {
+  const std::string type = type_name(Scalar::u64, lanes_);
+  const std::string run = bits(ref);
+  const std::vector<Ref>& operands = kernel_[ref].operands;
+  const std::string seeds = block.typed(operands[0]);
+  const std::string offsets = block.typed(operands[1]);
+  const std::string starts = block.typed(operands[2]);
+  const std::string thresholds = block.typed(operands[3]);
+  block.line("{}.first = add {}, {}", run, starts, block.value(kernel_.column_begin));
+  block.line("call void {}(ptr {}, i64 {}, {}, {}, {} {}.first, {})",
+             block.helpers().function("draw_group", lanes_), run, blocks(ref), seeds, offsets, type,
+             run, thresholds);
+  if (is_aligned(ref)) return;
+
+  // Each row drops the bits of its first block that come before it.
+  block.line("{}.skip = and {}, splat (i64 7)", run, starts);
+  for (std::int64_t index = 0; index * 64 < kernel_.widest; ++index) {
+    const std::string word = text("{}.word{}", run, index);
+    block.line("{}.address = getelementptr {}, ptr {}, i64 {}", word, type, run, index);
+    block.line("{0}.next = getelementptr {1}, ptr {0}.address, i64 1", word, type);
+    block.line("{0}.low = load {1}, ptr {0}.address, align 16", word, type);
+    block.line("{0}.high = load {1}, ptr {0}.next, align 16", word, type);
+    block.line("{0} = call {1} @llvm.fshr.v{2}i64({1} {0}.high, {1} {0}.low, {1} {3}.skip)", word,
+               type, lanes_, run);
+    block.line("store {1} {0}, ptr {0}.address, align 16", word, type);
   }
 }
 
-void Draws::read(Block& block, Ref ref, const Cursor& cursor) const {
+void Draws::read(Block& block, Ref ref, const Cursor& cursor, const std::string& strip) const {
   const std::string name = block.name(ref);
-  const int lanes = block.lanes();
-  block.line("{}.bit = sub i64 {}, {}.origin", name, cursor.column, prefix(ref));
-  block.line("{0}.byte = lshr i64 {0}.bit, 3", name);
-  block.line("{0}.address = getelementptr i8, ptr {1}.bits, i64 {0}.byte", name, prefix(ref));
-  if (is_aligned(ref)) {
-    block.line("{0}.bits = load i{1}, ptr {0}.address, align 1", name, lanes);
+  const std::string run = bits(ref) + "." + strip.substr(1);
+  if (is_grouped(ref)) {
+    block.line("{}.bit = sub i64 {}, {}", name, cursor.column, block.name(kernel_.column_begin));
+    block.line("{0}.word = lshr i64 {0}.bit, 6", name);
+    block.line("{0}.within = and i64 {0}.bit, 63", name);
+    block.line("{0}.byte = lshr i64 {0}.within, 3", name);
+    block.line(
+        "{0}.address = getelementptr [{1} x [8 x i8]], ptr {2}, i64 {0}.word, i64 %row.in_group, "
+        "i64 {0}.byte",
+        name, lanes_, bits(ref));
+  } else {
+    block.line("{}.bit = sub i64 {}, {}.origin", name, cursor.column, run);
+    block.line("{0}.byte = lshr i64 {0}.bit, 3", name);
+    block.line("{0}.address = getelementptr i8, ptr {1}, i64 {0}.byte", name, bits(ref));
+  }
+  if (is_grouped(ref) || is_aligned(ref)) {
+    block.line("{0}.bits = load i{1}, ptr {0}.address, align 1", name, lanes_);
   } else {
     block.line("{0}.word = load i32, ptr {0}.address, align 1", name);
-    block.line("{0}.shifted = lshr i32 {0}.word, {1}.phase", name, prefix(ref));
-    block.line("{0}.bits = trunc i32 {0}.shifted to i{1}", name, lanes);
+    block.line("{0}.shifted = lshr i32 {0}.word, {1}.phase", name, run);
+    block.line("{0}.bits = trunc i32 {0}.shifted to i{1}", name, lanes_);
   }
-  block.line("{0} = bitcast i{1} {0}.bits to <{1} x i1>", name, lanes);
+  block.line("{0} = bitcast i{1} {0}.bits to <{1} x i1>", name, lanes_);
 }
 
 }  // namespace dropjit::jit::cpu

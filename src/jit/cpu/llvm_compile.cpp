@@ -12,6 +12,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/IPO/AlwaysInliner.h>
 #include <llvm/Transforms/Scalar.h>
+#include <llvm/Transforms/Utils.h>
 
 #include <mutex>
 
@@ -76,7 +77,7 @@ class LlvmCompiler : public Compiler {
   explicit LlvmCompiler(const Target& target)
       : target_(target),
         toolchain_{.compiler = "LLVM " LLVM_VERSION_STRING,
-                   .options = "always-inline early-cse O2 pic",
+                   .options = "always-inline mem2reg early-cse dce O2 pic",
                    .target = target.name,
                    .features = target.triple + " " + target.features} {}
 
@@ -99,7 +100,9 @@ class LlvmCompiler : public Compiler {
     llvm::raw_svector_ostream stream(object);
     llvm::legacy::PassManager passes;
     passes.add(llvm::createAlwaysInlinerLegacyPass());
+    passes.add(llvm::createPromoteMemoryToRegisterPass());
     passes.add(llvm::createEarlyCSEPass());
+    passes.add(llvm::createDeadCodeEliminationPass());
     if (machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile)) {
       fail<Error>("LLVM cannot write object files for {}", target_.triple);
     }

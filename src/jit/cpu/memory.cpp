@@ -1,13 +1,7 @@
 #include "jit/cpu/memory.hpp"
 
-#include <algorithm>
-
 namespace dropjit::jit::cpu {
 namespace {
-
-/// How far ahead a run is prefetched. The processor's own prefetcher rests while Philox runs and
-/// stops at each page, which leaves memory idle.
-constexpr int prefetch_bytes = 2048;
 
 /// One access by a block: its pointer or pointers, and the intrinsics' view of it.
 struct Access {
@@ -19,6 +13,12 @@ struct Access {
 
 std::string mask_of(int lanes, const std::string& active) {
   return text("<{} x i1> {}", lanes, active.empty() ? "splat (i1 true)" : active);
+}
+
+Access run_at(const Block& block, Scalar type, const std::string& pointer,
+              const std::string& active) {
+  return {"ptr " + pointer, active.empty() ? "" : mask_of(block.lanes(), active),
+          type_suffix(type, block.lanes()) + ".p0"};
 }
 
 Access address(Block& block, const Kernel& kernel, const Buffer& buffer, Ref offset,
@@ -33,12 +33,7 @@ Access address(Block& block, const Kernel& kernel, const Buffer& buffer, Ref off
     if (start)
       block.line("{0}.address = getelementptr {1}, ptr {0}.row, i64 {2}", name, element,
                  cursor.column);
-    if (start && cursor.prefetches) {
-      block.line("{0}.ahead = getelementptr i8, ptr {0}.address, i64 {1}", name, prefetch_bytes);
-      block.line("call void @llvm.prefetch.p0(ptr {}.ahead, i32 0, i32 3, i32 1)", name);
-    }
-    return {text("ptr {}.address", name),
-            cursor.active.empty() ? "" : mask_of(lanes, cursor.active), suffix + ".p0"};
+    return run_at(block, buffer.element, name + ".address", cursor.active);
   }
   block.line("{}.address = getelementptr {}, ptr %{}, {}", name, element, buffer.name,
              block.typed(offset));
@@ -97,9 +92,10 @@ void print_load(Block& block, const Kernel& kernel, Ref ref, const Cursor& curso
 }
 
 void print_store(Block& block, const Kernel& kernel, const Store& store, const std::string& name,
-                 const Cursor& cursor) {
+                 const Cursor& cursor, const std::string& other) {
   const Buffer& buffer = kernel.buffers[store.buffer];
-  std::string value = block.typed(store.value);
+  std::string value = other.empty() ? block.typed(store.value)
+                                    : type_name(buffer.element, block.lanes()) + " " + other;
   if (!store.packed) {
     return write(block, value, address(block, kernel, buffer, store.offset, name, cursor));
   }
@@ -113,12 +109,21 @@ void print_store(Block& block, const Kernel& kernel, const Store& store, const s
         bit_address(block, buffer, store.offset, name, cursor));
 }
 
-bool is_only_an_address(const Kernel& kernel, Ref ref) {
-  const auto computes_with = [&](const Instruction& user) {
-    return user.op != Op::load && std::ranges::count(user.operands, ref) != 0;
-  };
-  return run_start(kernel, ref) && std::ranges::none_of(kernel.instructions, computes_with) &&
-         std::ranges::count(kernel.stores, ref, &Store::value) == 0;
+void print_reload(Block& block, const Kernel& kernel, const Store& store, const std::string& result,
+                  const Cursor& cursor) {
+  const Buffer& buffer = kernel.buffers[store.buffer];
+  read(block, result, type_name(buffer.element, block.lanes()),
+       address(block, kernel, buffer, store.offset, result, cursor));
+}
+
+void load_lanes(Block& block, const std::string& result, Scalar type, const std::string& pointer,
+                const std::string& active) {
+  read(block, result, type_name(type, block.lanes()), run_at(block, type, pointer, active));
+}
+
+void store_lanes(Block& block, const std::string& value, Scalar type, const std::string& pointer,
+                 const std::string& active) {
+  write(block, type_name(type, block.lanes()) + " " + value, run_at(block, type, pointer, active));
 }
 
 }  // namespace dropjit::jit::cpu

@@ -8,20 +8,26 @@ namespace dropjit::jit::cpu {
 
 /// Where a vector block stands in its row.
 struct Cursor {
-  std::string column;  ///< The scalar that holds its first column.
-  std::string active;  ///< The lanes that lie inside the tile. Empty if all do.
-  bool prefetches = false;
+  std::string column{};  ///< The scalar that holds its first column.
+  std::string active{};  ///< The lanes that lie inside the tile. Empty if all do.
 };
 
 /// Prints a `load` or a `load_bits`.
 void print_load(Block& block, const Kernel& kernel, Ref ref, const Cursor& cursor);
 
-/// Prints a store. `name` is for its temporaries.
+/// Prints a store, of its own value or of an `other`. `name` is for its temporaries.
 void print_store(Block& block, const Kernel& kernel, const Store& store, const std::string& name,
-                 const Cursor& cursor);
+                 const Cursor& cursor, const std::string& other = {});
 
-/// Whether `ref` is a ramp that only contiguous loads and stores use, so that no lane of it is
-/// needed.
-bool is_only_an_address(const Kernel& kernel, Ref ref);
+/// Defines `result` as what is now where `store` writes.
+void print_reload(Block& block, const Kernel& kernel, const Store& store, const std::string& result,
+                  const Cursor& cursor);
+
+/// Loads or stores the block's lanes at `pointer`: those that are `active`, or all if that is
+/// empty.
+void load_lanes(Block& block, const std::string& result, Scalar type, const std::string& pointer,
+                const std::string& active);
+void store_lanes(Block& block, const std::string& value, Scalar type, const std::string& pointer,
+                 const std::string& active);
 
 }  // namespace dropjit::jit::cpu

@@ -1,14 +1,25 @@
+// A kernel's loops, from the outside in: tiles, groups of rows, rows, and for each pass over a row
+// its blocks of terms, strips of mask and vectors. Those that a kernel has no use for are left out.
+
 #include "jit/cpu/printer.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "jit/cpu/draws.hpp"
-#include "jit/cpu/sums.hpp"
+#include "jit/cpu/held.hpp"
+#include "jit/cpu/prefetches.hpp"
+#include "jit/cpu/reductions.hpp"
+#include "jit/cpu/transposes.hpp"
 #include "jit/emit/template.hpp"
 
 namespace dropjit::jit::cpu {
 namespace {
+
+/// The columns or rows from one scalar to another.
+struct Range {
+  std::string begin;
+  std::string end;
+};
 
 class KernelPrinter {
  public:
@@ -16,54 +27,267 @@ class KernelPrinter {
       : kernel_(kernel),
         lanes_(target.lanes),
         helpers_(target),
+        passes_(passes_within_stack(kernel)),
+        finishing_(total_pass(kernel)),
         draws_(kernel, target),
-        sums_(kernel) {}
+        totals_(kernel),
+        transposes_(kernel, target),
+        prefetches_(kernel, passes_) {}
 
   std::string run() {
-    Block launch(kernel_, helpers_);
-    Block tile(kernel_, helpers_);
-    Block row(kernel_, helpers_);
-    Block strip(kernel_, helpers_);
+    Block launch = scalars();
     draws_.allocate(launch);
-    sums_.allocate(launch);
-    for (const Buffer& buffer : kernel_.buffers)
+    totals_.allocate(launch);
+    transposes_.allocate(launch);
+    for (const Pass& pass : passes_) {
+      for (const Ref ref : pass.held) allocate_held(launch, kernel_, ref);
+      for (const RowReduction& reduction : reductions_of(pass)) reduction.allocate(launch);
+    }
+    for (const Buffer& buffer : kernel_.buffers) {
       read_word(launch, "%" + buffer.name, "ptr", buffer.word);
-    print_scalars(launch, Rate::launch);
-    print_scalars(tile, Rate::tile);
-    print_scalars(row, Rate::row);
-    sums_.clear(kernel_.sum_axis == SumAxis::rows ? tile : row);
-    draws_.draw(strip, helpers_);
+    }
+    print_rate(launch, Rate::launch);
 
     std::string comment;
     for (const std::string& line : kernel_.comment) comment += "; " + line + "\n";
-    const bool has_tail = (1 << std::min(kernel_[kernel_.column_end].zero_bits, 6)) < lanes_;
-    Slots slots = {
-        {"comment", comment},
-        {"launch", launch.text()},
-        {"tile", tile.text()},
-        {"row", row.text()},
-        {"strip", strip.text()},
-        {"strip_columns", text("{}", draws_.strip_columns())},
-        {"lanes", text("{}", lanes_)},
-        {"row_begin", tile.name(kernel_.row_begin)},
-        {"row_end", tile.name(kernel_.row_end)},
-        {"column_begin", tile.name(kernel_.column_begin)},
-        {"column_end", tile.name(kernel_.column_end)},
-        {"element", elements(false)},
-    };
-    slots["tail"] = has_tail ? fill("llvm/tail.ll", {{"element", elements(true)}}) : "";
-    slots["row_totals"] = kernel_.sum_axis == SumAxis::columns ? totals(1) : "";
-    slots["totals"] = kernel_.sum_axis == SumAxis::rows ? totals(lanes_) : "";
-    slots["column_totals"] = slots["totals"].empty() ? "" : fill("llvm/column_totals.ll", slots);
+    Slots slots = {{"comment", comment},
+                   {"launch", launch.text()},
+                   {"tiles", loop("tile", "%first_tile", "%last_tile", 1, tile())}};
     slots["helpers"] = helpers_.definitions();
     return fill("llvm/kernel.ll", slots);
   }
 
  private:
-  static void read_word(Block& block, const std::string& name, const std::string& type,
-                        std::size_t word) {
-    block.line("{}.word = getelementptr i64, ptr %words, i64 {}", name, word);
-    block.line("{0} = load {1}, ptr {0}.word", name, type);
+  Block scalars() { return {kernel_, helpers_}; }
+  Range columns() {
+    return {scalars().name(kernel_.column_begin), scalars().name(kernel_.column_end)};
+  }
+
+  /// Whether totals accumulate where they are stored.
+  bool is_lane() const { return kernel_.reduced == Reduced::columns && !finishing_.stores.empty(); }
+
+  std::vector<RowReduction> reductions_of(const Pass& pass) const {
+    std::vector<RowReduction> reductions;
+    reductions.reserve(pass.reductions.size());
+    for (const Ref ref : pass.reductions) reductions.emplace_back(kernel_, ref, lanes_);
+    return reductions;
+  }
+
+  std::string tile() {
+    Block block = scalars();
+    print_rate(block, Rate::tile);
+    totals_.clear(block, lanes_);
+    if (is_lane()) {
+      for_totals(block, "clear", [&](Block& vector, const Cursor& cursor) {
+        for (std::size_t index = 0; index < finishing_.stores.size(); ++index) {
+          clear_in_place(vector, kernel_, finishing_.stores[index], text("%clear{}", index),
+                         cursor);
+        }
+      });
+    }
+    block.append(groups({block.name(kernel_.row_begin), block.name(kernel_.row_end)}));
+    if (kernel_.reduced == Reduced::rows) {
+      for_totals(block, "total", [&](Block& vector, const Cursor& cursor) {
+        print_pass(vector, finishing_, cursor, {});
+      });
+    }
+    return block.text();
+  }
+
+  template <class Body>
+  void for_totals(Block& block, const std::string& name, Body body) {
+    Block vector(kernel_, helpers_, lanes_, "." + name);
+    const Cursor cursor{"%" + name, text("%{}.active", name)};
+    vector.mask_lanes(cursor.active, cursor.column, columns().end);
+    body(vector, cursor);
+    block.append(loop(name, columns().begin, columns().end, lanes_, vector.text()));
+  }
+
+  /// Some work is done for as many rows at once as a vector has lanes.
+  std::string groups(const Range& rows) {
+    std::vector<Ref> draws = all_of(kernel_, Op::keep_run);
+    std::erase_if(draws, [&](Ref ref) { return !draws_.is_grouped(ref); });
+    if (draws.empty() && transposes_.all().empty())
+      return loop("row", rows.begin, rows.end, 1, row(false));
+
+    Block group(kernel_, helpers_, 1, ".first", Rate::row);
+    bound(group, "%group", lanes_, rows.end);
+    if (!transposes_.all().empty()) group.line("%row.first = add i64 %group, 0");
+    std::vector<Ref> starts;
+    for (const auto& staged : transposes_.all())
+      starts.push_back(kernel_[staged.offset].operands[0]);
+    print_row_values(group, starts);
+    for (const auto& staged : transposes_.all()) {
+      if (!staged.is_store) transposes_.copy(group, staged);
+    }
+    if (!draws.empty()) group.append(draw_group(draws));
+    group.append(loop("row", "%group", "%group.end", 1, row(true)));
+    for (const auto& staged : transposes_.all()) {
+      if (staged.is_store) transposes_.copy(group, staged);
+    }
+    return loop("group", rows.begin, rows.end, lanes_, group.text());
+  }
+
+  std::string draw_group(const std::vector<Ref>& draws) {
+    Block block(kernel_, helpers_, lanes_, ".group", Rate::row);
+    const std::string type = type_name(Scalar::i64, lanes_);
+    // Lanes past the group's end repeat its last row, whose key is sure to exist.
+    block.line("%group.last = sub i64 %group.end, 1");
+    block.splat("%group.lasts", Scalar::i64, "%group.last");
+    block.splat("%group.firsts", Scalar::i64, "%group");
+    block.line("%group.rows = add {} %group.firsts, {}", type,
+               counting_vector(Scalar::i64, lanes_));
+    block.line("%row.group = call {0} @llvm.smin.v{1}i64({0} %group.rows, {0} %group.lasts)", type,
+               lanes_);
+    print_row_values(block, draws);
+    for (const Ref ref : draws) draws_.draw_group(block, ref);
+    return block.text();
+  }
+
+  std::string row(bool in_group) {
+    Block block = scalars();
+    if (in_group) block.line("%row.in_group = sub i64 %row, %group");
+    if (prefetches_.rows_ahead() > 0) {
+      Block ahead(kernel_, helpers_, 1, ".ahead", Rate::row);
+      ahead.line("%row.ahead = add i64 %row, {}", prefetches_.rows_ahead());
+      print_row_values(ahead, prefetches_.starts());
+      block.append(ahead.text());
+    }
+    for (std::size_t index = 0; index < passes_.size(); ++index) {
+      print_rate(block, Rate::row, index);
+      blocks(block, index);
+    }
+    print_rate(block, Rate::row, passes_.size());
+    print_stores(block, row_stores(kernel_), "row_store", {});
+    return block.text();
+  }
+
+  std::string tag(std::size_t index) const {
+    return passes_.size() > 1 ? text(".pass{}", index + 1) : "";
+  }
+
+  /// Defines `<counter>.end`, where one step of a loop ends.
+  static void bound(Block& block, const std::string& counter, std::int64_t step,
+                    const std::string& end) {
+    block.line("{0}.limit = add i64 {0}, {1}", counter, step);
+    block.line("{0}.end = call i64 @llvm.smin.i64(i64 {0}.limit, i64 {1})", counter, end);
+  }
+
+  void blocks(Block& row, std::size_t index) {
+    const std::vector<RowReduction> reductions = reductions_of(passes_[index]);
+    const auto one_block = [&](Block& block, const Range& range, const std::string& first) {
+      for (const RowReduction& reduction : reductions) reduction.start_block(block);
+      strips(block, index, range);
+      for (const RowReduction& reduction : reductions) reduction.finish_block(block, first);
+    };
+    if (reductions.empty() || kernel_.widest <= block_terms) return one_block(row, columns(), {});
+
+    const std::string name = "block" + tag(index);
+    Block body = scalars();
+    bound(body, "%" + name, block_terms, columns().end);
+    one_block(body, {"%" + name, text("%{}.end", name)}, "%" + name);
+    for (const RowReduction& reduction : reductions) reduction.start_row(row);
+    row.append(loop(name, columns().begin, columns().end, block_terms, body.text()));
+    for (const RowReduction& reduction : reductions) reduction.finish_row(row);
+  }
+
+  void strips(Block& block, std::size_t index, const Range& range) {
+    std::vector<Ref> draws = passes_[index].instructions;
+    std::erase_if(
+        draws, [&](Ref ref) { return kernel_[ref].op != Op::keep_run || draws_.is_grouped(ref); });
+    if (draws.empty()) return vectors(block, index, range);
+
+    const std::string name = "strip" + tag(index);
+    const Range strip{"%" + name, text("%{}.end", name)};
+    Block body = scalars();
+    bound(body, strip.begin, draws_.strip_columns(draws), range.end);
+    for (const Ref ref : draws) draws_.draw_strip(body, ref, strip.begin, strip.end);
+    vectors(body, index, strip);
+    block.append(loop(name, range.begin, range.end, draws_.strip_columns(draws), body.text()));
+  }
+
+  void vectors(Block& block, std::size_t index, const Range& range) {
+    const std::string name = "column" + tag(index);
+    const std::string rest = text("%{}.rest", name);
+    block.line("{} = and i64 {}, -{}", rest, range.end, lanes_);
+    Block whole(kernel_, helpers_, lanes_, tag(index));
+    prefetches_.print(whole, index, {"%" + name});
+    elements(whole, index, {"%" + name}, range.begin);
+    block.append(loop(name, range.begin, rest, lanes_, whole.text()));
+    if ((1 << std::min(kernel_[kernel_.column_end].zero_bits, 6)) >= lanes_) return;
+
+    Block tail(kernel_, helpers_, lanes_, tag(index) + ".tail");
+    const Cursor cursor{rest, "%active" + tail.tag()};
+    tail.mask_lanes(cursor.active, rest, range.end);
+    elements(tail, index, cursor, range.begin);
+    block.append(fill("llvm/tail.ll", {{"name", "tail" + tag(index)},
+                                       {"begin", rest},
+                                       {"end", range.end},
+                                       {"body", tail.text()}}));
+  }
+
+  void elements(Block& block, std::size_t index, const Cursor& cursor, const std::string& strip) {
+    const Pass& pass = passes_[index];
+    for (const Ref ref : pass.recalled) recall(block, kernel_, ref, cursor);
+    print_pass(block, pass, cursor, strip);
+    for (const Ref ref : pass.held) hold(block, kernel_, ref, cursor);
+    for (const RowReduction& reduction : reductions_of(pass)) reduction.accumulate(block, cursor);
+    if (index + 1 < passes_.size()) return;
+    totals_.accumulate(block, cursor);
+    for (std::size_t total = 0; is_lane() && total < finishing_.stores.size(); ++total) {
+      accumulate_in_place(block, kernel_, finishing_.stores[total],
+                          text("%total{}{}", total, block.tag()), cursor);
+    }
+  }
+
+  void print_pass(Block& block, const Pass& pass, const Cursor& cursor, const std::string& strip) {
+    for (const Ref ref : pass.instructions) {
+      const Instruction& instruction = kernel_[ref];
+      const auto* staged =
+          instruction.op == Op::load
+              ? transposes_.find(instruction.immediate, instruction.operands[0], false)
+              : nullptr;
+      if (staged != nullptr) {
+        const std::string name = block.name(ref);
+        load_lanes(block, name, instruction.type,
+                   transposes_.lanes_at(block, *staged, name, cursor), {});
+      } else if (instruction.op == Op::keep_run) {
+        draws_.read(block, ref, cursor, strip);
+      } else if (instruction.op == Op::total) {
+        totals_.finish(block, ref, cursor);
+      } else if (!is_only_an_address(kernel_, ref)) {
+        print(block, ref, cursor);
+      }
+    }
+    print_stores(block, pass.stores, "store", cursor);
+  }
+
+  void print_stores(Block& block, const std::vector<Store>& stores, std::string_view label,
+                    const Cursor& cursor) {
+    for (std::size_t index = 0; index < stores.size(); ++index) {
+      const Store& store = stores[index];
+      const std::string name = text("%{}{}{}", label, index, block.tag());
+      if (const auto* staged = transposes_.find(store.buffer, store.offset, true)) {
+        const std::string value = block.value(store.value);
+        store_lanes(block, value, kernel_[store.value].type,
+                    transposes_.lanes_at(block, *staged, name, cursor), {});
+      } else {
+        print_store(block, kernel_, store, name, cursor);
+      }
+    }
+  }
+
+  /// What `roots` need of row rate, in a block that has a row of its own.
+  void print_row_values(Block& block, const std::vector<Ref>& roots) {
+    for (const Ref ref : slice(kernel_, roots)) {
+      if (kernel_[ref].rate == Rate::row) print(block, ref, {});
+    }
+  }
+
+  void print_rate(Block& block, Rate rate, std::size_t pass = 0) {
+    for (Ref ref = 0; ref < kernel_.instructions.size(); ++ref) {
+      if (kernel_[ref].rate == rate && kernel_[ref].pass == pass) print(block, ref, {});
+    }
   }
 
   void print(Block& block, Ref ref, const Cursor& cursor) {
@@ -71,66 +295,32 @@ class KernelPrinter {
     switch (instruction.op) {
       case Op::constant:
       case Op::tile:
-      case Op::row: break;
+      case Op::row:
+      case Op::reduce: break;
       case Op::word:
         read_word(block, block.name(ref), type_name(instruction.type), instruction.immediate);
         break;
       case Op::load:
       case Op::load_bits: print_load(block, kernel_, ref, cursor); break;
-      case Op::keep_run: draws_.read(block, ref, cursor); break;
-      case Op::sum: sums_.finish(block, ref, cursor); break;
-      default:
-        if (!is_only_an_address(kernel_, ref)) block.compute(ref, cursor.column);
+      default: block.compute(ref, cursor.column);
     }
   }
 
-  void print_scalars(Block& block, Rate rate) {
-    for (Ref ref = 0; ref < kernel_.instructions.size(); ++ref) {
-      if (kernel_[ref].rate == rate) print(block, ref, {});
-    }
-  }
-
-  void print_stage(Block& block, const Stage& stage, const Cursor& cursor) {
-    for (const Ref ref : stage.instructions) print(block, ref, cursor);
-    for (std::size_t index = 0; index < stage.stores.size(); ++index) {
-      print_store(block, kernel_, stage.stores[index], text("%store{}{}", index, block.tag()),
-                  cursor);
-    }
-  }
-
-  /// A cursor at `column`, whose lanes are active up to `end`.
-  Cursor mask_lanes(Block& block, const std::string& column, const std::string& end) const {
-    const std::string active = "%active" + block.tag();
-    block.line("{}.left = sub i64 {}, {}", active, end, column);
-    block.line("{0}.count = trunc i64 {0}.left to i32", active);
-    block.splat(active + ".counts", Scalar::i32, active + ".count");
-    block.line("{0} = icmp sgt {1} {0}.counts, {2}", active, type_name(Scalar::i32, lanes_),
-               counting_vector(Scalar::i32, lanes_));
-    return {column, active};
-  }
-
-  std::string elements(bool is_tail) {
-    Block block(kernel_, helpers_, lanes_, is_tail ? ".tail" : "");
-    const Cursor cursor =
-        is_tail ? mask_lanes(block, "%column", "%strip_end") : Cursor{"%column", "", true};
-    print_stage(block, element_stage(kernel_), cursor);
-    sums_.accumulate(block, cursor);
-    return block.text();
-  }
-
-  std::string totals(int lanes) {
-    Block block(kernel_, helpers_, lanes, ".total");
-    const Cursor cursor =
-        lanes == 1 ? Cursor{} : mask_lanes(block, "%total_column", block.name(kernel_.column_end));
-    print_stage(block, total_stage(kernel_), cursor);
-    return block.text();
+  static void read_word(Block& block, const std::string& name, const std::string& type,
+                        std::size_t word) {
+    block.line("{}.word = getelementptr i64, ptr %words, i64 {}", name, word);
+    block.line("{0} = load {1}, ptr {0}.word", name, type);
   }
 
   const Kernel& kernel_;
   int lanes_;
   Helpers helpers_;
+  std::vector<Pass> passes_;
+  Pass finishing_;
   Draws draws_;
-  Sums sums_;
+  Totals totals_;
+  Transposes transposes_;
+  Prefetches prefetches_;
 };
 
 }  // namespace
@@ -139,13 +329,17 @@ Tile LlvmPrinter::tile(const Space& space) const {
   // Large enough to hide what a tile costs, and small enough to share out evenly.
   constexpr std::int64_t tile_elements = 16384;
   std::int64_t columns = tile_elements;
-  if (space.sum_axis == SumAxis::columns) columns = sum_block;
-  if (space.sum_axis == SumAxis::rows) columns = summed_tile_columns(space.sums);
+  if (space.reduced == Reduced::rows) columns = total_columns(space.totals);
   // The cache lines that one row gathers from must still be there for the next row.
-  if (space.transposed && space.sum_axis != SumAxis::columns) columns = 128;
+  if (space.transposed)
+    columns = std::min<std::int64_t>(columns, space.rows >= target_.lanes ? 128 : 512);
+  if (space.reduced == Reduced::columns) columns = space.whole_rows ? space.columns : block_terms;
   columns = std::min(columns, space.columns);
-  return {tile_elements / columns, columns};
+  const std::int64_t rows = std::max<std::int64_t>(tile_elements / columns, 1);
+  return {rows > target_.lanes ? rows - rows % target_.lanes : rows, columns};
 }
+
+VirtualLanes LlvmPrinter::lanes() const { return {.count = virtual_lanes}; }
 
 std::string LlvmPrinter::print(const Kernel& kernel) const {
   return KernelPrinter(kernel, target_).run();

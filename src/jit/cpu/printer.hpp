@@ -10,6 +10,7 @@ class LlvmPrinter : public Printer {
   explicit LlvmPrinter(Target target) : target_(std::move(target)) {}
 
   Tile tile(const Space& space) const override;
+  VirtualLanes lanes() const override;
   bool narrow_indices() const override { return false; }
   std::string print(const Kernel& kernel) const override;
 

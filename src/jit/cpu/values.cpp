@@ -60,7 +60,6 @@ std::string pair_of(int lanes) { return text("{{ {0}, {0} }}", vector_of(Scalar:
 std::string_view helper_name(Op op) {
   switch (op) {
     case Op::philox: return "philox";
-    case Op::keep_run: return "draw";
     case Op::widen_float16: return "widen_float16";
     case Op::narrow_float16: return "narrow_float16";
     default: return "narrow_bfloat16";
@@ -80,19 +79,32 @@ std::string type_suffix(Scalar type, int lanes) {
               bit_width(type));
 }
 
-std::string counting_vector(Scalar type, int lanes, int first) {
-  std::vector<std::string> items(static_cast<std::size_t>(lanes));
-  for (std::string& item : items) item = text("{} {}", type_name(type), first++);
+std::string constant_vector(Scalar type, int lanes, const std::function<int(int)>& item) {
+  std::vector<std::string> items;
+  items.reserve(static_cast<std::size_t>(lanes));
+  for (int lane = 0; lane < lanes; ++lane)
+    items.push_back(text("{} {}", type_name(type), item(lane)));
   return "<" + join(items) + ">";
 }
 
-std::string Helpers::function(Op op, int lanes) {
-  std::string name = text("@{}.x{}", helper_name(op), lanes);
-  if (!definitions_.contains(name)) definitions_.emplace(name, define(op, lanes));
+std::string counting_vector(Scalar type, int lanes) {
+  return constant_vector(type, lanes, std::identity());
+}
+
+std::string loop(const std::string& name, const std::string& begin, const std::string& end,
+                 std::int64_t step, const std::string& body) {
+  return fill(
+      "llvm/loop.ll",
+      {{"name", name}, {"begin", begin}, {"end", end}, {"step", text("{}", step)}, {"body", body}});
+}
+
+std::string Helpers::function(std::string_view helper, int lanes) {
+  std::string name = text("@{}.x{}", helper, lanes);
+  if (!definitions_.contains(name)) definitions_.emplace(name, define(helper, lanes));
   return name;
 }
 
-std::string Helpers::define(Op op, int lanes) {
+std::string Helpers::define(std::string_view helper, int lanes) {
   Slots slots = {{"lanes", text("{}", lanes)},
                  {"i8", vector_of(Scalar::u8, lanes)},
                  {"i16", vector_of(Scalar::u16, lanes)},
@@ -101,7 +113,7 @@ std::string Helpers::define(Op op, int lanes) {
                  {"i1", vector_of(Scalar::boolean, lanes)},
                  {"float", vector_of(Scalar::f32, lanes)},
                  {"pair", pair_of(lanes)}};
-  if (op == Op::philox) {
+  if (helper == "philox") {
     std::string rounds;
     for (std::uint32_t round = 0; round < 10; ++round) {
       slots["this"] = text("{}", round);
@@ -111,16 +123,19 @@ std::string Helpers::define(Op op, int lanes) {
       rounds += fill("llvm/philox_round.ll", slots);
     }
     slots["rounds"] = rounds;
-  } else if (op == Op::keep_run) {
-    slots["philox"] = function(Op::philox, lanes);
-    slots["lane_numbers"] = counting_vector(Scalar::u64, lanes);
+  } else if (helper == "keep_block") {
+    slots["philox"] = function("philox", lanes);
     slots["word_count"] = text("{}", 2 * lanes);
     slots["words"] = vector_of(Scalar::u32, 2 * lanes);
     slots["flags"] = vector_of(Scalar::boolean, 2 * lanes);
+    slots["low_words"] =
+        constant_vector(Scalar::u32, 2 * lanes, [](int word) { return word & ~1; });
+  } else if (helper.starts_with("draw")) {
+    slots["keep_block"] = function("keep_block", lanes);
+    slots["lane_numbers"] = counting_vector(Scalar::u64, lanes);
   }
-  const bool native =
-      target_.converts_float16 && (op == Op::widen_float16 || op == Op::narrow_float16);
-  return fill(text("llvm/{}{}.ll", helper_name(op), native ? "_native" : ""), slots);
+  const bool native = target_.converts_float16 && helper.ends_with("_float16");
+  return fill(text("llvm/{}{}.ll", helper, native ? "_native" : ""), slots);
 }
 
 std::string Helpers::definitions() const {
@@ -134,16 +149,15 @@ std::string Block::name(Ref ref) const {
   switch (instruction.op) {
     case Op::constant: return literal(instruction.type, instruction.immediate);
     case Op::tile: return "%tile";
-    case Op::row: return "%row";
+    case Op::row: return own_ <= Rate::row ? "%row" + tag_ : "%row";
     default:
-      return jit::text("%{}.{}{}", instruction.name, ref,
-                       instruction.rate >= Rate::element ? tag_ : "");
+      return jit::text("%{}.{}{}", instruction.name, ref, instruction.rate >= own_ ? tag_ : "");
   }
 }
 
 std::string Block::value(Ref ref) {
   const Instruction& instruction = kernel_[ref];
-  if (lanes_ == 1 || instruction.rate >= Rate::element) return name(ref);
+  if (lanes_ == 1 || instruction.rate >= own_) return name(ref);
   if (instruction.op == Op::constant) {
     return jit::text("splat ({} {})", type_name(instruction.type), name(ref));
   }
@@ -162,6 +176,30 @@ void Block::splat(const std::string& result, Scalar type, const std::string& sca
   line("{}.one = insertelement {} poison, {} {}, i64 0", result, vector, type_name(type), scalar);
   line("{0} = shufflevector {1} {0}.one, {1} poison, {2} zeroinitializer", result, vector,
        type_name(Scalar::i32, lanes_));
+}
+
+void Block::combine(const std::string& result, Op op, Scalar type, int lanes, const std::string& a,
+                    const std::string& b) {
+  const std::string spelled = type_name(type, lanes);
+  if (op == Op::add) return line("{} = {} {} {}, {}", result, opcode(op, type), spelled, a, b);
+
+  // A NaN in `a` stays, and the test for one in `b` need not wait for `a`.
+  const std::string flags = type_name(Scalar::boolean, lanes);
+  const std::string larger = is_float(type) ? result + ".larger" : result;
+  line("{}.less = {} {} {}, {}", result, opcode(Op::less, type), spelled, a, b);
+  line("{0} = select {1} {2}.less, {3} {4}, {3} {5}", larger, flags, result, spelled, b, a);
+  if (!is_float(type)) return;
+  line("{0}.nan = fcmp uno {1} {2}, {2}", result, spelled, b);
+  line("{0} = select {1} {0}.nan, {2} {3}, {2} {4}", result, flags, spelled, b, larger);
+}
+
+void Block::mask_lanes(const std::string& result, const std::string& first,
+                       const std::string& end) {
+  line("{}.left = sub i64 {}, {}", result, end, first);
+  line("{0}.count = trunc i64 {0}.left to i32", result);
+  splat(result + ".counts", Scalar::i32, result + ".count");
+  line("{0} = icmp sgt {1} {0}.counts, {2}", result, type_name(Scalar::i32, lanes_),
+       counting_vector(Scalar::i32, lanes_));
 }
 
 void Block::compute(Ref ref, const std::string& column) {
@@ -191,6 +229,10 @@ void Block::compute(Ref ref, const std::string& column) {
       return line("{} = call {} @llvm.{}.{}({})", result, type,
                   instruction.op == Op::fma ? "fma" : "sqrt", type_suffix(instruction.type, lanes_),
                   all_typed());
+    case Op::maximum: {
+      const std::string left = value(operands[0]);
+      return combine(result, Op::maximum, instruction.type, lanes_, left, value(operands[1]));
+    }
     case Op::select: return line("{} = select {}", result, all_typed());
     case Op::bitcast: return line("{} = bitcast {} to {}", result, all_typed(), type);
     case Op::convert:
@@ -224,7 +266,7 @@ void Block::call_helper(Ref ref) {
     if (lanes_ == 1) line("{} = insertelement {} poison, {}, i64 0", lane, type, typed(operand));
     arguments.push_back(type + " " + (lanes_ == 1 ? lane : value(operand)));
   }
-  const std::string function = helpers_.function(instruction.op, lanes_);
+  const std::string function = helpers_.function(helper_name(instruction.op), lanes_);
   if (instruction.op == Op::philox) {
     return line("{} = call {} {}({}, {} splat (i64 {}))", result, pair_of(lanes_), function,
                 join(arguments), vector_of(Scalar::u64, lanes_), instruction.immediate);

@@ -2,6 +2,7 @@
 
 // Prints the kernel IR's pure instructions as LLVM IR, for one lane or for a vector of them.
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -15,40 +16,49 @@ namespace dropjit::jit::cpu {
 std::string type_name(Scalar type, int lanes = 1);
 /// The same as it is spelled in an intrinsic's name: "f32", "v8f32".
 std::string type_suffix(Scalar type, int lanes = 1);
-/// The vector constant <first, first + 1, ...>.
-std::string counting_vector(Scalar type, int lanes, int first = 0);
+/// The vector constant <0, 1, ...>.
+std::string counting_vector(Scalar type, int lanes);
+/// The vector constant whose lane `i` is `item(i)`.
+std::string constant_vector(Scalar type, int lanes, const std::function<int(int)>& item);
 
 /// The functions that a kernel calls, each defined once after it.
 class Helpers {
  public:
   explicit Helpers(const Target& target) : target_(target) {}
 
-  /// The name of the helper for `op` on vectors of `lanes`.
-  std::string function(Op op, int lanes);
+  /// The name of the function in templates/llvm/<helper>.ll, for vectors of `lanes`.
+  std::string function(std::string_view helper, int lanes);
   std::string definitions() const;
 
  private:
-  std::string define(Op op, int lanes);
+  std::string define(std::string_view helper, int lanes);
 
   const Target& target_;
   std::map<std::string, std::string> definitions_;
 };
 
-/// The text of one slot of the skeleton.
+/// A loop whose counter is `%<name>`.
+std::string loop(const std::string& name, const std::string& begin, const std::string& end,
+                 std::int64_t step, const std::string& body);
+
+/// A stretch of a kernel's text, in which each line sees the values of those before it.
 class Block {
  public:
-  /// Values of element rate and above are `lanes` wide here, and have `tag` in their names, since
-  /// the skeleton holds several copies of them.
-  Block(const Kernel& kernel, Helpers& helpers, int lanes = 1, std::string tag = {})
-      : kernel_(kernel), helpers_(helpers), lanes_(lanes), tag_(std::move(tag)) {}
+  /// Values of rate `own` and above are `lanes` wide here, and have `tag` in their names, since a
+  /// kernel holds several copies of them. If that takes in the row, the caller defines `%row<tag>`.
+  Block(const Kernel& kernel, Helpers& helpers, int lanes = 1, std::string tag = {},
+        Rate own = Rate::element)
+      : kernel_(kernel), helpers_(helpers), lanes_(lanes), tag_(std::move(tag)), own_(own) {}
 
   template <class... T>
   void line(Pattern<T...> pattern, const T&... values) {
     text_ += jit::text<T...>(pattern, values...) + "\n";
   }
+  void append(const std::string& lines) { text_ += lines; }
   const std::string& text() const { return text_; }
   int lanes() const { return lanes_; }
   const std::string& tag() const { return tag_; }
+  Helpers& helpers() const { return helpers_; }
 
   /// The register that holds `ref`, or its literal.
   std::string name(Ref ref) const;
@@ -58,6 +68,12 @@ class Block {
   std::string typed(Ref ref);
   /// Defines `result` as `scalar` in every lane.
   void splat(const std::string& result, Scalar type, const std::string& scalar);
+
+  /// Defines `result` as the sum or the maximum of `a` and `b`, which are `lanes` wide.
+  void combine(const std::string& result, Op op, Scalar type, int lanes, const std::string& a,
+               const std::string& b);
+  /// Defines `result` as whether each lane, counted from `first`, comes before `end`.
+  void mask_lanes(const std::string& result, const std::string& first, const std::string& end);
 
   /// Prints an instruction that touches no memory. A ramp counts from the scalar `column`.
   void compute(Ref ref, const std::string& column = {});
@@ -69,6 +85,7 @@ class Block {
   Helpers& helpers_;
   int lanes_;
   std::string tag_;
+  Rate own_;
   std::string text_;
   std::set<Ref> splats_;
 };

@@ -10,10 +10,7 @@ namespace dropjit::jit::cuda {
 namespace {
 
 /// The columns that a thread takes in one step: one Philox block.
-constexpr std::int64_t run = 8;
-/// Position r of a summed axis belongs to lane r / 8 % 32. A shorter axis leaves out lanes whose
-/// sum would be +0, and so gives the same bits.
-constexpr std::int64_t sum_lanes = 32;
+constexpr std::int64_t run = virtual_lanes.run;
 /// Blocks are no larger than they need be, so that the last wave of them is short.
 constexpr std::int64_t usual_threads = 128;
 /// CUDA's limit on a block's z.
@@ -29,10 +26,6 @@ std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b;
 std::int64_t threads_for(std::int64_t count, std::int64_t limit) {
   return static_cast<std::int64_t>(
       std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(count, 1, limit))));
-}
-
-std::int64_t lanes_for(std::int64_t extent) {
-  return threads_for(divide_up(extent, run), sum_lanes);
 }
 
 /// Threads along a row of a pointwise tile. A narrower team is taken where it leaves fewer idle:
@@ -53,12 +46,15 @@ std::int64_t threads_across(std::int64_t rows, std::int64_t columns) {
 Tile choose_tile(const Space& space) {
   const std::int64_t rows = std::max<std::int64_t>(space.rows, 1);
   const std::int64_t columns = std::max<std::int64_t>(space.columns, 1);
-  if (space.sum_axis == SumAxis::rows) {
-    const std::int64_t across = std::max(usual_threads / lanes_for(rows), column_granule / run);
-    return {.rows = sum_block, .columns = std::min(columns, across * run)};
+  if (space.reduced == Reduced::rows) {
+    const std::int64_t across =
+        std::max(usual_threads / virtual_lanes.used_by(rows), column_granule / run);
+    return {.rows = block_terms, .columns = std::min(columns, across * run)};
   }
-  if (space.sum_axis == SumAxis::columns) {
-    return {.rows = std::min(rows, usual_threads / lanes_for(columns)), .columns = sum_block};
+  if (space.reduced == Reduced::columns) {
+    const bool is_wide = space.whole_rows && columns > block_terms;
+    return {.rows = is_wide ? 1 : std::min(rows, usual_threads / virtual_lanes.used_by(columns)),
+            .columns = block_terms};
   }
   const std::int64_t runs = divide_up(columns, run);
   const std::int64_t steps =
@@ -74,19 +70,26 @@ Tile choose_tile(const Space& space) {
 Geometry choose_geometry(const Step& step) {
   const std::int64_t rows = std::min(step.tile.rows, step.space.rows);
   const std::int64_t columns = std::min(step.tile.columns, step.space.columns);
+  const Reduced reduced = step.space.reduced;
+  // Its warps meet at barriers, so it has a block to itself.
+  const bool is_wide = reduced == Reduced::columns && columns > block_terms;
   std::int64_t across = 0;
-  std::int64_t down = 0;
-  if (step.space.sum_axis == SumAxis::rows) {
-    down = lanes_for(rows);
+  std::int64_t down = 1;
+  if (reduced == Reduced::rows) {
+    down = virtual_lanes.used_by(rows);
     across = threads_for(divide_up(columns, run), max_threads / down);
     if (across * run < columns) fail<Error>("CUDA: a tile of {} columns is too wide", columns);
+  } else if (is_wide) {
+    across =
+        std::min<std::int64_t>(divide_up(columns, block_terms) * virtual_lanes.count, max_threads);
   } else {
-    const bool summed = step.space.sum_axis == SumAxis::columns;
-    across = summed ? lanes_for(columns) : threads_across(rows, columns);
-    down = threads_for(rows, usual_threads / across);
+    across = reduced == Reduced::columns ? virtual_lanes.used_by(columns)
+                                         : threads_across(rows, columns);
+    // Totals take the rows in order.
+    if (step.space.totals == 0) down = threads_for(rows, usual_threads / across);
   }
-  const std::int64_t teams =
-      std::clamp<std::int64_t>(usual_threads / (across * down), 1, std::min(max_teams, step.tiles));
+  const std::int64_t teams = std::clamp<std::int64_t>(
+      usual_threads / (across * down), 1, is_wide ? 1 : std::min(max_teams, step.tiles));
   const std::int64_t blocks = divide_up(step.tiles, teams);
   if (blocks > std::numeric_limits<std::int32_t>::max()) {
     fail("{}: {} blocks are more than a CUDA grid holds", step.description.program, blocks);

@@ -10,6 +10,9 @@ namespace dropjit::jit::cuda {
 /// The most threads in a block.
 inline constexpr unsigned max_threads = 256;
 
+/// A thread is a lane, and takes runs of eight terms.
+inline constexpr VirtualLanes virtual_lanes{.count = 32, .run = 8};
+
 struct Geometry {
   unsigned blocks = 1;
   unsigned across = 1;  ///< Threads along a tile's columns: a block's x.

@@ -28,17 +28,19 @@ constexpr std::array all_helpers{
     Helper{"philox"},
     Helper{"keep_block", {"philox"}},
     Helper{"keep_run", {"keep_block"}},
-    Helper{"plus"},
-    Helper{"sum_along_x", {"plus"}},
-    Helper{"sum_along_y", {"plus", "bits_as"}},
+    Helper{"combine"},
+    Helper{"reduce_along_x", {"combine"}},
+    Helper{"reduce_along_y", {"combine", "bits_as"}},
+    Helper{"reduce_blocks", {"reduce_along_x"}},
     Helper{"upload"},
 };
 
 /// What the skeletons, the helpers and the language have taken in a kernel's scope.
 constexpr std::string_view reserved =
     " team teams tile height width down across busy row column count lane max_threads partials"
-    " u8 i8 u16 i16 u32 i32 u64 i64 f32 f64 bits_as load_run store_run store_strided philox plus"
-    " keep_block keep_run sum_along_x sum_along_y widen_float16 narrow_float16 narrow_bfloat16"
+    " u8 i8 u16 i16 u32 i32 u64 i64 f32 f64 bits_as load_run store_run store_strided philox"
+    " keep_block keep_run reduce_along_x reduce_along_y reduce_blocks step block max min"
+    " widen_float16 narrow_float16 narrow_bfloat16"
     " wrapping_add wrapping_subtract wrapping_multiply linux unix assert"
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl const"
     " constexpr continue decltype default delete do double else enum explicit export extern false"
@@ -137,6 +139,17 @@ std::string Spelling::define(Ref ref) {
   return line;
 }
 
+std::string Spelling::define(Rate rate, std::size_t pass) {
+  std::string lines;
+  for (Ref ref = 0; ref < kernel_.instructions.size(); ++ref) {
+    const Instruction& instruction = kernel_[ref];
+    if (instruction.rate == rate && instruction.pass == pass && instruction.op != Op::reduce) {
+      lines += define(ref);
+    }
+  }
+  return lines;
+}
+
 std::string Spelling::define(Ref ref, std::string_view expression) const {
   return text("const {} {} = {};\n", spell(kernel_[ref].type), values_[ref], expression);
 }
@@ -193,6 +206,7 @@ std::string Spelling::expression(const Instruction& instruction) {
       }
       [[fallthrough]];
     default: return text("{} {} {}", operand(0), symbol(op), operand(1));
+    case Op::maximum: return text("{}::of({}, {})", combiner(op), operand(0), operand(1));
     case Op::fma:
       return text("{}({}, {}, {})", single ? "__fmaf_rn" : "__fma_rn", operand(0), operand(1),
                   operand(2));
@@ -211,6 +225,11 @@ std::string Spelling::expression(const Instruction& instruction) {
       return text("{}({}, {}, {})", use("philox"), operand(0), operand(1), instruction.immediate);
     case Op::load: return text("{}[{}]", buffers_[instruction.immediate], operand(0));
   }
+}
+
+std::string_view Spelling::combiner(Op op) {
+  use("combine");
+  return op == Op::add ? "Add" : "Maximum";
 }
 
 std::string_view Spelling::use(std::string_view helper) {

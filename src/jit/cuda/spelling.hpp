@@ -28,11 +28,15 @@ class Spelling {
 
   /// The line that defines `ref` from its operands, or nothing if it is written in place.
   std::string define(Ref ref);
+  /// The lines that define all that has this rate and is known after so many passes.
+  std::string define(Rate rate, std::size_t pass = 0);
   /// The line that defines `ref` as `expression`.
   std::string define(Ref ref, std::string_view expression) const;
   /// The value of a `ramp` at `column`, an expression of the kernel's index type.
   std::string ramp_at(Ref ramp, const std::string& column);
 
+  /// The type whose function `of` is the sum or the maximum.
+  std::string_view combiner(Op op);
   /// Notes that the text needs templates/cuda/helpers/<helper>.cu, and returns `helper`.
   std::string_view use(std::string_view helper);
   /// The text of every helper in use.

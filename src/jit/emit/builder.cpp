@@ -13,7 +13,7 @@ Rate own_rate(Op op) {
     case Op::ramp:
     case Op::keep_run:
     case Op::load_bits: return Rate::element;
-    case Op::sum: return Rate::total;
+    case Op::total: return Rate::total;
     default: return Rate::launch;
   }
 }
@@ -52,6 +52,11 @@ Expr Builder::emit(Op op, Scalar type, const std::vector<Expr>& operands, std::u
   for (const Expr& value : operands) {
     instruction.operands.push_back(value.ref());
     instruction.rate = std::max(instruction.rate, value.rate());
+    instruction.pass = std::max(instruction.pass, kernel_[value.ref()].pass);
+  }
+  if (op == Op::reduce) {
+    instruction.rate = Rate::row;
+    ++instruction.pass;
   }
   const auto [place, is_new] = emitted_.try_emplace({op, type, instruction.operands, immediate},
                                                     kernel_.instructions.size());

@@ -13,8 +13,9 @@ struct Space {
   std::int64_t batch = 1;  ///< The product of the batch extents.
   std::int64_t rows = 1;
   std::int64_t columns = 1;
-  SumAxis sum_axis = SumAxis::none;
-  std::size_t sums = 0;
+  Reduced reduced = Reduced::none;
+  std::size_t totals = 0;   ///< How many reductions run along the rows.
+  bool whole_rows = false;  ///< A tile has all the columns, and not just a block of them.
   bool transposed = false;  ///< Some tensor is closer together along the rows than the columns.
 };
 
@@ -23,9 +24,10 @@ class Printer {
  public:
   virtual ~Printer() = default;
 
-  /// How to cut up `space`. The planner then sets a summed axis to `sum_block`, and rounds the
-  /// columns up to `column_granule`.
+  /// How to cut up `space`. The planner then decides the extent along a reduced axis, and
+  /// rounds the columns up to `column_granule`.
   virtual Tile tile(const Space& space) const = 0;
+  virtual VirtualLanes lanes() const = 0;
   /// Whether indices should be 32 bits wide where that is proved enough.
   virtual bool narrow_indices() const = 0;
   virtual std::string print(const Kernel& kernel) const = 0;

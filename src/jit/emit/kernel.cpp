@@ -1,21 +1,14 @@
 #include "jit/emit/kernel.hpp"
 
+#include <algorithm>
+#include <bit>
+
 namespace dropjit::jit {
-namespace {
 
-Stage make_stage(const Kernel& kernel, bool of_totals, std::vector<Ref> roots) {
-  Stage stage;
-  for (const Store& store : kernel.stores) {
-    if ((kernel[store.value].rate == Rate::total) != of_totals) continue;
-    stage.stores.push_back(store);
-    roots.insert(roots.end(), {store.offset, store.value});
-  }
-  stage.instructions = slice(kernel, roots);
-  std::erase_if(stage.instructions, [&](Ref ref) { return kernel[ref].rate < Rate::element; });
-  return stage;
+std::int64_t VirtualLanes::used_by(std::int64_t terms) const {
+  const std::int64_t needed = std::clamp<std::int64_t>((terms - 1) / run + 1, 1, count);
+  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(needed)));
 }
-
-}  // namespace
 
 int bit_width(Scalar type) {
   switch (type) {
@@ -36,7 +29,7 @@ std::vector<Ref> slice(const Kernel& kernel, std::span<const Ref> roots) {
   std::vector<bool> needed(kernel.instructions.size());
   for (const Ref root : roots) needed[root] = true;
   for (Ref ref = needed.size(); ref-- > 0;) {
-    if (!needed[ref] || kernel[ref].op == Op::sum) continue;
+    if (!needed[ref] || kernel[ref].op == Op::reduce || kernel[ref].op == Op::total) continue;
     for (const Ref operand : kernel[ref].operands) needed[operand] = true;
   }
   std::vector<Ref> refs;
@@ -53,20 +46,20 @@ std::optional<Ref> run_start(const Kernel& kernel, Ref ref) {
   return kernel[ref].operands[0];
 }
 
-std::vector<Ref> sums(const Kernel& kernel) {
+bool is_only_an_address(const Kernel& kernel, Ref ref) {
+  const auto computes_with = [&](const Instruction& user) {
+    return user.op != Op::load && std::ranges::count(user.operands, ref) != 0;
+  };
+  return run_start(kernel, ref) && std::ranges::none_of(kernel.instructions, computes_with) &&
+         std::ranges::count(kernel.stores, ref, &Store::value) == 0;
+}
+
+std::vector<Ref> all_of(const Kernel& kernel, Op op) {
   std::vector<Ref> refs;
   for (Ref ref = 0; ref < kernel.instructions.size(); ++ref) {
-    if (kernel[ref].op == Op::sum) refs.push_back(ref);
+    if (kernel[ref].op == op) refs.push_back(ref);
   }
   return refs;
 }
-
-Stage element_stage(const Kernel& kernel) {
-  std::vector<Ref> addends;
-  for (const Ref sum : sums(kernel)) addends.push_back(kernel[sum].operands[0]);
-  return make_stage(kernel, false, addends);
-}
-
-Stage total_stage(const Kernel& kernel) { return make_stage(kernel, true, {}); }
 
 }  // namespace dropjit::jit

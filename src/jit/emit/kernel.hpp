@@ -4,7 +4,8 @@
 //
 // A kernel runs over [batch..., rows, columns], cut into tiles. It is one straight list of pure,
 // typed instructions and a list of stores. There is no control flow: each instruction has a rate,
-// and the skeleton of a back end has a slot for each rate.
+// and the skeleton of a back end has a slot for each rate. Where a row's reductions feed its
+// elements, the skeleton passes over that row several times: see passes.hpp.
 
 #include <cstddef>
 #include <cstdint>
@@ -30,7 +31,7 @@ enum class Rate : std::uint8_t {
   tile,  ///< A tile lies within one batch member, so this is where keys are derived.
   row,
   element,  ///< Changes along the columns: a vector on the CPU, eight to a thread on the GPU.
-  total,    ///< Known only when the tile's sums are complete.
+  total,    ///< Known for each column when the tile's rows have all been seen.
 };
 
 /// Integers wrap around, and floats follow IEEE 754 with no contraction.
@@ -46,6 +47,7 @@ enum class Op : std::uint8_t {
   multiply,
   divide,     ///< Floats, or integers that are not negative.
   remainder,  ///< Integers that are not negative.
+  maximum,    ///< NaN if either is. Of two zeros, either.
   fma,
   sqrt,
   bit_and,  ///< This and the next two also take booleans.
@@ -74,7 +76,11 @@ enum class Op : std::uint8_t {
 
   load,       ///< `(offset)`: that element of buffer `immediate`.
   load_bits,  ///< `(offset)`, at most of row rate: bit `column` from that byte on, lowest first.
-  sum,        ///< `(value)`: its sum along the tile's summed axis, starting from +0.
+
+  /// `(value, identity)`, combined by operation `immediate` along the tile's columns. Its rate is
+  /// `row`, and it is known one pass later than `value`.
+  reduce,
+  total,  ///< The same along the tile's rows.
 };
 
 /// The position of an instruction in its kernel.
@@ -86,8 +92,9 @@ struct Instruction {
   Rate rate = Rate::launch;
   std::vector<Ref> operands{};
   std::uint64_t immediate = 0;
-  int zero_bits = 0;   ///< An integer is known to be a multiple of 2 to this power.
-  std::string name{};  ///< What it means, as an identifier. Not unique.
+  std::size_t pass = 0;  ///< How many passes over the row must end before it is known.
+  int zero_bits = 0;     ///< An integer is known to be a multiple of 2 to this power.
+  std::string name{};    ///< What it means, as an identifier. Not unique.
 };
 
 /// Memory that a kernel reads or writes. Nothing is known of its alignment, and an output may be an
@@ -98,22 +105,36 @@ struct Buffer {
   std::size_t word = 0;  ///< The launch word that holds its address.
 };
 
-/// Writes `value` once for each element, or once for each sum if its rate is `total`.
+/// Writes `value` for each element, or for each column if its rate is `total`.
 struct Store {
   std::size_t buffer = 0;
-  Ref offset = 0;  ///< A `ramp`, except for a sum along the columns, where it has at most row rate.
+  Ref offset = 0;  ///< A `ramp`. With any other offset, the value is written once for each row.
   Ref value = 0;
   /// Packs booleans, as `load_bits` reads them: `offset` is then the row's first byte. The spare
   /// bits of a row's last byte are written as 0.
   bool packed = false;
 };
 
-/// The axis that a kernel's sums run along.
-enum class SumAxis : std::uint8_t { none, rows, columns };
+/// The axis that a kernel reduces along. One that reduces its columns may have totals too. Each of
+/// its tiles is then one virtual lane, which may be empty: it combines its rows in order, and
+/// stores each total as it is, so that the totals can accumulate where they are stored.
+enum class Reduced : std::uint8_t { none, rows, columns };
 
-/// The extent of a tile along a summed axis. A longer axis leaves partial sums for another kernel.
-/// Within a tile, a back end must add in one fixed order that is the same for both axes.
-inline constexpr std::int64_t sum_block = 1024;
+/// An axis is reduced in blocks of this many terms, whose results are reduced in the same way.
+inline constexpr std::int64_t block_terms = 1024;
+
+/// The most columns that a tile can reduce.
+inline constexpr std::int64_t widest_row = 256 * block_terms;
+
+/// A back end's order within a block, along either axis. Term `i` goes to lane `i / run % count`,
+/// each lane combines its terms in order, and the lanes are halved until one is left.
+struct VirtualLanes {
+  std::int64_t count = 1;
+  std::int64_t run = 1;
+
+  /// A power of two of lanes, after which `terms` terms would leave only the identity.
+  std::int64_t used_by(std::int64_t terms) const;
+};
 
 /// Tiles start at multiples of this many columns.
 inline constexpr std::int64_t column_granule = 64;
@@ -133,38 +154,31 @@ struct Kernel {
   std::vector<Instruction> instructions;  ///< Operands come first. None is dead.
   std::vector<Store> stores;
   std::size_t words = 0;  ///< How many launch words there are.
-  SumAxis sum_axis = SumAxis::none;
+  Reduced reduced = Reduced::none;
 
   Scalar index = Scalar::i64;  ///< The type of tile numbers, rows, columns and offsets.
   Ref tiles = 0;               ///< How many tiles there are.
-  Ref row_begin = 0;           ///< The current tile's bounds. No tile is empty.
+  Ref row_begin = 0;           ///< The current tile's bounds.
   Ref row_end = 0;
   Ref column_begin = 0;
   Ref column_end = 0;
   std::optional<Tile> tile;  ///< The largest tile, unless that is known only at launch.
+  std::int64_t widest = 0;   ///< No tile has more columns. 0 if even that is not known.
 
   const Instruction& operator[](Ref ref) const { return instructions[ref]; }
 };
 
-/// The instructions that `roots` depend on, themselves included, in order. A `sum` is included,
-/// but not what it adds up.
+/// The instructions that `roots` depend on, themselves included, in order. A reduction is included,
+/// but not what it combines.
 std::vector<Ref> slice(const Kernel& kernel, std::span<const Ref> roots);
 
 /// The start of `ref` if it is a ramp with a step of 1: consecutive columns, consecutive elements.
 std::optional<Ref> run_start(const Kernel& kernel, Ref ref);
 
-/// Every `sum` instruction.
-std::vector<Ref> sums(const Kernel& kernel);
+/// Whether `ref` is a run that only loads and stores use, so that no lane of it is needed.
+bool is_only_an_address(const Kernel& kernel, Ref ref);
 
-/// The work of one slot of a skeleton: for each element, or for each finished sum.
-struct Stage {
-  std::vector<Ref> instructions;  ///< Those of element rate or above.
-  std::vector<Store> stores;
-};
-
-/// What is done for each element. It includes the operands of the sums.
-Stage element_stage(const Kernel& kernel);
-/// What is done with each finished sum.
-Stage total_stage(const Kernel& kernel);
+/// Every instruction of one kind.
+std::vector<Ref> all_of(const Kernel& kernel, Op op);
 
 }  // namespace dropjit::jit

@@ -1,5 +1,6 @@
 #include "jit/graph/graph.hpp"
 
+#include "jit/tensor/shapes.hpp"
 #include "jit/text.hpp"
 
 namespace dropjit::jit {
@@ -14,6 +15,10 @@ std::size_t hash_of(const Node& node) {
 }  // namespace
 
 std::string to_string(const Type& type) { return text("{} {}", type.dtype, type.shape); }
+
+IndexMap permutation(const Node& node, const Shape& operand) {
+  return {node.attributes.dims, filled(operand.size(), 1), filled(operand.size(), 0)};
+}
 
 std::size_t Graph::input_index(NodeId id) const {
   return static_cast<std::size_t>(std::ranges::find(inputs, id) - inputs.begin());

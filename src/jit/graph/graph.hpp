@@ -47,6 +47,9 @@ struct Node {
   friend bool operator==(const Node&, const Node&) = default;
 };
 
+/// The index map of a view whose axis `i` is axis `dims[i]` of its operand.
+IndexMap permutation(const Node& node, const Shape& operand);
+
 /// The values of a node's operands, given the value of every node before it.
 template <class User, class T>
 std::vector<T> operands_of(const User& node, const std::vector<T>& values) {

@@ -23,7 +23,7 @@ enum class Family : std::uint8_t {
   pointwise,  ///< Its operands have the result's shape.
   view,       ///< Reads its operand at another index.
   reshape,    ///< Keeps the elements in row-major order.
-  sum,        ///< Along axis `dims[0]`, which stays.
+  reduce,     ///< Along the axes `dims`, which ascend, have more than one term each, and stay.
   barrier,    ///< Its operand, held in memory with consecutive elements along the last axis.
   pack,       ///< Booleans as bits along the last axis.
   unpack,     ///< The reverse. Its operand is a barrier.
@@ -70,6 +70,7 @@ struct Primitive {
   DerivativeRule jvp = nullptr;  ///< From an operand's tangent to its share of the result's.
   DerivativeRule vjp = nullptr;  ///< From the result's cotangent to an operand's.
   ScalarBody body = nullptr;     ///< Of a pointwise primitive.
+  Op combine = Op::add;          ///< Of a reduction.
   /// Of a view: from the result's indices to the operand's.
   IndexMap (*index_map)(const Node& node, const Shape& operand) = nullptr;
   /// Throws if the operand's value is bad. Called whenever that is a host scalar.

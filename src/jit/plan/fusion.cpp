@@ -17,19 +17,8 @@ class Fuser {
 
   Fusion run() {
     fusion_.domain = group_.domain;
-    fusion_.sum_axis = group_.sum_axis;
-    fusion_.varies_key.resize(group_.domain.size());
-
-    const IndexMap here = identity_map(group_.domain);
-    for (const Job& job : group_.jobs) {
-      const Access::Kind kind = job.sum_axis ? Access::Kind::total : Access::Kind::store;
-      Affine offset = offset_of(here, job.destination.strides);
-      if (job.sum_axis && group_.domain[*job.sum_axis] <= sum_block) {
-        offset.strides[*job.sum_axis] = 0;
-      }
-      fusion_.results.push_back(
-          {request(job.node, here), add_access({kind, offset, job.destination})});
-    }
+    fusion_.varies_key.resize(group_.domain.shape.size());
+    for (const Job& job : group_.jobs) add_result(job);
     // A list rather than recursion, which a long chain of operations would take too deep.
     for (std::size_t term = 0; term < fusion_.terms.size(); ++term) expand(term);
     sort_terms();
@@ -37,6 +26,26 @@ class Fuser {
   }
 
  private:
+  void add_result(const Job& job) {
+    const Domain& domain = group_.domain;
+    const Shape& shape = graph_[job.node].type.shape;
+    const bool per_row = shape != domain.shape;
+    IndexMap here = identity_map(domain.shape);
+    if (per_row) {
+      here.axis[*domain.row] = IndexMap::nowhere;
+      here.step[*domain.row] = 0;
+      here.start = filled(shape.size(), 0);
+    }
+    Access access{per_row ? Access::Kind::row_store : Access::Kind::store,
+                  offset_of(here, job.destination.strides), job.destination};
+    if (job.reduction) {
+      access.kind = Access::Kind::partials;
+      if (domain.shape[*domain.reduced] <= block_terms) access.offset.strides[*domain.reduced] = 0;
+    }
+    fusion_.results.push_back({request(job.node, here), add_access(access),
+                               job.reduction ? graph_[*job.reduction].primitive : nullptr});
+  }
+
   /// Where a node is read from in this kernel, unless it is computed here.
   std::optional<Location> source_of(NodeId id) const {
     const auto recomputes = [&](const Job& job) { return job.node == id && job.recompute; };
@@ -70,7 +79,7 @@ class Fuser {
   }
 
   void expand(std::size_t term) {
-    const IndexMap index = indices_[term];
+    IndexMap index = indices_[term];
     const NodeId id = fusion_.terms[term].node;
     const Node& node = graph_[id];
     if (is_key(node.type.dtype)) {
@@ -85,6 +94,10 @@ class Fuser {
       fusion_.terms[term].access =
           add_access({Access::Kind::iota, offset_of(index, node.attributes.dims)});
     } else {
+      if (is_row_reduction(node)) {
+        index.axis[*group_.domain.row] = node.attributes.dims[0];
+        index.step[*group_.domain.row] = 1;
+      }
       for (const NodeId operand : node.operands) {
         const std::size_t used = request(operand, index);
         fusion_.terms[term].operands.push_back(used);

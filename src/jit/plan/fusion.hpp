@@ -1,7 +1,7 @@
 #pragma once
 
-// A kernel's part of the graph, with every view folded away. What is left is pointwise work over
-// one domain, between accesses that are affine in it.
+// A kernel's part of the graph, with every view folded away. What is left is pointwise work and
+// row reductions over one domain, between accesses that are affine in it.
 
 #include <optional>
 #include <vector>
@@ -13,10 +13,16 @@ namespace dropjit::jit {
 
 /// Something that moves with the kernel's indices: an address, or the value of an iota.
 struct Access {
-  enum class Kind : std::uint8_t { load, store, total, iota };
+  enum class Kind : std::uint8_t {
+    load,
+    store,
+    row_store,  ///< One value for each row.
+    partials,   ///< One for each block along the reduced axis, whose stride here counts blocks.
+    iota,
+  };
 
   Kind kind = Kind::load;
-  Affine offset;        ///< For a total, the stride along the summed axis counts blocks.
+  Affine offset;
   Location location{};  ///< Unless it is an iota.
 };
 
@@ -30,11 +36,11 @@ struct Term {
 struct Result {
   std::size_t term = 0;
   std::size_t access = 0;
+  const Primitive* reduction = nullptr;  ///< Of partials.
 };
 
 struct Fusion {
-  Shape domain;
-  std::optional<std::size_t> sum_axis;
+  Domain domain;
   std::vector<Term> terms;  ///< Operands come first.
   std::vector<Access> accesses;
   std::vector<Result> results;

@@ -10,11 +10,23 @@ namespace {
 
 Tile choose_tile(const Space& space, const Printer& printer) {
   Tile tile = printer.tile(space);
-  if (space.sum_axis == SumAxis::rows) tile.rows = sum_block;
-  if (space.sum_axis == SumAxis::columns) tile.columns = sum_block;
+  if (space.totals > 0) tile.rows = block_terms;
+  if (space.reduced == Reduced::columns)
+    tile.columns = space.whole_rows ? space.columns : block_terms;
   tile.rows = std::clamp<std::int64_t>(tile.rows, 1, space.rows);
   tile.columns = divide_up(std::min(tile.columns, space.columns), column_granule) * column_granule;
   return tile;
+}
+
+/// A bound on the columns of a tile. Many shapes share that of a generic kernel.
+std::int64_t widest_tile(const Step& step, bool generic) {
+  const std::int64_t columns = std::min(step.tile.columns, step.space.columns);
+  if (!generic) return columns;
+  if (step.space.reduced != Reduced::columns) return 0;
+  for (const std::int64_t blocks : {1, 4, 8}) {
+    if (columns <= blocks * block_terms) return blocks * block_terms;
+  }
+  return widest_row;
 }
 
 /// Whether every index and offset fits 32 bits, with room to count past a tile's end.
@@ -23,13 +35,14 @@ bool fits_32_bits(const Fusion& fusion) {
   const auto fits = [&](const Access& access) {
     if (access.kind == Access::Kind::iota) return true;
     std::int64_t reach = std::abs(access.offset.start);
-    for (std::size_t axis = 0; axis < fusion.domain.size(); ++axis) {
-      reach += std::abs(access.offset.strides[axis]) * (fusion.domain[axis] - 1);
+    for (std::size_t axis = 0; axis < fusion.domain.shape.size(); ++axis) {
+      reach += std::abs(access.offset.strides[axis]) * (fusion.domain.shape[axis] - 1);
     }
     if (is_key(access.location.dtype)) reach += std::abs(access.location.strides.back());
+    if (const auto& lanes = access.location.lanes) reach += lanes->count * lanes->stride;
     return reach < limit;
   };
-  return element_count(fusion.domain) < limit && std::ranges::all_of(fusion.accesses, fits);
+  return element_count(fusion.domain.shape) < limit && std::ranges::all_of(fusion.accesses, fits);
 }
 
 }  // namespace
@@ -59,15 +72,19 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   step.tile = choose_tile(step.space, printer);
   const std::int64_t row_tiles = divide_up(step.space.rows, step.tile.rows);
   const std::int64_t column_tiles = divide_up(step.space.columns, step.tile.columns);
-  step.tiles = step.space.batch * row_tiles * column_tiles;
+  const bool by_lane = step.space.whole_rows && step.space.totals > 0;
+  const std::int64_t lanes = by_lane ? printer.lanes().used_by(step.space.rows) : 1;
+  step.tiles = step.space.batch * row_tiles * lanes * column_tiles;
 
   if (printer.narrow_indices() && fits_32_bits(fusion)) type_ = Scalar::i32;
   kernel.index = type_;
-  kernel.sum_axis = step.space.sum_axis;
-  if (!generic) kernel.tile = step.tile;
+  kernel.reduced = step.space.reduced;
+  kernel.widest = widest_tile(step, generic);
+  if (!generic) kernel.tile = {divide_up(step.tile.rows, lanes), step.tile.columns};
   kernel.tiles = size(step.tiles, "tiles").ref();
 
-  // A tile's number counts along the columns, then the rows, then the batch axes from the inside.
+  // A tile's number counts along the columns, the lanes, the rows, and the batch axes from the
+  // inside.
   Expr rest = builder.emit(Op::tile, type_).named("tile");
   const auto take = [&](Expr count, std::string_view name) {
     const Expr index = rest % count;
@@ -85,6 +102,7 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   kernel.column_end =
       lesser(column_begin + width, size(step.space.columns, "columns")).named("column_end").ref();
 
+  if (by_lane) lane_ = take(size(lanes, "lanes"), "lane");
   row_tile_ = has_rows ? take(size(row_tiles, "row_tiles"), "row_tile") : zero;
   const Expr height = has_rows ? size(step.tile.rows, "tile_rows") : zero + 1;
   const Expr row_begin = (row_tile_ * height).named("row_begin");
@@ -93,6 +111,7 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
                        .named("row_end")
                        .ref();
   row_ = has_rows ? builder.emit(Op::row, type_).named("row") : zero;
+  if (by_lane) cut_into_lanes(printer.lanes(), kernel);
 
   members_.resize(layout_.batch.size());
   for (std::size_t axis = members_.size(); axis-- > 0;) {
@@ -101,13 +120,26 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   }
 }
 
+/// Until now the tile has been a block of rows. From now on it counts through one lane of those.
+void Indexing::cut_into_lanes(VirtualLanes lanes, Kernel& kernel) {
+  const Expr block_begin(row_.builder(), kernel.row_begin);
+  const Expr terms = Expr(row_.builder(), kernel.row_end) - block_begin;
+  const std::int64_t round = lanes.count * lanes.run;
+  const Expr lane_begin = lane_ * lanes.run;
+  const Expr last_run = lesser(terms % round - lane_begin, terms.like(lanes.run));
+  kernel.row_begin = terms.like(0).ref();
+  kernel.row_end =
+      (terms / round * lanes.run + greater(last_run, terms.like(0))).named("lane_terms").ref();
+  row_ = (block_begin + lane_begin + row_ / lanes.run * round + row_ % lanes.run).named("lane_row");
+}
+
 Expr Indexing::size(std::int64_t value, std::string_view name, int zero_bits) {
   return words_.known(type_, static_cast<std::uint64_t>(value), name, zero_bits);
 }
 
 Indexing::Line Indexing::line(std::size_t access) {
   const Access& what = fusion_.accesses[access];
-  const bool is_total = what.kind == Access::Kind::total;
+  const bool is_total = what.kind == Access::Kind::partials;
   const Scalar type = what.kind == Access::Kind::iota ? Scalar::i64 : type_;
   const auto number = [&](std::int64_t value, std::string_view name) {
     return words_.known(type, static_cast<std::uint64_t>(value), name);
@@ -122,12 +154,15 @@ Indexing::Line Indexing::line(std::size_t access) {
   }
   // Even a generic kernel fixes the strides of 0 that lower a rate, since they decide what is
   // hoisted. It fixes no others, so that an extent of 1 seldom needs a kernel of its own.
-  const bool writes = is_total || what.kind == Access::Kind::store;
+  const bool writes = what.kind != Access::Kind::load && what.kind != Access::Kind::iota;
   if (writes || layout_.rows.strides[access] != 0 || layout_.columns.strides[access] != 0) {
-    advance(is_total && layout_.rows.summed ? row_tile_ : row_, layout_.rows);
+    advance(is_total && layout_.rows.reduced ? row_tile_ : row_, layout_.rows);
   }
-  if (is_total && layout_.columns.summed) {
-    advance(column_tile_, layout_.columns);
+  if (is_total && what.location.lanes) {
+    start = start + lane_ * number(what.location.lanes->stride, "lane_stride");
+  }
+  if (is_total && layout_.columns.reduced) advance(column_tile_, layout_.columns);
+  if (what.kind == Access::Kind::row_store || (is_total && layout_.columns.reduced)) {
     return {start, start.like(0)};
   }
 

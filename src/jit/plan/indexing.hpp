@@ -45,7 +45,11 @@ class Indexing {
   /// Whether the access's rows are runs of bits that start on a byte.
   bool is_byte_aligned_run(std::size_t access) const;
 
+  /// Whether the kernel's reduced axis became its rows.
+  bool reduces_rows() const { return layout_.rows.reduced; }
+
  private:
+  void cut_into_lanes(VirtualLanes lanes, Kernel& kernel);
   Expr size(std::int64_t value, std::string_view name, int zero_bits = 0);
 
   const Fusion& fusion_;
@@ -56,6 +60,7 @@ class Indexing {
   Expr row_;
   Expr row_tile_;
   Expr column_tile_;
+  Expr lane_;  ///< The virtual lane, where a tile is one.
 };
 
 }  // namespace dropjit::jit

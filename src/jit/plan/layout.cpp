@@ -13,10 +13,12 @@ std::vector<Axis> axes_of(const Fusion& fusion) {
     return fusion.accesses[result.access].location.packed;
   });
   std::vector<Axis> axes;
-  for (std::size_t index = 0; index < fusion.domain.size(); ++index) {
-    Axis axis{.extent = fusion.domain[index],
-              .summed = fusion.sum_axis == index,
-              .packed = packs && index + 1 == fusion.domain.size(),
+  const Domain& domain = fusion.domain;
+  for (std::size_t index = 0; index < domain.shape.size(); ++index) {
+    Axis axis{.extent = domain.shape[index],
+              .reduced = domain.reduced == index,
+              .is_row = domain.row == index,
+              .packed = packs && index + 1 == domain.shape.size(),
               .varies_key = fusion.varies_key[index]};
     for (const Access& access : fusion.accesses)
       axis.strides.push_back(access.offset.strides[index]);
@@ -26,7 +28,8 @@ std::vector<Axis> axes_of(const Fusion& fusion) {
 }
 
 bool continues(const Axis& outer, const Axis& inner) {
-  if (outer.summed || inner.summed || outer.packed || inner.extent == 1) return false;
+  const auto is_fixed = [](const Axis& axis) { return axis.reduced || axis.is_row; };
+  if (is_fixed(outer) || is_fixed(inner) || outer.packed || inner.extent == 1) return false;
   return std::ranges::equal(outer.strides, inner.strides,
                             [&](std::int64_t a, std::int64_t b) { return a == b * inner.extent; });
 }
@@ -47,7 +50,7 @@ bool merge_pair(std::vector<Axis>& axes) {
 
 /// A rough cost for each element if vectors run along `axis`, in contiguous accesses.
 double cost_as_columns(const Axis& axis, const Fusion& fusion, bool generic) {
-  if (axis.packed) return 0;
+  if (axis.packed || axis.is_row) return 0;
   constexpr double gather = 6;
   constexpr double scatter = 10;
   constexpr double philox_each = 24;  // One Philox call for each element instead of for eight.
@@ -60,7 +63,7 @@ double cost_as_columns(const Axis& axis, const Fusion& fusion, bool generic) {
       case Access::Kind::load: cost += gather; break;
       case Access::Kind::store: cost += scatter; break;
       case Access::Kind::iota: cost += philox_each; break;
-      case Access::Kind::total: break;
+      default: break;
     }
   }
   return generic ? cost : cost * (1 + row_overhead / static_cast<double>(axis.extent));
@@ -74,6 +77,20 @@ double distance(const Axis& axis, const Fusion& fusion) {
     total += std::log2(1 + std::abs(static_cast<double>(axis.strides[index])));
   }
   return total;
+}
+
+/// The axis for the rows, among `axes`, the closest of which come first.
+std::vector<Axis>::iterator choose_rows(std::vector<Axis>& axes, std::int64_t columns,
+                                        bool generic) {
+  const auto reduced = std::ranges::find(axes, true, &Axis::reduced);
+  if (reduced != axes.end()) return reduced;
+  // Keys are derived once a tile, so an axis that changes them is better a batch axis, unless that
+  // leaves tiles too small to pay for themselves.
+  constexpr std::int64_t small_tile = 256;
+  const auto shared_key = std::ranges::find(axes, false, &Axis::varies_key);
+  const std::int64_t rows = shared_key != axes.end() ? shared_key->extent : 1;
+  if (generic || rows * columns >= small_tile) return shared_key;
+  return std::ranges::find_if(axes, [&](const Axis& axis) { return axis.extent >= rows; });
 }
 
 }  // namespace
@@ -94,11 +111,7 @@ Layout lay_out(const Fusion& fusion, bool generic) {
   Layout layout;
   layout.columns = take(std::ranges::min_element(
       axes, {}, [&](const Axis& axis) { return cost_as_columns(axis, fusion, generic); }));
-  // Keys are derived once a tile, so an axis that changes them is a batch axis, unless it is
-  // summed.
-  const auto summed = std::ranges::find(axes, true, &Axis::summed);
-  layout.rows =
-      take(summed != axes.end() ? summed : std::ranges::find(axes, false, &Axis::varies_key));
+  layout.rows = take(choose_rows(axes, layout.columns.extent, generic));
   layout.batch.assign(axes.rbegin(), axes.rend());
   if (generic && layout.batch.empty()) layout.batch.push_back(take(axes.end()));
   return layout;
@@ -107,10 +120,12 @@ Layout lay_out(const Fusion& fusion, bool generic) {
 Space Layout::space(const Fusion& fusion) const {
   Space space{.rows = rows.extent, .columns = columns.extent};
   for (const Axis& axis : batch) space.batch *= axis.extent;
-  if (fusion.sum_axis) space.sum_axis = rows.summed ? SumAxis::rows : SumAxis::columns;
+  if (rows.reduced) space.reduced = Reduced::rows;
+  if (columns.reduced || columns.is_row) space.reduced = Reduced::columns;
+  space.whole_rows = columns.is_row;
   for (std::size_t index = 0; index < fusion.accesses.size(); ++index) {
     const Access::Kind kind = fusion.accesses[index].kind;
-    if (kind == Access::Kind::total) ++space.sums;
+    if (kind == Access::Kind::partials && rows.reduced) ++space.totals;
     if (kind == Access::Kind::load || kind == Access::Kind::store) {
       const std::int64_t along_rows = std::abs(rows.strides[index]);
       space.transposed |= along_rows != 0 && along_rows < std::abs(columns.strides[index]);

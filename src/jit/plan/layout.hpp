@@ -12,8 +12,9 @@ namespace dropjit::jit {
 struct Axis {
   std::int64_t extent = 1;
   std::vector<std::int64_t> strides{};  ///< Of each access.
-  bool summed = false;
-  bool packed = false;  ///< Bits are packed along it.
+  bool reduced = false;                 ///< Block by block.
+  bool is_row = false;                  ///< Row reductions run along it.
+  bool packed = false;                  ///< Bits are packed along it.
   bool varies_key = false;
 };
 

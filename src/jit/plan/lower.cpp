@@ -1,6 +1,7 @@
 #include "jit/plan/lower.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "jit/emit/storage.hpp"
 #include "jit/plan/indexing.hpp"
@@ -21,6 +22,27 @@ std::size_t spare_words(const Graph& graph, const Fusion& fusion) {
   return max_words - std::min(needed, max_words);
 }
 
+/// What leaves any value of the type of `like` unchanged under `combine`.
+Expr identity_of(Op combine, Expr like) {
+  if (combine == Op::add) return like.like(0);
+  if (is_float(like.type())) return like.like(-std::numeric_limits<double>::infinity());
+  return like.like(is_signed(like.type()) ? std::uint64_t{1} << (bit_width(like.type()) - 1) : 0);
+}
+
+Expr halve(Op combine, std::vector<Expr> lanes) {
+  for (std::size_t half = lanes.size() / 2; half > 0; half /= 2) {
+    for (std::size_t lane = 0; lane < half; ++lane) {
+      lanes[lane] = binary(combine, lanes[lane], lanes[lane + half]);
+    }
+  }
+  return lanes[0];
+}
+
+/// The sign of a largest zero would depend on the order, so it is made positive.
+Expr finished(Op combine, Expr result) {
+  return combine == Op::maximum && is_float(result.type()) ? result + 0 : result;
+}
+
 class Lowering {
  public:
   Lowering(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
@@ -35,7 +57,7 @@ class Lowering {
 
   Kernel run() {
     for (const Term& term : fusion_.terms) values_.push_back(evaluate(term));
-    for (const Result& result : fusion_.results) store(values_[result.term], result.access);
+    for (const Result& result : fusion_.results) store(result);
     builder_.finish();
     kernel_.words = step_.words.size();
     return std::move(kernel_);
@@ -65,8 +87,17 @@ class Lowering {
           return Word{Word::Source::by_value, index, part};
         });
       }
+      case Family::reduce:
+        return finished(node.primitive->combine,
+                        reduce(Op::reduce, *node.primitive, values_[term.operands[0]]));
       default: return node.primitive->body(node, operands_of(term, values_));
     }
+  }
+
+  Expr reduce(Op along, const Primitive& reduction, Expr terms) {
+    const Expr identity = identity_of(reduction.combine, terms);
+    const auto combine = static_cast<std::uint64_t>(reduction.combine);
+    return builder_.emit(along, terms.type(), {terms, identity}, combine).named(reduction.name);
   }
 
   /// A host scalar or key, from the launch words that `word_of` names.
@@ -132,6 +163,15 @@ class Lowering {
       const Expr seed = element(offset).named("seed");
       return make_pair(seed, element(second_word(offset, location)).named("offset"));
     }
+    if (location.lanes) {
+      const auto [count, stride, combine] = *location.lanes;
+      const Expr next =
+          words_.known(offset.type(), static_cast<std::uint64_t>(stride), "lane_stride");
+      std::vector<Expr> lanes;
+      for (std::int64_t lane = 0; lane < count; ++lane)
+        lanes.push_back(element(offset + next * lane));
+      return finished(combine, halve(combine, lanes));
+    }
     if (!location.packed) return from_storage(element(offset), location.dtype);
     if (indexing_.is_byte_aligned_run(access)) {
       return builder_.emit(Op::load_bits, Scalar::boolean, {line.start >> 3}, buffer);
@@ -140,14 +180,16 @@ class Lowering {
     return ((byte >> (offset & 7)) & 1) > 0;
   }
 
-  void store(Expr value, std::size_t access) {
-    const Location& location = fusion_.accesses[access].location;
-    const auto [buffer, line] = address(access);
+  void store(const Result& result) {
+    const Location& location = fusion_.accesses[result.access].location;
+    const auto [buffer, line] = address(result.access);
     const Expr offset = ramp(line.start, line.step);
     builder_.set_label(kernel_.buffers[buffer].name);
 
-    if (fusion_.accesses[access].kind == Access::Kind::total) {
-      value = builder_.emit(Op::sum, value.type(), {value}).named("sum");
+    Expr value = values_[result.term];
+    if (result.reduction != nullptr) {
+      value = reduce(indexing_.reduces_rows() ? Op::total : Op::reduce, *result.reduction, value);
+      if (!location.lanes) value = finished(result.reduction->combine, value);
     }
     if (location.packed) {
       kernel_.stores.push_back({buffer, (line.start >> 3).ref(), value.ref(), true});

@@ -106,11 +106,12 @@ Plan make_plan(const Graph& traced, const PlanRequest& request, const Printer& p
   plan.results = result_types(traced);
   plan.checks = scalar_checks(traced);
 
-  const Graph graph = split_long_sums(traced);
-  Schedule schedule = make_schedule(graph, request, false);
+  const StagedGraph staged = stage_reductions(traced, request.fuse);
+  const Graph& graph = staged.graph;
+  Schedule schedule = make_schedule(staged, request, printer.lanes(), false);
   std::vector<Fusion> fusions = fuse_all(graph, schedule, request);
   if (!is_safe_in_place(fusions, request)) {
-    schedule = make_schedule(graph, request, true);
+    schedule = make_schedule(staged, request, printer.lanes(), true);
     fusions = fuse_all(graph, schedule, request);
   }
   plan.captured = std::move(schedule.captured);

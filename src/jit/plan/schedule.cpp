@@ -10,9 +10,6 @@
 namespace dropjit::jit {
 namespace {
 
-/// Each sum needs accumulators, on a CPU's stack or in a GPU's registers.
-constexpr std::size_t max_sums_per_kernel = 4;
-
 /// A value that has been carried past this many launches is stored. Otherwise each layer of a deep
 /// program would recompute all the layers before it.
 constexpr int max_carries = 3;
@@ -55,9 +52,13 @@ Location as_bits(Location location) {
 
 class Scheduler {
  public:
-  Scheduler(const Graph& graph, const PlanRequest& request)
-      : graph_(graph), request_(request), states_(graph.size()) {
-    schedule_.homes.resize(graph.size());
+  Scheduler(const StagedGraph& staged, const PlanRequest& request, VirtualLanes lanes)
+      : staged_(staged),
+        graph_(staged.graph),
+        request_(request),
+        lanes_(lanes),
+        states_(graph_.size()) {
+    schedule_.homes.resize(graph_.size());
   }
 
   Schedule run(bool protect_inputs) {
@@ -68,7 +69,8 @@ class Scheduler {
     for (std::size_t index = 0; index < graph_.outputs.size(); ++index) place_output(index);
     for (NodeId id = graph_.size(); id-- > 0;) meet_demand(id);
     assign_addresses();
-    group_jobs();
+    std::ranges::reverse(jobs_);
+    schedule_.groups = group_jobs(staged_, std::move(jobs_), request_.fuse);
     return std::move(schedule_);
   }
 
@@ -84,11 +86,6 @@ class Scheduler {
     int readable_at() const { return written ? level + 1 : level; }
   };
 
-  struct PendingJob {
-    Job job;
-    int level;
-  };
-
   std::optional<Location>& home(NodeId id) { return schedule_.homes[id]; }
 
   void give_home(NodeId id, const Location& location, NodeId owner) {
@@ -101,6 +98,12 @@ class Scheduler {
     const DType dtype = is_half(type.dtype) ? DType::float32 : type.dtype;
     give_home(id, {{Word::Source::workspace}, dtype, row_major(tensor_type(type).shape)}, id);
     states_[id].written = true;
+
+    const Node& node = graph_[id];
+    if (node.family() != Family::reduce || form_of(node) != Form::lanes) return;
+    const auto axis = static_cast<std::size_t>(node.attributes.dims[0]);
+    home(id)->lanes = {lanes_.used_by(graph_[node.operands[0]].type.shape[axis]),
+                       element_count(type.shape), node.primitive->combine};
   }
 
   void place_argument(std::size_t index, bool protect_inputs) {
@@ -144,7 +147,7 @@ class Scheduler {
       case Family::reshape: return reshaped(location, shape, node.type.shape);
       case Family::unpack: return as_bits(location);
       case Family::barrier:
-        if (is_dense_along_last(location, shape)) return location;
+        if (is_dense_along_last(location, shape) && !location.lanes) return location;
         return std::nullopt;
       default: return std::nullopt;
     }
@@ -153,10 +156,12 @@ class Scheduler {
   bool needs_memory(NodeId id) const {
     const Node& node = graph_[id];
     switch (node.family()) {
-      case Family::sum:
+      case Family::reduce: return form_of(node) != Form::row;
       case Family::pack:
       case Family::barrier: return true;
-      case Family::reshape: return !operand_map(graph_, node);
+      case Family::reshape:
+        return !operand_map(graph_, node) ||
+               (staged_.rows[node.operands[0]].any() && !staged_.rows[id].any());
       case Family::pointwise: return !request_.fuse || states_[id].carries > max_carries;
       default: return false;
     }
@@ -183,8 +188,9 @@ class Scheduler {
       read(*state.owner, *state.last_read);
     } else if (state.written) {
       home(id)->address.index = reservations_.size();
-      reservations_.push_back({byte_count(home(id)->dtype, tensor_type(graph_[id].type).shape),
-                               state.level, *state.last_read});
+      const Shape copies = {home(id)->lanes.value_or(LaneCopies{}).count,
+                            element_count(tensor_type(graph_[id].type).shape)};
+      reservations_.push_back({byte_count(home(id)->dtype, copies), state.level, *state.last_read});
       write(id, *home(id));
     } else if (graph_[id].family() == Family::captured) {
       home(id)->address.index = schedule_.captured.size();
@@ -203,24 +209,24 @@ class Scheduler {
   void write(NodeId id, const Location& destination) {
     const Node& node = graph_[id];
     const State& state = states_[id];
-    const bool to_home = destination.address.source == Word::Source::workspace;
+    const bool to_workspace = destination.address.source == Word::Source::workspace;
+    const bool has_lanes = home(id) && home(id)->lanes;
 
     if (const std::optional<Location> inner = through_view(node, destination)) {
       states_[node.operands[0]].destinations.push_back(*inner);
-    } else if (node.family() == Family::sum) {
-      const auto axis = static_cast<std::size_t>(node.attributes.dims[0]);
-      add_job({.node = node.operands[0], .destination = destination, .sum_axis = axis},
-              state.level);
+    } else if (node.family() == Family::reduce && state.written &&
+               has_lanes == destination.lanes.has_value()) {
+      add_job({node.operands[0], destination, state.level, false, id});
       read_operands(id, state.level);
     } else if (node.family() == Family::pack && is_dense_along_last(destination, node.type.shape)) {
-      add_job({.node = node.operands[0], .destination = as_bits(destination)}, state.level);
+      add_job({node.operands[0], as_bits(destination), state.level});
       read_operands(id, state.level);
     } else if (state.written && (node.family() == Family::pointwise ||
-                                 (node.family() == Family::input && to_home))) {
-      add_job({.node = id, .destination = destination, .recompute = true}, state.level);
+                                 (node.family() == Family::input && to_workspace))) {
+      add_job({id, destination, state.level, true});
       read_operands(id, state.level);
     } else {
-      add_job({.node = id, .destination = destination}, state.readable_at());
+      add_job({id, destination, state.readable_at()});
       read(id, state.readable_at());
     }
   }
@@ -236,11 +242,11 @@ class Scheduler {
     }
   }
 
-  void add_job(const Job& job, int level) {
-    pending_.push_back({job, level});
+  void add_job(const Job& job) {
+    jobs_.push_back(job);
     // A view's operand can be written to its home sooner than the view itself could be.
     if (const Word& address = job.destination.address; address.source == Word::Source::workspace) {
-      reservations_[address.index].first = std::min(reservations_[address.index].first, level);
+      reservations_[address.index].first = std::min(reservations_[address.index].first, job.level);
     }
   }
 
@@ -251,7 +257,7 @@ class Scheduler {
       if (address.source == Word::Source::workspace)
         address.value = reservations_[address.index].offset;
     };
-    for (PendingJob& pending : pending_) assign(pending.job.destination.address);
+    for (Job& job : jobs_) assign(job.destination.address);
     for (NodeId id = 0; id < graph_.size(); ++id) {
       if (!states_[id].owner || !states_[id].last_read) continue;
       home(id)->address = home(*states_[id].owner)->address;
@@ -259,64 +265,21 @@ class Scheduler {
     }
   }
 
-  static bool accepts(const Group& group, const Shape& domain, const Job& job) {
-    if (group.domain != domain) return false;
-    if (!job.sum_axis || !group.sum_axis) return true;
-    const auto sums = std::ranges::count(group.jobs, group.sum_axis, &Job::sum_axis);
-    return job.sum_axis == group.sum_axis && std::cmp_less(sums, max_sums_per_kernel);
-  }
-
-  /// Jobs of one level need nothing from each other, so those over one domain share a kernel.
-  void group_jobs() {
-    std::ranges::reverse(pending_);
-    std::ranges::stable_sort(pending_, {}, &PendingJob::level);
-    std::vector<Group>& groups = schedule_.groups;
-    std::ptrdiff_t first_of_level = 0;
-    for (std::size_t index = 0; index < pending_.size(); ++index) {
-      const auto& [job, level] = pending_[index];
-      if (!request_.fuse || (index > 0 && level != pending_[index - 1].level)) {
-        first_of_level = std::ssize(groups);
-      }
-      const Shape& domain = graph_[job.node].type.shape;
-      auto group = groups.begin() + first_of_level;
-      while (group != groups.end() && !accepts(*group, domain, job)) ++group;
-      if (group == groups.end()) group = groups.insert(group, {domain, std::nullopt, {}});
-      if (job.sum_axis) group->sum_axis = job.sum_axis;
-      group->jobs.push_back(job);
-    }
-  }
-
+  const StagedGraph& staged_;
   const Graph& graph_;
   const PlanRequest& request_;
+  VirtualLanes lanes_;
   std::vector<State> states_;
-  std::vector<PendingJob> pending_;
+  std::vector<Job> jobs_;
   std::vector<Reservation> reservations_;
   Schedule schedule_;
 };
 
 }  // namespace
 
-Schedule make_schedule(const Graph& graph, const PlanRequest& request, bool protect_inputs) {
-  return Scheduler(graph, request).run(protect_inputs);
-}
-
-Graph split_long_sums(const Graph& graph) {
-  Graph result;
-  std::vector<NodeId> moved_to(graph.size());
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    Node node = graph[id];
-    node.operands = operands_of(node, moved_to);
-    if (node.family() == Family::sum) {
-      const auto axis = static_cast<std::size_t>(node.attributes.dims[0]);
-      std::int64_t& extent = node.type.shape[axis];
-      extent = result[node.operands[0]].type.shape[axis];
-      while ((extent = divide_up(extent, sum_block)) > 1) node.operands[0] = result.add(node);
-    }
-    moved_to[id] = result.add(std::move(node));
-  }
-  for (const NodeId id : graph.inputs) result.inputs.push_back(moved_to[id]);
-  for (const NodeId id : graph.outputs) result.outputs.push_back(moved_to[id]);
-  return result;
+Schedule make_schedule(const StagedGraph& staged, const PlanRequest& request, VirtualLanes lanes,
+                       bool protect_inputs) {
+  return Scheduler(staged, request, lanes).run(protect_inputs);
 }
 
 }  // namespace dropjit::jit

@@ -1,0 +1,70 @@
+#include "jit/cpu/prefetches.hpp"
+
+#include <algorithm>
+
+#include "jit/tensor/shapes.hpp"
+
+namespace dropjit::jit::cpu {
+namespace {
+
+constexpr std::int64_t bytes_ahead = 2048;
+/// Two rows of each stream must fit the nearest cache, or nearly.
+constexpr std::int64_t widest_prefetched_row = 2048;
+
+}  // namespace
+
+Prefetches::Prefetches(const Kernel& kernel, const std::vector<Pass>& passes) : kernel_(kernel) {
+  const bool has_rows = kernel.tile ? kernel.tile->rows > 1 : passes.size() > 1;
+  if (has_rows && kernel.widest <= widest_prefetched_row) {
+    rows_ahead_ = divide_up(bytes_ahead, kernel.widest * 4);
+  }
+  const auto add = [&](std::size_t buffer, Ref offset, std::size_t pass) {
+    const std::optional<Ref> start = run_start(kernel, offset);
+    // What every row shares is in the cache already.
+    if (!start || (has_rows && kernel[*start].rate < Rate::row)) return;
+    const auto is_known = [&](const Stream& other) {
+      return other.buffer == buffer && other.start == *start;
+    };
+    if (rows_ahead_ == 0) return streams_.push_back({buffer, *start, pass});
+    // Any pass can fetch the next row, so they share the work and memory is never idle.
+    if (std::ranges::none_of(streams_, is_known)) {
+      streams_.push_back({buffer, *start, streams_.size() % passes.size()});
+    }
+  };
+  for (std::size_t index = 0; index < passes.size(); ++index) {
+    for (const Ref ref : passes[index].instructions) {
+      if (kernel[ref].op == Op::load) add(kernel[ref].immediate, kernel[ref].operands[0], index);
+    }
+    for (const Store& store : passes[index].stores) add(store.buffer, store.offset, index);
+  }
+}
+
+std::vector<Ref> Prefetches::starts() const {
+  std::vector<Ref> refs;
+  refs.reserve(streams_.size());
+  for (const Stream& stream : streams_) refs.push_back(stream.start);
+  return refs;
+}
+
+void Prefetches::print(Block& block, std::size_t index, const Cursor& cursor) const {
+  const Block later(kernel_, block.helpers(), 1, ".ahead", Rate::row);
+  for (std::size_t number = 0; number < streams_.size(); ++number) {
+    const auto [buffer, start, pass] = streams_[number];
+    if (pass != index) continue;
+    const Scalar element = kernel_.buffers[buffer].element;
+    const std::string name = text("%prefetch{}", number);
+    if (rows_ahead_ > 0) {
+      block.line("{}.row = getelementptr {}, ptr %{}, i64 {}", name, type_name(element),
+                 kernel_.buffers[buffer].name, later.name(start));
+    } else {
+      block.line("{}.here = getelementptr {}, ptr %{}, i64 {}", name, type_name(element),
+                 kernel_.buffers[buffer].name, block.name(start));
+      block.line("{0}.row = getelementptr i8, ptr {0}.here, i64 {1}", name, bytes_ahead);
+    }
+    block.line("{0} = getelementptr {1}, ptr {0}.row, i64 {2}", name, type_name(element),
+               cursor.column);
+    block.line("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 3, i32 1)", name);
+  }
+}
+
+}  // namespace dropjit::jit::cpu

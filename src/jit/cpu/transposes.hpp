@@ -1,0 +1,45 @@
+#pragma once
+
+// Prints the accesses whose elements are consecutive down the rows and not along the columns.
+// Gathering those is slow, so a group of rows is copied through a buffer on the stack, a square of
+// vectors at a time.
+
+#include "jit/cpu/memory.hpp"
+
+namespace dropjit::jit::cpu {
+
+class Transposes {
+ public:
+  Transposes(const Kernel& kernel, const Target& target);
+
+  /// One tensor's buffer.
+  struct Staged {
+    std::size_t buffer = 0;
+    Ref offset = 0;
+    bool is_store = false;
+    std::string name;
+  };
+
+  const std::vector<Staged>& all() const { return staged_; }
+  /// The buffer that serves an access, or null.
+  const Staged* find(std::size_t buffer, Ref offset, bool is_store) const;
+
+  void allocate(Block& block) const;
+  /// Fills or drains the buffer for the rows from %group to %group.end. `block` has the offsets of
+  /// the first.
+  void copy(Block& block, const Staged& staged) const;
+  /// The pointer to a vector block's lanes in the buffer.
+  std::string lanes_at(Block& block, const Staged& staged, const std::string& name,
+                       const Cursor& cursor) const;
+
+ private:
+  void consider(std::size_t buffer, Ref offset, bool is_store);
+
+  const Kernel& kernel_;
+  int lanes_;
+  int height_ = 0;          ///< The most rows in a group.
+  std::int64_t bytes_ = 0;  ///< Of all the buffers.
+  std::vector<Staged> staged_;
+};
+
+}  // namespace dropjit::jit::cpu

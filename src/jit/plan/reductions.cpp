@@ -1,0 +1,239 @@
+#include "jit/plan/reductions.hpp"
+
+#include <algorithm>
+
+#include "jit/plan/index_map.hpp"
+#include "jit/tensor/shapes.hpp"
+
+namespace dropjit::jit {
+namespace {
+
+// The nodes that staging adds. No transform meets them, so they need no rules.
+constexpr Primitive barrier{.name = "stored", .family = Family::barrier};
+constexpr Primitive regroup{.name = "partials", .family = Family::reshape};
+constexpr Primitive reorder{.name = "partials", .family = Family::view, .index_map = permutation};
+
+bool rearranges(const Node& node) {
+  return node.family() == Family::view || node.family() == Family::reshape;
+}
+
+std::size_t last_of(const Dims& axes) { return static_cast<std::size_t>(axes.back()); }
+
+class Stager {
+ public:
+  Stager(const Graph& traced, bool fuse)
+      : traced_(traced), fuse_(fuse), live_(traced.size()), feeds_(traced.size()) {}
+
+  StagedGraph run() {
+    find_uses();
+    std::vector<NodeId> moved_to(traced_.size());
+    for (NodeId id = 0; id < traced_.size(); ++id) {
+      if (!live_[id]) continue;
+      Node node = traced_[id];
+      node.operands = operands_of(node, moved_to);
+      moved_to[id] = stage(node, feeds_[id]);
+    }
+    for (const NodeId id : traced_.inputs) staged_.graph.inputs.push_back(moved_to[id]);
+    for (const NodeId id : traced_.outputs) staged_.graph.outputs.push_back(moved_to[id]);
+    return std::move(staged_);
+  }
+
+ private:
+  void find_uses() {
+    for (const NodeId id : traced_.inputs) live_[id] = true;
+    for (const NodeId id : traced_.outputs) live_[id] = true;
+    for (NodeId id = traced_.size(); id-- > 0;) {
+      if (!live_[id]) continue;
+      const Node& node = traced_[id];
+      const bool feeds = node.family() == Family::pointwise || (rearranges(node) && feeds_[id]);
+      for (const NodeId operand : node.operands) {
+        live_[operand] = true;
+        if (feeds) feeds_[operand] = true;
+      }
+      if (node.family() != Family::reduce || !feeds_[id]) continue;
+      const Shape& shape = traced_[node.operands[0]].type.shape;
+      const Dims& axes = node.attributes.dims;
+      if (axes.size() == 1 && is_row(shape, last_of(axes))) row_domains_.push_back(shape);
+    }
+  }
+
+  bool is_row(const Shape& shape, std::size_t axis) const {
+    return fuse_ && axis + 1 == shape.size() && shape[axis] <= widest_row;
+  }
+
+  // Copies, since adding a node moves the others.
+  Rows rows(NodeId id) const { return staged_.rows[id]; }
+  Type type(NodeId id) const { return staged_.graph[id].type; }
+
+  NodeId add(const Node& node, const Rows& rows = {}) {
+    const NodeId id = staged_.graph.add(node);
+    if (id == staged_.rows.size()) staged_.rows.push_back(rows);
+    return id;
+  }
+
+  NodeId stage(Node node, bool feeds) {
+    switch (node.family()) {
+      case Family::pointwise: return stage_pointwise(node);
+      case Family::view:
+      case Family::reshape: return stage_view(node);
+      case Family::reduce: return stage_reduction(node, feeds);
+      case Family::pack:
+        if (rows(node.operands[0]).axis != node.type.shape.size() - 1) {
+          node.operands[0] = settled(node.operands[0]);
+        }
+        return add(node);
+      default: return add(node);
+    }
+  }
+
+  /// The same value, read from memory rather than computed along its rows.
+  NodeId settled(NodeId id) {
+    if (!rows(id).any()) return id;
+    std::vector<Node> views;
+    for (; rearranges(staged_.graph[id]); id = views.back().operands[0]) {
+      views.push_back(staged_.graph[id]);
+    }
+    const Node node = staged_.graph[id];
+    id = is_row_reduction(node) && !rows(node.operands[0]).any()
+             ? in_blocks(node, node.operands[0], last_of(node.attributes.dims))
+             : add({&barrier, node.type, {id}});
+    for (; !views.empty(); views.pop_back()) {
+      views.back().operands[0] = id;
+      id = add(views.back());
+    }
+    return id;
+  }
+
+  NodeId stage_pointwise(Node node) {
+    Rows all;
+    for (NodeId& operand : node.operands) {
+      const Rows own = rows(operand);
+      if (!own.any()) continue;
+      const std::vector<NodeId> both = united(all.reductions, own.reductions);
+      const bool agrees = !all.any() || (all.width == own.width && all.axis == own.axis);
+      if (agrees && both.size() <= max_row_reductions) {
+        all = {both, own.width, own.axis};
+      } else {
+        operand = settled(operand);
+      }
+    }
+    return add(node, all);
+  }
+
+  NodeId stage_view(Node node) {
+    if (!rows(node.operands[0]).any()) return add(node);
+    if (const std::optional<Rows> seen = rows_through(node)) return add(node, *seen);
+    // The schedule stores such a reshape itself, and straight into an output if it can.
+    if (node.family() == Family::view) node.operands[0] = settled(node.operands[0]);
+    return add(node);
+  }
+
+  /// The rows of a view, if a kernel over it could run along them with no great waste.
+  std::optional<Rows> rows_through(const Node& view) const {
+    const std::optional<IndexMap> map = operand_map(staged_.graph, view);
+    if (!map) return std::nullopt;
+    const Shape& shape = view.type.shape;
+    Rows seen = rows(view.operands[0]);
+    if (seen.axis) {
+      const auto along = std::ranges::find(map->axis, static_cast<std::int64_t>(*seen.axis));
+      if (along == map->axis.end()) return std::nullopt;
+      seen.axis = static_cast<std::size_t>(along - map->axis.begin());
+      return shape[*seen.axis] == seen.width ? std::optional(seen) : std::nullopt;
+    }
+    if (!shape.empty() && shape.back() == seen.width && map->axis.back() == IndexMap::nowhere) {
+      seen.axis = shape.size() - 1;
+      return seen;
+    }
+    const bool repeats = element_count(shape) > element_count(type(view.operands[0]).shape);
+    const bool has_room = shape.size() < max_rank || shape.back() == 1;
+    return !repeats && has_room ? std::optional(seen) : std::nullopt;
+  }
+
+  /// Over several axes, the innermost is reduced in blocks, and all their results as one axis.
+  NodeId stage_reduction(const Node& node, bool feeds) {
+    const Dims& axes = node.attributes.dims;
+    if (axes.size() == 1) return along(node, node.operands[0], last_of(axes), feeds);
+
+    NodeId partials = blocks_of(node, node.operands[0], last_of(axes));
+    const auto is_reduced = [&](std::int64_t axis) { return std::ranges::count(axes, axis) != 0; };
+    Dims order = counting(node.type.shape.size());
+    std::stable_partition(order.begin(), order.begin() + axes.back(), std::not_fn(is_reduced));
+    const Shape from = type(partials).shape;
+    Shape reordered;
+    Shape merged;
+    std::int64_t terms = 1;
+    for (const std::int64_t axis : order) {
+      reordered.push_back(from[static_cast<std::size_t>(axis)]);
+      merged.push_back(is_reduced(axis) ? 1 : reordered.back());
+      if (is_reduced(axis)) terms *= reordered.back();
+    }
+    merged[last_of(axes)] = terms;
+
+    const DType dtype = node.type.dtype;
+    if (!std::ranges::is_sorted(order)) {
+      partials = add({&reorder, {dtype, reordered}, {partials}, {.dims = order}});
+    }
+    partials = add({&regroup, {dtype, merged}, {partials}});
+    return stage_view({&regroup, node.type, {along(node, partials, last_of(axes), feeds)}});
+  }
+
+  /// `x` reduced along all of `axis`, with the operation of `like`.
+  NodeId along(const Node& like, NodeId x, std::size_t axis, bool feeds) {
+    const bool fuses = is_row(type(x).shape, axis) && (feeds || rows(x).axis == axis);
+    if (!fuses) return in_blocks(like, x, axis);
+    if (rows(x).axis != axis || rows(x).reductions.size() == max_row_reductions) x = settled(x);
+
+    const NodeId id = add(reduction(like, x, axis, Form::row));
+    staged_.rows[id] = {united(rows(x).reductions, {id}), type(x).shape[axis]};
+    return id;
+  }
+
+  NodeId in_blocks(const Node& like, NodeId x, std::size_t axis) {
+    while (type(x).shape[axis] > 1) x = blocks_of(like, x, axis);
+    return x;
+  }
+
+  /// One result for each block of `x` along `axis`, in memory.
+  NodeId blocks_of(const Node& like, NodeId x, std::size_t axis) {
+    const Shape shape = type(x).shape;
+    const Rows own = rows(x);
+    if (own.axis == axis && is_row(shape, axis) && shape[axis] <= block_terms &&
+        own.reductions.size() < max_row_reductions) {
+      return settled(along(like, x, axis, true));
+    }
+    if (!own.axis || own.axis == axis) x = settled(x);
+    // Even if it needs no row reduction, it should share the pass over the data with those that do.
+    const bool beside_rows =
+        axis + 1 < shape.size() && std::ranges::count(row_domains_, shape) != 0;
+    return add(reduction(like, x, axis, rows(x).any() || beside_rows ? Form::lanes : Form::blocks));
+  }
+
+  Node reduction(const Node& like, NodeId x, std::size_t axis, Form form) const {
+    Shape shape = type(x).shape;
+    shape[axis] = form == Form::row ? 1 : divide_up(shape[axis], block_terms);
+    return {
+        like.primitive,
+        {like.type.dtype, shape},
+        {x},
+        {.dims = {static_cast<std::int64_t>(axis)}, .words = {static_cast<std::uint64_t>(form)}}};
+  }
+
+  const Graph& traced_;
+  bool fuse_;
+  std::vector<bool> live_;
+  std::vector<bool> feeds_;         ///< Whether pointwise work uses a node, or a view of it.
+  std::vector<Shape> row_domains_;  ///< The shapes that row reductions run over.
+  StagedGraph staged_;
+};
+
+}  // namespace
+
+StagedGraph stage_reductions(const Graph& graph, bool fuse) { return Stager(graph, fuse).run(); }
+
+std::vector<NodeId> united(const std::vector<NodeId>& a, const std::vector<NodeId>& b) {
+  std::vector<NodeId> both;
+  std::ranges::set_union(a, b, std::back_inserter(both));
+  return both;
+}
+
+}  // namespace dropjit::jit
