@@ -68,6 +68,24 @@ std::vector<Case> cases() {
     };
     return dj::vjp(forward, v, b).pullback(dy);
   };
+  const dj::Function softmax =
+      batched([](Value key, Value v,
+                 Value mask) { return dj::dropout(key, dj::softmax(v * 0.125 + mask), p); },
+              {dj::unbatched, 0, dj::unbatched});
+  const auto softmax_backward = [=](Value key, Value v, Value mask, Value dy) {
+    return dj::vjp([&](Value u) { return softmax(key, u, mask); }, v).pullback(dy);
+  };
+  const dj::Function norm = batched(
+      [](Value key, Value v, Value b, Value r, Value weight, Value shift) {
+        return dj::layer_norm(dj::dropout(key, v + b, p) + r, weight, shift);
+      },
+      {dj::unbatched, 0, dj::unbatched, 0, dj::unbatched, dj::unbatched});
+  const auto norm_backward = [=](const dj::Values& all) {
+    const auto forward = [&](const dj::Values& v) {
+      return norm(all[0], v[0], v[1], v[2], v[3], v[4]);
+    };
+    return dj::vjp(forward, dj::Values(all.begin() + 1, all.end() - 1)).pullback(all.back());
+  };
   const auto features = [](Value key, Value v) { return dj::feature_dropout(key, v, p); };
 
   return {
@@ -88,6 +106,10 @@ std::vector<Case> cases() {
       {"block forward", block(dj::Approximate::none), {x, bias, other}},
       {"block forward, tanh GELU", block(dj::Approximate::tanh), {x, bias, other}},
       {"block backward", block_backward, {x, bias, other}},
+      {"softmax forward", softmax, {x, bias}},
+      {"softmax backward", softmax_backward, {x, bias, other}},
+      {"layer norm forward", norm, {x, bias, other, bias, bias}},
+      {"layer norm backward", norm_backward, {x, bias, other, bias, bias, data(shape)}},
   };
 }
 

@@ -4,10 +4,10 @@
 #include <thread>
 
 #include "gpu.hpp"
-#include "programs.hpp"
 #include "reference/drawing.hpp"
 #include "reference/placement.hpp"
 #include "support/catch.hpp"
+#include "support/programs.hpp"
 #include "support/tensors.hpp"
 
 using dj::DType;

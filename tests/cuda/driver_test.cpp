@@ -7,9 +7,9 @@
 #include "gpu.hpp"
 #include "jit/cuda/cuda.hpp"
 #include "jit/cuda/module.hpp"
-#include "programs.hpp"
 #include "stand_in/controls.hpp"
 #include "support/catch.hpp"
+#include "support/programs.hpp"
 
 namespace dj = dropjit;
 namespace cuda = dropjit::jit::cuda;

@@ -7,10 +7,10 @@
 #include "jit/cuda/cuda.hpp"
 #include "jit/cuda/nvrtc.hpp"
 #include "jit/text.hpp"
-#include "programs.hpp"
 #include "reference/drawing.hpp"
 #include "reference/placement.hpp"
 #include "support/catch.hpp"
+#include "support/programs.hpp"
 
 namespace dj = dropjit;
 namespace cuda = dropjit::jit::cuda;
@@ -58,6 +58,13 @@ struct Report {
     nvrtcGetPTX(program, ptx.data());
     nvrtcDestroyProgram(&program);
   }
+
+  bool spills_nothing() const {
+    const std::size_t functions = count(log, "bytes stack frame");
+    return functions > 0 &&
+           functions ==
+               count(log, " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads");
+  }
 };
 
 }  // namespace
@@ -96,10 +103,7 @@ TEST_CASE("the main kernels move 16 bytes at a time, and spill nothing") {
     const std::size_t accesses = size_of(dtype) / 2;
     CHECK(count(report.ptx, "ld.global.v4") >= inputs * accesses);
     CHECK(count(report.ptx, "st.global.v4") >= accesses);
-    const std::size_t functions = count(report.log, "bytes stack frame");
-    CHECK(functions > 0);
-    CHECK(count(report.log, " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads") ==
-          functions);
+    CHECK(report.spills_nothing());
     CHECK(count(report.log, "warning") == 0);
     CHECK(count(report.ptx, "atom.") + count(report.ptx, ".approx") + count(report.ptx, ".ftz") ==
           0);
@@ -110,11 +114,32 @@ TEST_CASE("the main kernels move 16 bytes at a time, and spill nothing") {
 
   require_fast(first_kernel(programs::dropout, {dj::key(1), x}), 1);
   require_fast(first_kernel(programs::block_backward, {dj::key(1), x, bias, x}), 3);
+  require_fast(first_kernel(programs::batched_attention(), {dj::key(1), x, bias}), 2);
+  require_fast(first_kernel(programs::attention_backward, {dj::key(1), x, bias, x}), 3);
+  require_fast(first_kernel(programs::batched_residual(true), {dj::key(1), x, bias, x, bias, bias}),
+               5);
+  require_fast(
+      first_kernel(programs::residual_backward(true), {dj::key(1), x, bias, x, bias, bias, x}), 5);
   const std::string block = first_kernel(programs::batched_block(), {dj::key(1), x, bias, x});
   require_fast(block, 3);
   // The member's key is derived before the loops.
   CHECK(block.rfind("= philox(") > block.find("dropjit_kernel"));
   CHECK(block.rfind("= philox(") < block.find("for (u32 down"));
+}
+
+TEST_CASE("a row kernel spills nothing at any width, and draws once where it holds its row") {
+  const std::int64_t width = GENERATE(197, 1024, 4096, 100'003);
+  const Tensor x = described(DType::float32, {4, 64, width});
+  const Tensor row = described(DType::float32, {width});
+  const std::string source = dj::Runtime()
+                                 .jit(programs::residual_backward(true))
+                                 .source({dj::key(1), x, row, x, row, row, x}, dj::Target::cuda())
+                                 .at(0);
+  const Report report(source, "sm_90");
+  CAPTURE(width, report.log);
+  CHECK(report.spills_nothing());
+  const std::string kernel = source.substr(source.find("dropjit_kernel"));
+  CHECK((count(kernel, "keep_block(") + count(kernel, "keep_run(") == 1) == (width <= 8192));
 }
 
 TEST_CASE("indices are 64 bits wide where 32 are too few") {

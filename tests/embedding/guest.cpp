@@ -15,14 +15,14 @@
 
 namespace {
 
-/// Its sum passes from one kernel to the next in a workspace.
+/// The sum of a row too long to fuse passes from one kernel to the next in a workspace.
 dj::Value centre(dj::Value key, dj::Value x, dj::Value p) {
   return dj::dropout(key, x - dj::sum(x - 1) + x - 1, p);
 }
 
 /// A call on ones, whose result is the stream's mask.
 struct Job {
-  explicit Job(const dj::Runtime& runtime, std::int64_t size = 200'000)
+  explicit Job(const dj::Runtime& runtime, std::int64_t size = 300'000)
       : function(runtime.jit(centre)), x(test::full({size}, 1)), y(test::full({size}, 0)) {}
 
   void run(int seed = 1, double p = 0.5) const { function.into(y, dj::key(seed), x, p); }

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "reference/functions.hpp"
+#include "reference/reductions.hpp"
 #include "support/stream.hpp"
 
 namespace reference {
@@ -104,7 +105,7 @@ Operation elementary(const Elementary& function) {
           }};
 }
 
-// Shapes and sums.
+// Shapes and reductions.
 
 Settings any_order(Random& random, const Shape& shape) {
   Shape order = random.order(shape.size());
@@ -115,6 +116,7 @@ Settings any_order(Random& random, const Shape& shape) {
 Settings some_axes(Random& random, const Shape& shape) {
   Settings settings = any_order(random, shape);
   if (!shape.empty()) settings.dims.resize(random.one_in(2) ? 1 : 1 + random.below(shape.size()));
+  if (!shape.empty() && random.one_in(4)) settings.dims = {-1};
   settings.flag = random.one_in(2);
   return settings;
 }
@@ -157,61 +159,37 @@ Settings any_index(Random& random, const Shape& shape) {
   return {{random.from_either_end(random.below(shape[0]), shape[0])}};
 }
 
-/// The sum in any order. Where every order is exact, so must the result be.
-Element total(DType dtype, Elements terms) {
-  long double sum = 0;
-  std::uint64_t wrapped = 0;
-  double size = 0;
-  double slack = 0;
-  bool coarse = true;
-  for (const Element& term : terms) {
-    sum += term.real;
-    wrapped += static_cast<std::uint64_t>(term.integer);
-    slack += term.slack;
-    if (std::isfinite(term.real)) size += std::abs(term.real) + term.slack;
-    coarse = coarse && term.real * 64 == std::round(term.real * 64);
-  }
-  Element result{static_cast<double>(sum), static_cast<std::int64_t>(wrapped), 0, slack};
-  if (size > (dtype == DType::float64 ? 1e308 : 1e38)) return {.slack = unknown};
-  if (!is_float(dtype) || slack == unknown) return result;
-  if (!std::isfinite(result.real)) return {result.real};
-  if (dtype != DType::float64) result.real = static_cast<float>(sum);
-  const double roundings = std::min(static_cast<double>(terms.size()), 64.0);
-  result.slack +=
-      coarse && slack == 0 && size < 0x1p18 ? either_sign : roundings * ulp(dtype, size);
-  return result;
-}
-
-Array sum(In x, With settings) {
-  const DType dtype = is_float(x[0].dtype) ? x[0].dtype : DType::int64;
-  const Shape& shape = x[0].shape;
-  Shape summed;
-  for (const std::int64_t axis : settings.dims) {
-    summed.push_back(static_cast<std::int64_t>(axis_of(axis, shape.size())));
-  }
-  Array result{dtype};
-  Shape order;
-  for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    const bool stays = std::ranges::count(summed, axis) == 0;
-    if (stays) order.push_back(axis);
-    if (stays || settings.flag) result.shape.push_back(stays ? shape[axis] : 1);
-  }
-  order.insert(order.end(), summed.begin(), summed.end());
-  const Array terms = permute(promote(x[0], dtype), order);
-  const auto totals = static_cast<std::size_t>(count(result.shape));
-  for (std::size_t i = 0; i < totals; ++i) {
-    const std::size_t each = terms.elements.size() / totals;
-    result.elements.push_back(total(dtype, Elements(terms.elements).subspan(i * each, each)));
-  }
-  return result;
-}
+Array sum_over(In x, With settings) { return sum(x[0], settings.dims, settings.flag); }
 
 Array mean(In x, With settings) {
   double terms = 1;
   for (const std::int64_t axis : settings.dims) {
     terms *= static_cast<double>(x[0].shape[axis_of(axis, x[0].shape.size())]);
   }
-  return divide({sum(x, settings), {DType::float64, {}, {{terms}}, true}}, {});
+  return divide({sum_over(x, settings), {DType::float64, {}, {{terms}}, true}}, {});
+}
+
+/// Mostly the last, where it fuses.
+Settings one_axis(Random& random, const Shape& shape) {
+  if (shape.empty() || !random.one_in(4)) return {{-1}};
+  return {{random.from_either_end(random.below(std::ssize(shape)), shape.size())}};
+}
+
+/// The operands are `x`, and then perhaps a weight and a bias.
+Meaning norm(bool centres) {
+  return [=](In x, With) {
+    const Shape& shape = x[0].shape;
+    const std::size_t axes = x.size() > 1 ? x[1].shape.size() : 1;
+    require(axes > 0 && axes <= shape.size());
+    Array y = normalized(x[0], axes, centres, 0.25);
+    for (std::size_t which = 1; which < x.size(); ++which) {
+      require(x[which].shape ==
+              Shape(shape.end() - static_cast<std::ptrdiff_t>(axes), shape.end()));
+      const Arrays both = {y, promote(x[which], y.dtype)};
+      y = which == 1 ? multiply(both) : arithmetic(both, std::plus());
+    }
+    return y;
+  };
 }
 
 // Keys and masks.
@@ -432,10 +410,22 @@ std::vector<Operation> make_catalogue() {
       {"index", {any},
        [](In x, With s) { return slice(x[0], 0, (s.dims[0] + x[0].shape[0]) % x[0].shape[0]); },
        [](Traced x, With s) { return x[0][s.dims[0]]; }, any_index},
-      {"sum", {number}, sum,
+      {"sum", {number}, sum_over,
        [](Traced x, With s) { return dj::sum(x[0], dj::Dims(s.dims), s.flag); }, some_axes},
       {"mean", {floating}, mean,
        [](Traced x, With s) { return dj::mean(x[0], dj::Dims(s.dims), s.flag); }, some_axes},
+      {"max", {number}, [](In x, With s) { return largest(x[0], s.dims, s.flag); },
+       [](Traced x, With s) { return dj::max(x[0], dj::Dims(s.dims), s.flag); }, some_axes},
+      {"softmax", {floating}, [](In x, With s) { return softmax(x[0], s.dims[0], false); },
+       [](Traced x, With s) { return dj::softmax(x[0], static_cast<int>(s.dims[0])); }, one_axis},
+      {"log_softmax", {floating}, [](In x, With s) { return softmax(x[0], s.dims[0], true); },
+       [](Traced x, With s) { return dj::log_softmax(x[0], static_cast<int>(s.dims[0])); }, one_axis},
+      {"layer_norm", {floating}, norm(true),
+       [](Traced x, With) { return dj::layer_norm(x[0], {}, {}, 0.25); }},
+      {"layer_norm_affine", {floating, floating, floating}, norm(true),
+       [](Traced x, With) { return dj::layer_norm(x[0], x[1], x[2], 0.25); }},
+      {"rms_norm", {floating, floating}, norm(false),
+       [](Traced x, With) { return dj::rms_norm(x[0], x[1], 0.25); }},
 
       {"fold_in", {keys, integer}, fold, [](Traced x, With) { return dj::fold_in(x[0], x[1]); }},
       {"split", {keys}, split, [](Traced x, With s) { return dj::split(x[0], s.dims[0]); },

@@ -209,6 +209,27 @@ TEST_CASE("Chains of views, sums, packed bits and keys match the reference", "[l
   }
 }
 
+TEST_CASE("Chains of row reductions match the reference, and fusing them changes no bit",
+          "[laws]") {
+  static constexpr std::string_view rows[] = {
+      "softmax", "layer_norm_affine", "rms_norm", "max",   "sum",          "mean",      "multiply",
+      "less",    "dropout",           "permute",  "index", "broadcast_to", "pack_mask", "reshape"};
+  for_each_case(12, {.operations = 7, .only = rows}, 1, [](const Case& drawn, Random& random) {
+    check_reference(drawn, random);
+    // Derivatives bring the sums down the columns.
+    const dj::Function function =
+        drawn.levels.empty() ? with_derivatives(drawn.program) : whole(drawn);
+    const dj::Compiled fused = compile(
+        function, {.specialize = random.pick({dj::Specialize::never, dj::Specialize::always})});
+    Placement placement(drawn.arguments, &random);
+    if (random.one_in(2)) placement.give_outputs(fused, random);
+    INFO(placement.describe());
+    const Arrays expected = Placement(drawn.arguments).call(compile(function, {.fuse = false}));
+    CHECK(mismatch(expected, placement.call(fused)) == no_mismatch);
+    CHECK(placement.intact());
+  });
+}
+
 TEST_CASE("vmap equals the loop, bit for bit", "[laws]") {
   for_each_case(16, {.levels = 1, .elements = 2500}, 3, [](const Case& drawn, Random& random) {
     check_loop(random.one_in(2) ? traced(drawn.program) : with_derivatives(drawn.program),

@@ -144,15 +144,21 @@ std::optional<Expr> Builder::fold_arithmetic(Op op, Expr a, Expr b) {
         return ramp(operand(a, 0) + b, operand(a, 1));
       }
       break;
+    case Op::subtract:
+      if (left && right) return a.like(bits(left) - bits(right));
+      if (right == 0) return a;
+      break;
     case Op::multiply:
       if (left && right) return a.like(bits(left) * bits(right));
       if (left == 0 || right == 1) return a;
       if (right == 0 || left == 1) return b;
       break;
     case Op::divide:
+      if (left && right > 0) return a.like(*left / *right);
       if (right == 1) return a;
       break;
     case Op::remainder:
+      if (left && right > 0) return a.like(*left % *right);
       if (right == 1) return a.like(0);
       break;
     case Op::less:

@@ -55,10 +55,10 @@ class Passes {
  private:
   void gather(std::size_t index, const std::vector<Ref>& roots) {
     Pass& pass = passes_[index];
-    std::vector<bool> needed(kernel_.instructions.size());
-    for (const Ref root : roots) needed[root] = true;
-    for (Ref ref = needed.size(); ref-- > 0;) {
-      if (!needed[ref] || kernel_[ref].rate < Rate::element) continue;
+    needed_.assign(kernel_.instructions.size(), false);
+    for (const Ref root : roots) needed_[root] = true;
+    for (Ref ref = needed_.size(); ref-- > 0;) {
+      if (!needed_[ref] || kernel_[ref].rate < Rate::element) continue;
       if (first_pass_[ref] && is_worth_holding(ref)) {
         if (!held_[ref]) passes_[*first_pass_[ref]].held.push_back(ref);
         held_[ref] = true;
@@ -67,14 +67,14 @@ class Passes {
       }
       if (!first_pass_[ref]) first_pass_[ref] = index;
       pass.instructions.push_back(ref);
-      for (const Ref operand : kernel_[ref].operands) needed[operand] = true;
+      for (const Ref operand : kernel_[ref].operands) needed_[operand] = true;
     }
     std::ranges::reverse(pass.instructions);
   }
 
   bool is_worth_holding(Ref ref) const {
     if (holding_ == Holding::nothing || kernel_[ref].type == Scalar::pair) return false;
-    int budget = 2;  // Holding takes a store and a load.
+    int budget = 3;  // About what a store and a load cost, or a register.
     return held_[ref] || !is_cheap(ref, budget);
   }
 
@@ -94,7 +94,7 @@ class Passes {
       case Op::select:
         // A mask is held as bits, which take less room than what they select.
         return std::ranges::all_of(instruction.operands, [&](Ref operand) {
-          return kernel_[operand].rate < Rate::element || held_[operand] ||
+          return kernel_[operand].rate < Rate::element || held_[operand] || needed_[operand] ||
                  kernel_[operand].type == Scalar::boolean || is_cheap(operand, budget);
         });
       default: return false;
@@ -105,6 +105,7 @@ class Passes {
   Holding holding_;
   std::vector<std::optional<std::size_t>> first_pass_;  ///< The first to compute an instruction.
   std::vector<bool> held_;
+  std::vector<bool> needed_;  ///< By the pass that is being gathered.
   std::vector<Pass> passes_;
 };
 

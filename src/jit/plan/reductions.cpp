@@ -1,6 +1,7 @@
 #include "jit/plan/reductions.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "jit/plan/index_map.hpp"
 #include "jit/tensor/shapes.hpp"
@@ -31,6 +32,9 @@ class Stager {
       if (!live_[id]) continue;
       Node node = traced_[id];
       node.operands = operands_of(node, moved_to);
+      for (NodeId& operand : node.operands) {
+        if (const auto found = full_.find(operand); found != full_.end()) operand = found->second;
+      }
       moved_to[id] = stage(node, feeds_[id]);
     }
     for (const NodeId id : traced_.inputs) staged_.graph.inputs.push_back(moved_to[id]);
@@ -181,7 +185,8 @@ class Stager {
   NodeId along(const Node& like, NodeId x, std::size_t axis, bool feeds) {
     const bool fuses = is_row(type(x).shape, axis) && (feeds || rows(x).axis == axis);
     if (!fuses) return in_blocks(like, x, axis);
-    if (rows(x).axis != axis || rows(x).reductions.size() == max_row_reductions) x = settled(x);
+    if (rows(x).reductions.size() == max_row_reductions) full_.emplace(x, settled(x));
+    if (rows(x).axis != axis || full_.contains(x)) x = settled(x);
 
     const NodeId id = add(reduction(like, x, axis, Form::row));
     staged_.rows[id] = {united(rows(x).reductions, {id}), type(x).shape[axis]};
@@ -223,6 +228,9 @@ class Stager {
   std::vector<bool> live_;
   std::vector<bool> feeds_;         ///< Whether pointwise work uses a node, or a view of it.
   std::vector<Shape> row_domains_;  ///< The shapes that row reductions run over.
+  /// Values with all the row reductions that a kernel may have, and their copies in memory. Later
+  /// work starts afresh from those.
+  std::map<NodeId, NodeId> full_;
   StagedGraph staged_;
 };
 

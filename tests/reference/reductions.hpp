@@ -1,0 +1,15 @@
+#pragma once
+
+// Reductions, softmax and the norms, each from its definition and in long double.
+
+#include "reference/array.hpp"
+
+namespace reference {
+
+Array sum(const Array& x, const Shape& dims, bool keepdim);
+Array largest(const Array& x, const Shape& dims, bool keepdim);
+Array softmax(const Array& x, std::int64_t dim, bool logarithm);
+/// Over the last `axes` axes: layer norm if it `centres`, and otherwise RMS norm.
+Array normalized(const Array& x, std::size_t axes, bool centres, double eps);
+
+}  // namespace reference
