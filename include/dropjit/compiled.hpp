@@ -32,6 +32,9 @@ struct CallOptions {
   void* stream = nullptr;  ///< The `CUstream` to launch on. The default stream if null.
   /// The device of a call that has no data tensor to decide it. The CPU if absent.
   std::optional<Device> device{};
+  /// The size of the host's own OpenMP team. The call uses no more threads, and leaves the team as
+  /// it is. It has no effect on a runtime with a `parallel_for`.
+  std::optional<int> openmp_team{};
 };
 
 /// One kernel, as text and as what the compiler made of it.

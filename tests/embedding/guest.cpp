@@ -1,6 +1,8 @@
 // What a host may expect of the library: its hooks are used, and the rest of it is left alone.
 
 #include <ctime>
+#include <filesystem>
+#include <set>
 #include <thread>
 
 #include "embedding/allocations.hpp"
@@ -150,6 +152,28 @@ TEST_CASE("calls from inside the host's own OpenMP region work, and allocate not
   CHECK(jobs[0].is_right(0));
   CHECK(jobs[1].is_right(1));
   CHECK(allocations == 0);
+}
+
+TEST_CASE("a call keeps to the size of the host's OpenMP team") {
+  const Job job(dj::Runtime({.threads = 8}));
+  const auto thread_ids = [] {
+    return std::set<std::filesystem::path>(std::filesystem::directory_iterator("/proc/self/task"),
+                                           {});
+  };
+  // A new thread has no team yet, so each worker that a call uses is a new thread too.
+  const auto workers_started = [&](int team) {
+    std::ptrdiff_t started = -1;
+    std::thread([&] {
+      const auto before = thread_ids();
+      job.function.call_into(job.y, {dj::key(team), job.x, 0.5}, {.openmp_team = team});
+      started = std::ranges::count_if(thread_ids(), [&](auto& id) { return !before.contains(id); });
+    }).join();
+    CHECK(job.is_right(team));
+    return started;
+  };
+  CHECK(workers_started(1) == 0);
+  CHECK(workers_started(3) == 2);
+  CHECK_THROWS_AS(job.function.call({dj::key(1), job.x, 0.5}, {.openmp_team = 0}), dj::ValueError);
 }
 
 TEST_CASE("an idle runtime uses no CPU") {

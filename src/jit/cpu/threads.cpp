@@ -19,6 +19,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// The size that a `TeamScope` has set, or 0.
+thread_local int host_team = 0;
+
 /// The number that `stream` holds next, or 0 if it holds "max" or nothing.
 std::int64_t next_number(std::istream& stream) {
   std::string word;
@@ -79,15 +82,20 @@ int available_cores() {
 ParallelFor openmp_parallel_for(int threads) {
   return
       [threads, forked = forked_without_exec()](int count, const std::function<void(int)>& task) {
-        if (forked || DelayFork::in_child() || omp_in_parallel() != 0) {
+        const int team = host_team != 0 ? host_team : threads;
+        if (team == 1 || forked || DelayFork::in_child() || omp_in_parallel() != 0) {
           for (int index = 0; index < count; ++index) task(index);
           return;
         }
     // Always the whole team: libgomp ends the threads that a smaller one leaves out, and allocates
     // whenever the size changes.
-#pragma omp parallel for num_threads(threads) schedule(static, 1)
+#pragma omp parallel for num_threads(team) schedule(static, 1)
         for (int index = 0; index < count; ++index) task(index);
       };
 }
+
+TeamScope::TeamScope(int size) : previous_(host_team) { host_team = size; }
+
+TeamScope::~TeamScope() { host_team = previous_; }
 
 }  // namespace dropjit::jit::cpu

@@ -12,4 +12,16 @@ int available_cores();
 /// has lost those threads.
 ParallelFor openmp_parallel_for(int threads);
 
+/// While it lives, this thread's OpenMP tasks go to a team of `size`, whatever `threads` was.
+class TeamScope {
+ public:
+  explicit TeamScope(int size);
+  ~TeamScope();
+  TeamScope(const TeamScope&) = delete;
+  TeamScope& operator=(const TeamScope&) = delete;
+
+ private:
+  int previous_;
+};
+
 }  // namespace dropjit::jit::cpu

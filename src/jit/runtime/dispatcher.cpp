@@ -2,6 +2,7 @@
 
 #include "jit/cpu/llvm.hpp"
 #include "jit/cpu/printer.hpp"
+#include "jit/cpu/threads.hpp"
 #include "jit/cuda/cuda.hpp"
 #include "jit/float_mode.hpp"
 #include "jit/graph/trace.hpp"
@@ -190,6 +191,11 @@ std::shared_ptr<Executable> Dispatcher::resolve(const Request& request, const Si
 }
 
 Tensors Dispatcher::call(const Request& request) {
+  std::optional<cpu::TeamScope> team;
+  if (const std::optional<int> size = request.options.openmp_team) {
+    if (*size < 1) fail("{}: openmp_team must be at least 1, got {}", options_.name, *size);
+    team.emplace(*size);
+  }
   const Signature signature(options_.name, request);
   Kernels kernels;
   const std::shared_ptr<Executable> executable = resolve(request, signature, kernels, false);
