@@ -33,3 +33,11 @@ check_linker_flag(CXX -fuse-ld=lld DROPJIT_HAVE_LLD)
 if(DROPJIT_HAVE_LLD AND NOT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
   add_link_options(-fuse-ld=lld)
 endif()
+
+# For code on every call's path. GCC's default tuning clears each small array there with the slow
+# `rep stos`. This one uses plain stores, needs no newer instruction, and is known to clang-tidy.
+function(dropjit_tune_for_calls target)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    target_compile_options(${target} PRIVATE -mtune=skylake)
+  endif()
+endfunction()

@@ -31,10 +31,6 @@ add_subdirectory(jit)
 add_subdirectory(rules)
 add_subdirectory(c)
 
-# These are on every call's path. GCC's default tuning clears each small array there with the slow
-# `rep stos`. This one uses plain stores, needs no newer instruction, and is known to clang-tidy.
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  foreach(stage c runtime tensor)
-    target_compile_options(dropjit_${stage} PRIVATE -mtune=skylake)
-  endforeach()
-endif()
+foreach(stage c runtime tensor)
+  dropjit_tune_for_calls(dropjit_${stage})
+endforeach()

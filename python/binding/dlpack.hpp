@@ -1,0 +1,26 @@
+#pragma once
+
+// DLPack: its descriptions of tensors, and the arrays of any library that speaks it.
+
+#include <nanobind/ndarray.h>
+
+#include "arrays.hpp"
+
+namespace dropjit::python::dlpack {
+
+/// A view of what `described` describes.
+Tensor to_tensor(const nb::dlpack::dltensor& described, ViewOptions options);
+
+/// The description of `tensor`. It points at the tensor's shape and strides.
+nb::dlpack::dltensor describe(const Tensor& tensor);
+
+/// A view of an object that has `__dlpack__`. On a GPU it is ready for the default stream.
+Tensor view(nb::handle object);
+
+/// `result` as an array of the library that `model` comes from.
+nb::object wrap(const Tensor& result, nb::handle model);
+
+/// Waits until a CUDA stream has done its work.
+void synchronize(Device device, void* stream);
+
+}  // namespace dropjit::python::dlpack

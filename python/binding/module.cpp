@@ -1,0 +1,37 @@
+// dropjit._core: the library's public API for flat lists of arrays. python/dropjit is its face.
+
+#include <dropjit/error.hpp>
+
+#include "numpy.hpp"
+#include "operations.hpp"
+#include "program.hpp"
+#include "transforms.hpp"
+#include "values.hpp"
+
+NB_MODULE(_core, module) {
+  using namespace dropjit::python;
+
+  // What a daemon thread or another library's cache still holds at exit is no leak to print about.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const dropjit::Error&) {
+      raise_current_exception();
+    }
+  });
+
+  numpy::initialize();
+  bind_values(module);
+  bind_operations(module);
+  bind_transforms(module);
+  bind_program(module);
+  module.attr("__version__") = DROPJIT_VERSION;
+  module.def(
+      "is_operand",
+      [](nb::handle object) {
+        return nb::isinstance<dropjit::Value>(object) || kind_of(object) != Kind::none ||
+               read_scalar(object);
+      },
+      nb::arg("object").none());
+}

@@ -1,0 +1,110 @@
+#include "numpy.hpp"
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
+#include <numpy/arrayscalars.h>
+
+namespace dropjit::python::numpy {
+namespace {
+
+constexpr std::array<std::pair<int, DType>, 12> type_numbers = {{
+    {NPY_FLOAT32, DType::float32},
+    {NPY_UINT64, DType::uint64},
+    {NPY_FLOAT64, DType::float64},
+    {NPY_FLOAT16, DType::float16},
+    {NPY_BOOL, DType::boolean},
+    {NPY_UINT8, DType::uint8},
+    {NPY_INT8, DType::int8},
+    {NPY_INT16, DType::int16},
+    {NPY_INT32, DType::int32},
+    {NPY_INT64, DType::int64},
+    {NPY_LONGLONG, DType::int64},
+    {NPY_ULONGLONG, DType::uint64},
+}};
+
+PyArray_Descr* bfloat16_descriptor() {
+  static Imported scalar_type("ml_dtypes", "bfloat16");
+  static PyArray_Descr* descriptor = nullptr;
+  if (descriptor == nullptr && PyArray_DescrConverter(scalar_type.get().ptr(), &descriptor) == 0) {
+    throw nb::python_error();
+  }
+  return descriptor;
+}
+
+DType read_dtype(PyArray_Descr* descriptor) {
+  if (PyDataType_ISNOTSWAPPED(descriptor)) {
+    for (const auto& [number, dtype] : type_numbers) {
+      if (number == descriptor->type_num) return dtype;
+    }
+    if (PyDataType_ISUSERDEF(descriptor) &&
+        descriptor->type_num == bfloat16_descriptor()->type_num) {
+      return DType::bfloat16;
+    }
+  }
+  throw TypeError(std::string("dropjit has no dtype ") +
+                  nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str());
+}
+
+/// A new reference.
+PyArray_Descr* descriptor_of(DType dtype) {
+  for (const auto& [number, known] : type_numbers) {
+    if (known == dtype) return PyArray_DescrFromType(number);
+  }
+  PyArray_Descr* descriptor = bfloat16_descriptor();
+  Py_INCREF(reinterpret_cast<PyObject*>(descriptor));
+  return descriptor;
+}
+
+}  // namespace
+
+void initialize() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+bool is_array(nb::handle object) { return PyArray_Check(object.ptr()); }
+
+nb::object plain_number(nb::handle object) {
+  PyObject* number = object.ptr();
+  if (!PyArray_IsScalar(number, Generic)) return {};
+  if (PyArray_IsScalar(number, Bool)) return nb::bool_(object);
+  if (PyArray_IsScalar(number, Integer)) return checked(PyNumber_Long(number));
+  if (PyArray_IsScalar(number, Floating) || Py_TYPE(number) == bfloat16_descriptor()->typeobj) {
+    return checked(PyNumber_Float(number));
+  }
+  return {};
+}
+
+Tensor view(nb::handle object, Lifetime lifetime) {
+  auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  const DType dtype = read_dtype(PyArray_DESCR(array));
+  const auto rank = static_cast<std::size_t>(PyArray_NDIM(array));
+  const Shape shape(std::span(PyArray_DIMS(array), rank));
+
+  ViewOptions options{.read_only = !PyArray_ISWRITEABLE(array)};
+  if (!PyArray_IS_C_CONTIGUOUS(array)) {
+    Strides& strides = options.strides.emplace(std::span(PyArray_STRIDES(array), rank));
+    const std::int64_t bytes = PyArray_ITEMSIZE(array);
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      if (shape[axis] > 1 && strides[axis] % bytes != 0) {
+        throw ValueError("a stride of " + std::to_string(strides[axis]) +
+                         " bytes is no whole number of " + to_string(dtype) + " elements");
+      }
+      strides[axis] /= bytes;
+    }
+  }
+  if (lifetime == Lifetime::program) options.owner = keep_alive(nb::borrow(object));
+  return {PyArray_DATA(array), dtype, shape, std::move(options)};
+}
+
+nb::object wrap(const Tensor& result) {
+  nb::object array = checked(PyArray_NewFromDescr(
+      &PyArray_Type, descriptor_of(result.dtype()), static_cast<int>(result.rank()),
+      result.shape().begin(), nullptr, result.data(), NPY_ARRAY_CARRAY, nullptr));
+  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array.ptr()),
+                            as_capsule(result.owner()).release().ptr()) < 0) {
+    throw nb::python_error();
+  }
+  return array;
+}
+
+}  // namespace dropjit::python::numpy

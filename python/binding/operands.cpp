@@ -1,0 +1,82 @@
+#include "operands.hpp"
+
+#include "dlpack.hpp"
+#include "pytorch.hpp"
+
+namespace dropjit::python {
+namespace {
+
+/// Runs `read`, and says in its errors which operand it was reading.
+template <class Read>
+void reading(const std::string& program, const char* noun, Py_ssize_t index, const Read& read) {
+  const auto placed = [&](const Error& error) {
+    return program + ": " + noun + " " + std::to_string(index) + ": " + error.what();
+  };
+  try {
+    read();
+  } catch (const TypeError& error) {
+    throw TypeError(placed(error));
+  } catch (const ValueError& error) {
+    throw ValueError(placed(error));
+  }
+}
+
+}  // namespace
+
+Operands::Operands(const std::string& program, nb::handle arguments, nb::handle outputs)
+    : outputs_(outputs), output_count_(outputs ? Py_SIZE(outputs.ptr()) : 0) {
+  const Py_ssize_t count = Py_SIZE(arguments.ptr());
+  tensors_.reserve(count + output_count_);  // Arguments point into it.
+  arguments_.reserve(count);
+  for (Py_ssize_t index = 0; index < output_count_; ++index) {
+    const nb::handle object = PyTuple_GetItem(outputs.ptr(), index);
+    reading(program, "output", index, [&] { add(object, kind_of(object), true); });
+  }
+  for (Py_ssize_t index = 0; is_flat_ && index < count; ++index) {
+    const nb::handle object = PyTuple_GetItem(arguments.ptr(), index);
+    reading(program, "argument", index, [&] {
+      if (const Kind kind = kind_of(object); kind != Kind::none) {
+        arguments_.emplace_back(add(object, kind, false));
+      } else if (const std::optional<Argument> scalar = read_scalar(object)) {
+        arguments_.push_back(*scalar);
+      } else {
+        is_flat_ = false;
+      }
+    });
+  }
+  if (lead_.say == Say::device_key) options_.device = lead_.device;
+  if (pytorch_data_) pytorch::adopt_settings(pytorch_data_, lead_.device, options_);
+}
+
+const Tensor& Operands::add(nb::handle object, Kind kind, bool is_output) {
+  const Tensor& tensor = tensors_.emplace_back(view_of(object, kind, Lifetime::call));
+  const bool on_gpu = tensor.device().kind == DeviceKind::cuda;
+  const bool is_key = tensor.dtype() == DType::uint64 || tensor.dtype() == DType::saved_key;
+  const Say key_say = on_gpu ? Say::device_key : Say::host_key;
+  const Say say = is_output ? Say::output : is_key ? key_say : Say::data;
+
+  if (say > lead_.say) lead_ = {say, kind, object, tensor.device()};
+  if (kind == Kind::pytorch && say != Say::host_key && (on_gpu || !pytorch_data_)) {
+    pytorch_data_ = object;
+  }
+  has_foreign_gpu_array_ = has_foreign_gpu_array_ || (on_gpu && kind == Kind::dlpack);
+  return tensor;
+}
+
+// DLPack can make an array ready for a stream, but cannot tell its library when we are done with
+// it. So a call on such an array is synchronous.
+void Operands::before_run() const {
+  if (has_foreign_gpu_array_ && options_.stream != nullptr) {
+    dlpack::synchronize(lead_.device, nullptr);
+  }
+}
+
+void Operands::after_run() const {
+  if (has_foreign_gpu_array_) dlpack::synchronize(lead_.device, options_.stream);
+  for (Py_ssize_t index = 0; index < output_count_; ++index) {
+    const nb::handle output = PyTuple_GetItem(outputs_.ptr(), index);
+    if (kind_of(output) == Kind::pytorch) pytorch::mark_written(output);
+  }
+}
+
+}  // namespace dropjit::python

@@ -1,0 +1,193 @@
+// A warm call goes from Python's call slot to the kernel and back without running any Python.
+
+#include "program.hpp"
+
+#include <dropjit/runtime.hpp>
+
+#include "operands.hpp"
+#include "pytorch.hpp"
+#include "values.hpp"
+
+namespace dropjit::python {
+namespace {
+
+/// The second has PyTorch's CUDA allocator. Each starts on first use, under the GIL, and is never
+/// destroyed, since daemon threads may be in a call while the process exits.
+std::array<const Runtime*, 2> runtimes{};
+
+const Runtime& runtime(bool pytorch_memory) {
+  const Runtime*& slot = runtimes[pytorch_memory ? 1 : 0];
+  if (slot == nullptr) {
+    slot = new Runtime({.allocator = pytorch_memory ? pytorch::allocate : Allocator()});
+  }
+  return *slot;
+}
+
+/// How the flat results are handed back. `dropjit._jit` has the same numbers.
+enum class Returns : std::uint8_t { one, tuple, other };
+
+/// The native half of `dropjit.Compiled`. It holds no reference to Python: the function lives in
+/// the instance's dictionary, where the garbage collector sees it.
+struct Program {
+  JitOptions options;
+  Returns returns = Returns::other;
+  std::array<std::optional<Compiled>, 2> compiled{};
+};
+
+const Compiled& compiled_for(nb::handle self, const Operands& operands) {
+  Program& program = *nb::inst_ptr<Program>(self);
+  const bool pytorch_memory = operands.wants_pytorch_memory();
+  std::optional<Compiled>& slot = program.compiled[pytorch_memory ? 1 : 0];
+  if (!slot) {
+    const auto body = [self](const Values& arguments) {
+      const HeldGil gil;
+      return trace(nb::getattr(self, "_trace"), arguments);
+    };
+    slot = runtime(pytorch_memory).jit(body, program.options);
+  }
+  return *slot;
+}
+
+/// Runs a call. `out` is an array, a tuple of them, or null. Gives no object if it is not flat.
+nb::object run(nb::handle self, nb::handle arguments, PyObject* out) {
+  const Program& program = *nb::inst_ptr<Program>(self);
+  const nb::object outputs = out == nullptr       ? nb::object()
+                             : PyTuple_Check(out) ? nb::borrow(out)
+                                                  : checked(PyTuple_Pack(1, out));
+  const Operands operands(program.options.name, arguments, outputs);
+  if (!operands.is_flat()) return {};
+  const Compiled& compiled = compiled_for(self, operands);
+
+  Tensors results;
+  operands.before_run();
+  {
+    const ReleasedGil released;
+    if (out != nullptr) {
+      compiled.call_into(operands.outputs(), operands.arguments(), operands.options());
+    } else {
+      results = compiled.call(operands.arguments(), operands.options());
+    }
+  }
+  operands.after_run();
+
+  if (out != nullptr) return nb::borrow(out);
+  if (program.returns == Returns::one) return operands.to_result(std::move(results[0]));
+  nb::object arrays = checked(PyTuple_New(std::ssize(results)));
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    PyTuple_SetItem(arrays.ptr(), static_cast<Py_ssize_t>(index),
+                    operands.to_result(std::move(results[index])).release().ptr());
+  }
+  return program.returns == Returns::tuple ? arrays : invoke(nb::getattr(self, "_rebuild"), arrays);
+}
+
+PyObject* call(PyObject* self, PyObject* arguments, PyObject* keywords) try {
+  if (!nb::inst_ready(self)) throw TypeError("a compiled function must come from dropjit.jit");
+  PyObject* out = keywords != nullptr ? PyDict_GetItemString(keywords, "out") : nullptr;
+  const bool has_others = keywords != nullptr && PyDict_Size(keywords) > (out != nullptr ? 1 : 0);
+  if (!has_others && !is_tracing()) {
+    nb::object result = run(self, arguments, out != Py_None ? out : nullptr);
+    if (result.is_valid()) return result.release().ptr();
+  }
+  const nb::object general = nb::getattr(self, "_call_general");
+  return parked_on_exit([&] { return PyObject_Call(general.ptr(), arguments, keywords); });
+} catch (const std::exception&) {
+  raise_current_exception();
+  return nullptr;
+}
+
+/// Gives `question` the compiled function and the operands, without the GIL.
+template <class Question>
+auto ask(nb::handle self, const nb::tuple& arguments, const nb::tuple& outputs,
+         const Question& question) {
+  const Operands operands(nb::cast<const Program&>(self).options.name, arguments, outputs);
+  if (!operands.is_flat()) throw TypeError("an argument is neither an array nor a number");
+  const Compiled& compiled = compiled_for(self, operands);
+  const ReleasedGil released;
+  return question(compiled, operands);
+}
+
+Target target_named(const std::string& name) {
+  if (name == "cpu") return Target::cpu();
+  if (name == "cuda") return Target::cuda();
+  return name.starts_with("sm_") ? Target::cuda(name) : Target::cpu(name);
+}
+
+void prepare(nb::handle self, const nb::tuple& arguments, const nb::tuple& outputs) {
+  ask(self, arguments, outputs, [](const Compiled& compiled, const Operands& operands) {
+    compiled.prepare(operands.arguments(), operands.outputs(), operands.options());
+  });
+}
+
+std::vector<std::string> source(nb::handle self, const nb::tuple& arguments,
+                                const std::string& target) {
+  return ask(self, arguments, {}, [&](const Compiled& compiled, const Operands& operands) {
+    return compiled.source(operands.arguments(), target_named(target));
+  });
+}
+
+nb::list build(nb::handle self, const nb::tuple& arguments, const std::string& target) {
+  const auto question = [&](const Compiled& compiled, const Operands& operands) {
+    return compiled.build(operands.arguments(), target_named(target));
+  };
+  nb::list binaries;
+  for (const KernelImage& image : ask(self, arguments, {}, question)) {
+    binaries.append(nb::bytes(image.binary.data(), image.binary.size()));
+  }
+  return binaries;
+}
+
+nb::list result_types(nb::handle self, const nb::tuple& arguments) {
+  const auto question = [](const Compiled& compiled, const Operands& operands) {
+    return compiled.result_types(operands.arguments());
+  };
+  nb::list types;
+  for (const auto& [dtype, shape] : ask(self, arguments, {}, question)) {
+    types.append(nb::make_tuple(to_string(dtype), to_tuple(shape)));
+  }
+  return types;
+}
+
+nb::dict stats() {
+  constexpr std::array<std::pair<const char*, std::uint64_t Stats::*>, 11> counters = {{
+      {"traces", &Stats::traces},
+      {"launches", &Stats::launches},
+      {"compiles", &Stats::compiles},
+      {"memory_hits", &Stats::memory_hits},
+      {"disk_hits", &Stats::disk_hits},
+      {"loaded_kernels", &Stats::loaded_kernels},
+      {"evictions", &Stats::evictions},
+      {"disk_writes", &Stats::disk_writes},
+      {"disk_evictions", &Stats::disk_evictions},
+      {"damaged_entries", &Stats::damaged_entries},
+      {"disk_errors", &Stats::disk_errors},
+  }};
+  const Stats own = runtime(false).stats();
+  const Stats other = runtimes[1] != nullptr ? runtimes[1]->stats() : Stats();
+  nb::dict totals;
+  for (const auto& [name, counter] : counters) totals[name] = own.*counter + other.*counter;
+  const std::string& error = (own.last_disk_error.empty() ? other : own).last_disk_error;
+  totals["last_disk_error"] = checked(PyUnicode_DecodeFSDefault(error.c_str()));
+  return totals;
+}
+
+}  // namespace
+
+void bind_program(nb::module_& module) {
+  static std::array<PyType_Slot, 2> slots = {{{Py_tp_call, reinterpret_cast<void*>(call)}, {}}};
+  nb::class_<Program>(module, "Program", nb::type_slots(slots.data()))
+      .def("__init__",
+           [](Program* self, std::string name, int specialize, bool fuse) {
+             new (self) Program{{.name = std::move(name),
+                                 .specialize = static_cast<Specialize>(specialize),
+                                 .fuse = fuse}};
+           })
+      .def("_set_returns",
+           [](Program& self, int returns) { self.returns = static_cast<Returns>(returns); })
+      .def("_prepare", prepare)
+      .def("_source", source)
+      .def("_build", build)
+      .def("_result_types", result_types);
+  module.def("stats", stats, "The counters of what this process has traced, compiled and run.");
+}
+
+}  // namespace dropjit::python

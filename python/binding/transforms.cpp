@@ -1,0 +1,58 @@
+#include "transforms.hpp"
+
+#include <dropjit/transforms.hpp>
+
+#include "values.hpp"
+
+namespace dropjit::python {
+namespace {
+
+using AxisList = std::vector<std::optional<int>>;
+
+/// It does not own `function`, and needs not: no transform here outlives the call that made it.
+Function borrowed(nb::handle function) {
+  return [function](const Values& arguments) { return trace(function, arguments); };
+}
+
+nb::list apply_vmap(nb::handle function, nb::handle arguments, AxisList in_dims,
+                    std::variant<int, AxisList> out_dims, int randomness,
+                    std::optional<std::int64_t> batch_size) {
+  VmapOptions options{.in_dims = std::move(in_dims),
+                      .out_dims = std::visit([](auto& dims) { return BatchDims(dims); }, out_dims),
+                      .randomness = static_cast<Randomness>(randomness),
+                      .batch_size = batch_size};
+  return to_list(vmap(borrowed(function), std::move(options)).call(to_values(arguments)));
+}
+
+nb::tuple apply_vjp(nb::handle function, nb::handle primals) {
+  Vjp result = vjp(borrowed(function), to_values(primals));
+  return nb::make_tuple(to_list(result.outputs), std::move(result.pullback));
+}
+
+nb::tuple apply_jvp(nb::handle function, nb::handle primals, nb::handle tangents) {
+  const Jvp result = jvp(borrowed(function), to_values(primals), to_values(tangents));
+  return nb::make_tuple(to_list(result.outputs), to_list(result.tangents));
+}
+
+nb::list apply_grad(nb::handle function, nb::handle arguments, std::vector<int> argnums) {
+  return to_list(grad(borrowed(function), std::move(argnums)).call(to_values(arguments)));
+}
+
+nb::list apply_saved_key(nb::handle saved, nb::handle function) {
+  return to_list(with_saved_key(to_value(saved), borrowed(function)));
+}
+
+}  // namespace
+
+void bind_transforms(nb::module_& module) {
+  nb::class_<Function>(module, "Pullback").def("__call__", [](const Function& self, nb::handle of) {
+    return to_list(self.call(to_values(of)));
+  });
+  module.def("vmap", apply_vmap);
+  module.def("vjp", apply_vjp);
+  module.def("jvp", apply_jvp);
+  module.def("grad", apply_grad);
+  module.def("with_saved_key", apply_saved_key);
+}
+
+}  // namespace dropjit::python

@@ -1,0 +1,139 @@
+#include "values.hpp"
+
+#include <dropjit/operations.hpp>
+
+#include "arrays.hpp"
+
+namespace dropjit::python {
+namespace {
+
+thread_local int running_traces = 0;
+
+Value constant_of(const Argument& scalar) {
+  const std::uint64_t bits = scalar.words()[0];
+  if (scalar.dtype() == DType::float64) return std::bit_cast<double>(bits);
+  if (scalar.dtype() == DType::boolean) return bits != 0;
+  return static_cast<std::int64_t>(bits);
+}
+
+std::optional<Value> read_value(nb::handle operand) {
+  if (nb::isinstance<Value>(operand)) return nb::cast<Value>(operand);
+  if (const std::optional<Argument> scalar = read_scalar(operand)) return constant_of(*scalar);
+  const Kind kind = kind_of(operand);
+  if (kind == Kind::none) return std::nullopt;
+  return Value(view_of(operand, kind, Lifetime::program));
+}
+
+struct Operator {
+  const char* name;
+  const char* reflected;  ///< Null for comparisons, which Python mirrors by itself.
+  Value (*apply)(const Value&, const Value&);
+};
+
+constexpr std::array<Operator, 12> operators = {{{"__add__", "__radd__", operator+ },
+                                                  {"__sub__", "__rsub__", operator- },
+                                                   {"__mul__", "__rmul__", operator* },
+                                                    {"__truediv__", "__rtruediv__", operator/ },
+                                                     {"__and__", "__rand__", operator& },
+                                                      {"__or__", "__ror__", operator| },
+                                                       {"__eq__", nullptr, operator== },
+                                                        {"__ne__", nullptr, operator!= },
+                                                         {"__lt__", nullptr, operator<},
+                                                          {"__le__", nullptr, operator<= },
+                                                           {"__gt__", nullptr, operator> },
+                                                            {
+                                                                "__ge__",
+                                                                nullptr,
+                                                                operator>= },
+                                                           }};
+
+void bind_operator(nb::class_<Value>& type, const Operator& binary, bool reflected) {
+  type.def(
+      reflected ? binary.reflected : binary.name,
+      [apply = binary.apply, reflected](const Value& self, nb::handle operand) -> nb::object {
+        const std::optional<Value> other = read_value(operand);
+        if (!other) return nb::not_implemented();
+        return nb::cast(reflected ? apply(*other, self) : apply(self, *other));
+      },
+      nb::arg("other").none());
+}
+
+std::int64_t first_extent(const Value& value) {
+  if (value.rank() == 0) throw TypeError("a value of rank 0 has no length");
+  return value.shape()[0];
+}
+
+}  // namespace
+
+bool is_tracing() { return running_traces > 0; }
+
+Values trace(nb::handle function, const Values& arguments) {
+  struct Running {
+    Running() { ++running_traces; }
+    ~Running() { --running_traces; }
+  } const running;
+  return to_values(invoke(function, to_list(arguments)));
+}
+
+Value to_value(nb::handle operand) {
+  if (std::optional<Value> value = read_value(operand)) return *value;
+  throw TypeError("expected an array, a number or a traced value, got " + class_name(operand));
+}
+
+Values to_values(nb::handle operands) {
+  Values values;
+  for (const nb::handle operand : operands) values.push_back(to_value(operand));
+  return values;
+}
+
+nb::list to_list(const Values& values) {
+  nb::list list;
+  for (const Value& value : values) list.append(value.defined() ? nb::cast(value) : nb::none());
+  return list;
+}
+
+void bind_values(nb::module_& module) {
+  nb::class_<Value> type(module, "Value",
+                         "An array inside a function that is being traced: a dtype and a shape.");
+  type.def_prop_ro("dtype", [](const Value& self) { return to_string(self.dtype()); })
+      .def_prop_ro("shape", [](const Value& self) { return to_tuple(self.shape()); })
+      .def_prop_ro("ndim", &Value::rank)
+      .def("__getitem__", &Value::operator[])
+      .def("__len__", first_extent)
+      .def("__iter__",
+           [](const Value& self) {
+             Values slices(first_extent(self));
+             for (std::size_t index = 0; index < slices.size(); ++index) {
+               slices[index] = self[static_cast<std::int64_t>(index)];
+             }
+             return nb::iter(to_list(slices));
+           })
+      .def("__neg__", [](const Value& self) { return -self; })
+      .def("__invert__", [](const Value& self) { return !self; })
+      .def("__abs__", [](const Value& self) { return abs(self); })
+      .def("__repr__", [](const Value& self) {
+        return "Value(" + to_string(self.dtype()) + to_string(self.shape()) + ")";
+      });
+  for (const Operator& binary : operators) {
+    bind_operator(type, binary, false);
+    if (binary.reflected != nullptr) bind_operator(type, binary, true);
+  }
+  for (const char* conversion : {"__bool__", "__float__", "__int__", "__array__"}) {
+    type.def(conversion, [](const Value&, const nb::args&, const nb::kwargs&) {
+      throw TypeError(
+          "a traced value has no data yet: use dropjit's operations on it, such as where, or let "
+          "the function capture the number instead of taking it as an argument");
+    });
+  }
+  type.attr("__array_ufunc__") = nb::none();  // NumPy then leaves `array + value` to us.
+
+  nb::class_<SavedKey>(module, "SavedKey", "Keys that `save_key` sealed for `with_saved_key`.")
+      .def("__repr__", [](const SavedKey& self) {
+        return "SavedKey(" + to_string(self.keys.shape()) + ", " + to_string(self.keys.device()) +
+               ")";
+      });
+
+  module.def("is_tracing", is_tracing);
+}
+
+}  // namespace dropjit::python

@@ -1,0 +1,61 @@
+"""The Python half of dlpack.cpp: arrays of libraries that dropjit knows only through DLPack."""
+
+import ctypes
+import functools
+import sys
+from typing import Any
+
+import numpy as np
+
+_CUDA, _CUDA_MANAGED = 2, 13
+_LEGACY_DEFAULT_STREAM = 1
+
+
+def _is_on_gpu(array: Any) -> bool:
+    return array.__dlpack_device__()[0] in (_CUDA, _CUDA_MANAGED)
+
+
+def export_capsule(array: Any) -> Any:
+    stream = _LEGACY_DEFAULT_STREAM if _is_on_gpu(array) else None
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:  # The library predates DLPack 1.0.
+        return array.__dlpack__(stream=stream)
+
+
+def import_like(result: Any, model: Any) -> Any:
+    """`result` in the library of `model`. If that has no `from_dlpack`, in NumPy if it can."""
+    if hasattr(model, "__array_namespace__"):
+        library = model.__array_namespace__()
+    else:
+        library = sys.modules.get(type(model).__module__.partition(".")[0])
+    if hasattr(library, "from_dlpack"):
+        return library.from_dlpack(result)
+    return result if _is_on_gpu(result) else np.from_dlpack(result)
+
+
+@functools.cache
+def _driver() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
+
+
+def _call_driver(function: str, *arguments: Any) -> None:
+    status = getattr(_driver(), function)(*arguments)
+    if status != 0:
+        raise RuntimeError(f"CUDA: {function} failed with status {status}")
+
+
+@functools.cache
+def _primary_context(index: int) -> ctypes.c_void_p:
+    device, context = ctypes.c_int(), ctypes.c_void_p()
+    _call_driver("cuDeviceGet", ctypes.byref(device), index)
+    _call_driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
+    return context
+
+
+def synchronize(index: int, stream: int) -> None:
+    _call_driver("cuCtxPushCurrent_v2", _primary_context(index))
+    try:
+        _call_driver("cuStreamSynchronize", ctypes.c_void_p(stream))
+    finally:
+        _call_driver("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))

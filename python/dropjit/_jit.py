@@ -1,0 +1,132 @@
+"""Compiled functions. A call with flat arguments never comes through here: see program.cpp."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal
+
+from . import _core, _settings
+from ._tree import LEAF, Structure, flatten, unflatten
+
+Specialize = Literal["automatic", "always", "never"]
+
+_RETURNS_ONE, _RETURNS_TUPLE, _RETURNS_OTHER = range(3)
+
+
+class Compiled(_core.Program):
+    """A function that is traced and compiled when it first meets each set of dtypes and layouts.
+
+    Call it with the function's arguments. `out=` takes the array or arrays to write to.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], name: str, specialize: int, fuse: bool
+    ) -> None:
+        super().__init__(name, specialize, fuse)
+        self._function = function
+        self._options = (name, specialize, fuse)
+        self._results: dict[int, Structure] = {}  # By their number, which is all that a call tells.
+        self._variants: dict[Structure, Compiled] = {}
+
+    def __repr__(self) -> str:
+        return f"<dropjit.Compiled {self._options[0]}>"
+
+    def prepare(self, *args: Any, out: Any = None, **kwargs: Any) -> None:
+        """Compiles and loads what this call needs, and runs nothing."""
+        variant, leaves = self._flat_form(args, kwargs)
+        variant._prepare(leaves, tuple(flatten(out)[0]))
+
+    def result_types(self, *args: Any, **kwargs: Any) -> list[tuple[str, tuple[int, ...]]]:
+        """The dtype and shape of each array that this call gives. Compiles nothing."""
+        variant, leaves = self._flat_form(args, kwargs)
+        return variant._result_types(leaves)
+
+    def source(self, *args: Any, target: str = "cpu", **kwargs: Any) -> list[str]:
+        """The text of each kernel, for "cpu", "cuda", a CPU level or an SM. Compiles nothing."""
+        variant, leaves = self._flat_form(args, kwargs)
+        return variant._source(leaves, target)
+
+    def build(self, *args: Any, target: str = "cpu", **kwargs: Any) -> list[bytes]:
+        """Each kernel's object file or CUBIN, through the disk cache. Needs no such device."""
+        variant, leaves = self._flat_form(args, kwargs)
+        return variant._build(leaves, target)
+
+    def _trace(self, values: list[_core.Value]) -> list[Any]:
+        leaves, structure = flatten(self._function(*values))
+        if self._results.setdefault(len(leaves), structure) != structure:
+            raise TypeError(
+                f"{self._options[0]}: the function's results are nested differently from before"
+            )
+        if len(self._results) > 1:
+            self._set_returns(_RETURNS_OTHER)
+        elif structure == LEAF:
+            self._set_returns(_RETURNS_ONE)
+        elif structure == Structure(tuple, None, (LEAF,) * len(leaves)):
+            self._set_returns(_RETURNS_TUPLE)
+        return leaves
+
+    def _rebuild(self, results: tuple[Any, ...]) -> Any:
+        return unflatten(self._results[len(results)], results)
+
+    def _flat_form(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple["Compiled", tuple[Any, ...]]:
+        """The function of flat arguments that serves this call, and those arguments."""
+        try:
+            leaves, structure = flatten((args, kwargs))
+        except TypeError as error:
+            raise TypeError(f"{self._options[0]}: {error}") from None
+        if any(isinstance(leaf, _core.Value) for leaf in leaves):
+            raise TypeError(f"{self._options[0]}: got a traced value, but its trace has ended")
+        if not kwargs and all(child == LEAF for child in structure.children[0].children):
+            return self, args
+        variant = self._variants.get(structure)
+        if variant is None:
+            flat = functools.partial(call_with_leaves, self._function, structure)
+            variant = self._variants.setdefault(structure, Compiled(flat, *self._options))
+        return variant, tuple(leaves)
+
+    def _call_general(self, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+        if _core.is_tracing():
+            if out is not None:
+                raise TypeError(f"{self._options[0]}: out= cannot be used inside a trace")
+            return self._function(*args, **kwargs)
+        variant, leaves = self._flat_form(args, kwargs)
+        if out is None:
+            return variant(*leaves)
+        variant(*leaves, out=tuple(flatten(out)[0]))
+        return out
+
+
+def call_with_leaves(function: Callable[..., Any], structure: Structure, *leaves: Any) -> Any:
+    """Calls `function` with what was flattened from `(args, kwargs)`."""
+    args, kwargs = unflatten(structure, leaves)
+    return function(*args, **kwargs)
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    name = getattr(function, "__name__", "")
+    return name if name.isidentifier() else "program"
+
+
+def jit(
+    function: Callable[..., Any],
+    *,
+    name: str | None = None,
+    specialize: Specialize = "automatic",
+    fuse: bool = True,
+) -> Compiled:
+    """Compiles a function that is written in dropjit's operations.
+
+    `name` is for errors, the log and the cache. `specialize` says when shapes are compiled into
+    kernels, and `fuse=False` gives each operation its own kernel. Neither changes a result.
+    """
+    if not callable(function):
+        raise TypeError(f"jit: expected a function, got {type(function).__name__}")
+    compiled = Compiled(
+        function,
+        name_of(function) if name is None else name,
+        _settings.choice("jit: specialize", specialize, ("automatic", "always", "never")),
+        _settings.flag("jit: fuse", fuse),
+    )
+    functools.update_wrapper(compiled, function, updated=())
+    return compiled

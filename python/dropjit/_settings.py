@@ -1,0 +1,67 @@
+"""What is fixed when a function is traced, as plain and hashable Python values."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from . import _core
+
+Dims = SupportsIndex | Iterable[SupportsIndex]
+
+
+def _refuse(label: str, wanted: str, given: object) -> TypeError:
+    message = f"{label} must be {wanted}, got {given!r}"
+    if isinstance(given, _core.Value):
+        message += ": it is fixed in the trace, so capture it instead of passing it as an argument"
+    return TypeError(message)
+
+
+def flag(label: str, given: object) -> bool:
+    if not isinstance(given, (bool, np.bool_)):
+        raise _refuse(label, "a bool", given)
+    return bool(given)
+
+
+def integer(label: str, given: Any) -> int:
+    if isinstance(given, bool) or not hasattr(given, "__index__"):
+        raise _refuse(label, "an integer", given)
+    return operator.index(given)
+
+
+def axis(label: str, given: Any) -> int:
+    """An integer that fits the library's `int`."""
+    number = integer(label, given)
+    if abs(number) >= 2**31:
+        raise ValueError(f"{label} is out of range, got {number}")
+    return number
+
+
+def dims(label: str, given: Dims) -> tuple[int, ...]:
+    """A shape, or one or more axes."""
+    if isinstance(given, Iterable) and not isinstance(given, _core.Value):
+        return tuple([integer(f"{label}'s entry", entry) for entry in given])
+    return (integer(label, given),)
+
+
+def optional_dims(label: str, given: Dims | None) -> tuple[int, ...] | None:
+    return None if given is None else dims(label, given)
+
+
+def choice(label: str, given: str, names: Sequence[str]) -> int:
+    """The number of an enumerator, where `names` is in the order of the C++ enumeration."""
+    if not isinstance(given, str) or given not in names:
+        raise ValueError(f"{label} must be one of {', '.join(map(repr, names))}, got {given!r}")
+    return names.index(given)
+
+
+def dtype_name(given: Any) -> str | None:
+    """The name of a dtype of NumPy or PyTorch, or None if `given` is no dtype."""
+    if isinstance(given, str):
+        return given
+    if isinstance(given, (np.dtype, type)):
+        return str(np.dtype(given).name)
+    if type(given).__name__ == "dtype":
+        return str(given).removeprefix("torch.")
+    return None

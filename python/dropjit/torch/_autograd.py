@@ -1,0 +1,128 @@
+"""A program as a PyTorch function that is differentiable and vmappable to any depth.
+
+The key is an operand like any other, so nothing here is random. Registering these rules on the
+operator would be shorter, but raises under `vmap(grad)` and gives zero tangents under `jvp`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from ._launch import Tensors, are_plain, call_compiled, launch
+from ._program import Program, chosen, scattered
+
+_MAX_LEGACY_LEVELS = 64
+
+
+def is_untracked(operands: Sequence[Any]) -> bool:
+    """Whether neither autograd nor a transform nor a tracer takes an interest in a call."""
+    if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
+        return False
+    if torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in operands):
+        return False
+    return are_plain(operands)
+
+
+def run(program: Program, *operands: Any) -> Tensors:
+    """Calls `program` on a key, and then on tensors and numbers."""
+    if is_untracked(operands):
+        return call_compiled(program, *operands)
+    results: Tensors = _Run.apply(program, *operands)
+    return results
+
+
+class _Run(torch.autograd.Function):
+    @staticmethod
+    def forward(program: Program, *operands: Any) -> Tensors:
+        return launch(program, *operands)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensors) -> None:
+        ctx.program, *operands = inputs
+        if ctx.program.affine:
+            operands[1] = None
+        ctx.is_tensor = tuple(isinstance(operand, torch.Tensor) for operand in operands)
+        ctx.numbers = [None if isinstance(x, torch.Tensor) else x for x in operands]
+        ctx.is_float = tuple(result.is_floating_point() for result in output)
+        tensors = chosen(operands, ctx.is_tensor)
+        ctx.save_for_backward(*tensors)
+        ctx.save_for_forward(*tensors)
+        ctx.mark_non_differentiable(*[y for y in output if not y.is_floating_point()])
+        ctx.set_materialize_grads(False)
+
+    @staticmethod
+    def backward(ctx: Any, *cotangents: torch.Tensor | None) -> tuple[Any, ...]:
+        varied = ctx.needs_input_grad[1:]
+        seeded = tuple(cotangent is not None for cotangent in cotangents)
+        if not any(seeded):
+            return (None,) * len(ctx.needs_input_grad)
+        gradients = _differentiate(
+            ctx, chosen(cotangents, seeded), Program.pulled_back, varied, seeded
+        )
+        return None, *scattered(gradients, varied)
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *tangents: torch.Tensor | None) -> tuple[Any, ...]:
+        varied = tuple(tangent is not None for tangent in tangents)
+        derivatives = _differentiate(ctx, chosen(tangents, varied), Program.pushed_forward, varied)
+        return tuple(scattered(derivatives, ctx.is_float))
+
+    @staticmethod
+    def vmap(
+        info: Any, in_dims: tuple[int | None, ...], program: Program, *operands: Any
+    ) -> tuple[Tensors, int]:
+        batched, in_front = _over_batch(program, operands, in_dims[1:], info.batch_size)
+        return run(batched, *in_front), 0
+
+
+def _over_batch(
+    program: Program, operands: Sequence[Any], dims: Sequence[int | None], size: int
+) -> tuple[Program, list[Any]]:
+    """The program over a batch, and the operands with their batch axes in front."""
+    in_front = [x.movedim(dim, 0) if dim else x for x, dim in zip(operands, dims, strict=True)]
+    in_dims = [None if dim is None else 0 for dim in dims]
+    if program.affine and dims[1] is None:  # It must keep the shape of the result.
+        in_front[1], in_dims[1] = in_front[1].expand(size, *in_front[1].shape), 0
+    return program.batched(tuple(in_dims)), in_front
+
+
+def _differentiate(ctx: Any, seeds: list[Any], derive: Any, *how: Any) -> Tensors:
+    operands = scattered(ctx.saved_tensors, ctx.is_tensor, ctx.numbers)
+    if ctx.program.affine:
+        operands[1] = seeds[0]
+        return _run_under_legacy_vmap(ctx.program.linear_part(), operands)
+    return _run_under_legacy_vmap(derive(ctx.program, *how), operands + seeds)
+
+
+def _is_legacy_batched(operand: Any) -> bool:
+    return isinstance(operand, torch.Tensor) and torch._C._functorch.is_legacy_batchedtensor(
+        operand
+    )
+
+
+def _legacy_batch_size(operand: Any, level: int) -> int | None:
+    if not _is_legacy_batched(operand):
+        return None
+    # A tensor that lacks the level is expanded to whatever size it is told.
+    one, two = (torch._remove_batch_dim(operand, level, size, 0).shape[0] for size in (1, 2))
+    return int(one) if one == two else None
+
+
+def _run_under_legacy_vmap(program: Program, operands: Sequence[Any]) -> Tensors:
+    """`run`, also for `is_grads_batched`, whose vmap would loop over rows and lose the graph."""
+    if not any(map(_is_legacy_batched, operands)):
+        return run(program, *operands)
+    for level in range(_MAX_LEGACY_LEVELS):
+        sizes = [_legacy_batch_size(operand, level) for operand in operands]
+        size = next((size for size in sizes if size is not None), None)
+        if size is not None:
+            dims = [None if size is None else 0 for size in sizes]
+            unwrapped = [
+                x if dim is None else torch._remove_batch_dim(x, level, size, 0)
+                for x, dim in zip(operands, dims, strict=True)
+            ]
+            results = _run_under_legacy_vmap(*_over_batch(program, unwrapped, dims, size))
+            return tuple(torch._add_batch_dim(result, 0, level) for result in results)
+    raise RuntimeError("dropjit: a batched gradient has no batch level")

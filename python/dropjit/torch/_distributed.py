@@ -1,0 +1,52 @@
+"""Dropout of a `DTensor`. Its shards reassemble to what one process would get from the same key."""
+
+import functools
+from typing import Any
+
+from torch._prims_common import make_contiguous_strides_for
+from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor
+from torch.distributed.tensor._utils import compute_local_shape_and_global_offset
+
+import dropjit as dj
+
+from ._autograd import run
+from ._keys import draw_key, given_key
+from ._launch import Tensors
+from ._program import Program
+
+
+@functools.lru_cache(maxsize=256)
+def _window(global_shape: tuple[int, ...], offset: tuple[int, ...]) -> Program:
+    def body(key: dj.Value, x: dj.Value, p: dj.Value) -> Any:
+        return [dj.dropout(key, x, p, global_shape=global_shape, offset=offset)]
+
+    return Program("dropout", body, affine=True)
+
+
+def run_on_shards(
+    program: Program, input: DTensor, p: float, key: Any, has_windows: bool
+) -> Tensors:
+    """Each rank drops its own shard if the operation `has_windows`, and else the whole tensor."""
+    mesh = input.device_mesh
+    if key is None:  # The ranks' generators may differ, so all take the first one's key.
+        key = distribute_tensor(draw_key(input.device), mesh, [Replicate()] * mesh.ndim).to_local()
+    else:
+        key = given_key(key)
+
+    working = [
+        placement if has_windows and type(placement) is Shard else Replicate()
+        for placement in input.placements
+    ]
+    local = input.redistribute(mesh, working).to_local()
+    if has_windows and local.numel() > 0:
+        offset = compute_local_shape_and_global_offset(input.shape, mesh, working)[1]
+        program = _window(tuple(input.shape), tuple(offset))
+
+    final = [Replicate() if placement.is_partial() else placement for placement in input.placements]
+    strides = make_contiguous_strides_for(input.shape)
+    return tuple(
+        DTensor.from_local(result, mesh, working, shape=input.shape, stride=strides).redistribute(
+            mesh, final
+        )
+        for result in run(program, key, local, p)
+    )

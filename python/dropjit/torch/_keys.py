@@ -1,0 +1,30 @@
+"""The key of a call: the caller's, or one from PyTorch's generator."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+
+def draw_key(device: torch.device) -> torch.Tensor:
+    """126 bits from the device's generator, as int64.
+
+    This is the only random step. `torch.vmap` batches it at exactly the levels whose randomness is
+    "different", even if no input is batched, and refuses it at those of "error".
+    """
+    return torch.randint(2**63 - 1, (2,), dtype=torch.int64, device=device)
+
+
+def given_key(key: Any) -> torch.Tensor:
+    if isinstance(key, np.ndarray):
+        key = torch.tensor(key, device="cpu")  # A copy, since backward needs it unchanged.
+    if not isinstance(key, torch.Tensor) or key.dtype != torch.uint64:
+        found = key.dtype if isinstance(key, torch.Tensor) else type(key).__name__
+        raise TypeError(f"key must be a uint64 tensor or array, as from dropjit.key, got {found}")
+    if key.dim() == 0 or key.shape[-1] != 2:
+        raise ValueError(f"key must have a last extent of 2, got shape {list(key.shape)}")
+    return key
+
+
+def key_for(key: Any, device: torch.device) -> torch.Tensor:
+    return draw_key(device) if key is None else given_key(key)

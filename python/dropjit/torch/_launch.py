@@ -1,0 +1,102 @@
+"""Runs a program below autograd: directly, or as an operator where PyTorch has to see the call."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ._program import Program
+from ._shapes import result_types
+
+Tensors = tuple[torch.Tensor, ...]
+
+# The programs that graphs may refer to. A graph does not say when it is done with one.
+_by_label: dict[str, Program] = {}
+
+
+def are_plain(operands: Sequence[Any]) -> bool:
+    """Whether each tensor is just its memory, and nothing is watching the operators."""
+    for operand in operands:
+        if isinstance(operand, torch.Tensor) and (
+            torch._C._dispatch_isTensorSubclassLike(operand)
+            or operand._is_zerotensor()
+            or operand.is_neg()
+        ):
+            return False
+    return not torch._C._is_tracing()
+
+
+def call_compiled(program: Program, key: torch.Tensor, *operands: Any, out: Any = None) -> Tensors:
+    # A key that PyTorch drew is int64.
+    results: Tensors = program.compiled(key.view(torch.uint64), *operands, out=out)
+    return results
+
+
+def launch(program: Program, key: torch.Tensor, *operands: Any) -> Tensors:
+    if are_plain((key, *operands)):
+        return call_compiled(program, key, *operands)
+
+    _by_label[program.label] = program
+    types = result_types(program, key, operands)
+    kinds = "".join(map(_kind, operands))
+    of_kind = {kind: [x for x in operands if _kind(x) == kind] for kind in "tfi"}
+    results = _operator(
+        program.label,
+        key,
+        kinds,
+        of_kind["t"],
+        [float(number) for number in of_kind["f"]],
+        of_kind["i"],
+        " ".join(dtype for dtype, _ in types),
+        [len(shape) for _, shape in types],
+        [extent for _, shape in types for extent in shape],
+    )
+    return tuple(results)
+
+
+def _kind(operand: Any) -> str:
+    if isinstance(operand, torch.Tensor):
+        return "t"
+    return "f" if isinstance(operand, (float, torch.SymFloat)) else "i"
+
+
+# The results' types are arguments so that they are part of the key of Inductor's disk cache: in
+# another process, the label may belong to another function.
+@torch.library.custom_op("dropjit::run", mutates_args=())
+def _operator(
+    label: str,
+    key: torch.Tensor,
+    kinds: str,
+    tensors: Sequence[torch.Tensor],
+    floats: Sequence[float],
+    integers: Sequence[int],
+    dtypes: str,
+    ranks: Sequence[int],
+    extents: Sequence[int],
+) -> list[torch.Tensor]:
+    if label not in _by_label:
+        raise RuntimeError(f"dropjit: the graph with {label} was traced in another process")
+    of_kind = {"t": iter(tensors), "f": iter(floats), "i": iter(integers)}
+    with torch.no_grad():
+        return list(call_compiled(_by_label[label], key, *(next(of_kind[kind]) for kind in kinds)))
+
+
+@_operator.register_fake
+def _results_without_data(
+    label: str,
+    key: torch.Tensor,
+    kinds: str,
+    tensors: Sequence[torch.Tensor],
+    floats: Sequence[float],
+    integers: Sequence[int],
+    dtypes: str,
+    ranks: Sequence[int],
+    extents: Sequence[int],
+) -> list[torch.Tensor]:
+    remaining = iter(extents)
+    lead = next((tensor for tensor in tensors if tensor.dtype != torch.uint64), key)
+    return [
+        lead.new_empty(list(itertools.islice(remaining, rank)), dtype=getattr(torch, dtype))
+        for dtype, rank in zip(dtypes.split(), ranks, strict=True)
+    ]

@@ -1,0 +1,36 @@
+import importlib.util
+import os
+
+import pytest
+
+HAS_TORCH = importlib.util.find_spec("torch") is not None
+collect_ignore_glob = [] if HAS_TORCH else ["pytorch/*"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="where pytorch/test_device.py runs")
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--device") == "cpu":
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("gpu")])
+        items[:] = [item for item in items if not item.get_closest_marker("gpu")]
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not HAS_TORCH:
+        terminalreporter.write_line("skipped tests/python/pytorch: PyTorch is not installed")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and (reporter.stats.get("skipped") or not HAS_TORCH):
+        reporter.write_line("\nerror: tests were skipped, and --no-skips is set")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """The runtime starts on first use, and so finds this."""
+    os.environ["DROPJIT_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))

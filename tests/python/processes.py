@@ -1,0 +1,33 @@
+"""Tests that need an interpreter to themselves."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).parent
+EXAMPLES = TESTS.parent.parent / "examples"
+
+
+def run_python(*arguments, **environment):
+    """Runs it to a clean end, and gives what it printed to each stream."""
+    path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(TESTS)]))
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=os.environ | {"PYTHONPATH": path} | environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout, done.stderr
+
+
+def run_on_stand_in(script):
+    """Runs a script against the CUDA driver of tests/cuda/stand_in, which CTest names."""
+    folder = os.environ.get("DROPJIT_STAND_IN_DIR")
+    if not folder:
+        pytest.skip("there is no stand-in CUDA driver: it needs the CUDA toolkit")
+    return run_python(script, LD_LIBRARY_PATH=folder)[0]

@@ -1,0 +1,109 @@
+"""torch.compile with `fullgraph=True`. Only one test waits for Inductor's C++ compiler."""
+
+import pytest
+import torch
+import torch._inductor.config
+from torch import func, nn, vmap
+from torch._dynamo.testing import CompileCounterWithBackend
+from torch.testing import assert_close
+from variants import SHAPES, noise, ours, seeded
+
+import dropjit as dj
+import dropjit.torch as djt
+
+KEY = torch.tensor(dj.key(2))
+
+
+@djt.fuse
+def block(key, x, bias, p):
+    y = dj.dropout(key, dj.gelu(x + bias), p)
+    return y, dj.sum(y, -1, keepdim=True)
+
+
+@pytest.fixture(autouse=True)
+def fresh_dynamo():
+    torch.compiler.reset()
+
+
+def compiled(function, backend="aot_eager", **options):
+    return torch.compile(function, fullgraph=True, backend=backend, **options)
+
+
+def with_gradients(function, *primals):
+    y = seeded(function, *primals)
+    return y, torch.autograd.grad(y.sin().sum(), primals)
+
+
+def test_every_variant():
+    drops = [ours(name) for name in SHAPES]
+    primals = [noise(*shape).requires_grad_() for shape, _ in SHAPES.values()]
+
+    def f(*primals):
+        dropped = [drop(x, 0.3, True) for drop, x in zip(drops, primals, strict=True)]
+        dropped.append(djt.dropout(primals[0] * 2, inplace=True))
+        dropped.append(djt.dropout(primals[0], training=False))
+        return torch.cat([y.flatten() for y in dropped])
+
+    assert_close(with_gradients(compiled(f), *primals), with_gradients(f, *primals))
+
+
+def test_per_sample_gradients_of_a_patched_model():
+    model = djt.patch(nn.Sequential(nn.Linear(4, 32), nn.Dropout()))
+    parameters = {name: value.detach() for name, value in model.named_parameters()}
+
+    def loss(parameters, x):
+        return func.functional_call(model, parameters, x).square().sum()
+
+    each = vmap(func.grad(loss), (None, 0), randomness="different")
+    found = seeded(compiled(each), parameters, torch.ones(3, 4))
+    assert_close(found, seeded(each, parameters, torch.ones(3, 4)))
+    assert len((found["0.bias"] == 0).unique(dim=0)) == 3
+
+
+def test_dynamic_shapes_take_one_graph():
+    def f(x, bias):
+        y, sums = block(djt.dropout(x), bias, 0.25)
+        return y + sums
+
+    counter = CompileCounterWithBackend("aot_eager")
+    dynamic = compiled(f, counter, dynamic=True)
+    for rows, columns in ((3, 8), (5, 6), (9, 2)):
+        primals = noise(rows, columns).requires_grad_(), noise(columns).requires_grad_()
+        assert_close(with_gradients(dynamic, *primals), with_gradients(f, *primals))
+    assert counter.frame_count == 1
+
+
+def test_a_shape_that_cannot_stay_symbolic_is_fixed():
+    flatten = djt.fuse(lambda key, x: dj.reshape(x, -1))
+    dynamic = compiled(lambda x: flatten(x) * 2, dynamic=True)
+    for x in (noise(3, 4), noise(5, 2)):
+        assert torch.equal(dynamic(x), x.flatten() * 2)
+
+
+def test_a_changing_p():
+    def f(x, p):
+        return djt.dropout(block(x, x, p)[0], p)
+
+    fast, x = compiled(f), noise(64)
+    for p in (0.1, 0.5, 0.9):
+        assert torch.equal(seeded(fast, x, p), seeded(f, x, p))
+
+
+# Scalar code spares Inductor the trial programs and the headers for vectors: most of its time.
+@torch._inductor.config.patch(
+    {"cpp.simdlen": 1, "cpp.vec_isa_ok": True, "cpp_cache_precompile_headers": False}
+)
+def test_inductor():
+    def f(x, bias):
+        return djt.dropout(x), djt.dropout(x), block(x, bias, 0.25, key=KEY)[0]
+
+    x, bias = torch.ones(2, 64, requires_grad=True), torch.zeros(64, requires_grad=True)
+    fast = compiled(f, "inductor")
+    first, second, fused = seeded(fast, x, bias)
+    assert not torch.equal(first, second) and not torch.equal(first, fast(x, bias)[0])
+    assert torch.equal(first, seeded(fast, x, bias)[0])
+
+    expected = f(x, bias)[2]
+    dx, dbias = torch.autograd.grad((first + fused).sum(), (x, bias))
+    assert torch.equal(fused, expected)
+    assert_close((dx - first, dbias), torch.autograd.grad(expected.sum(), (x, bias)))

@@ -1,0 +1,179 @@
+import gc
+import weakref
+
+import pytest
+import stream
+import torch
+from torch import func, vmap
+from torch.autograd import gradcheck, gradgradcheck
+from torch.nn import functional
+from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
+from variants import noise, seeded
+
+import dropjit as dj
+import dropjit.torch as djt
+
+KEY = dj.key(11)
+KEYS = torch.tensor(dj.split(KEY, 3))
+
+
+@djt.fuse
+def block(key, x, bias, residual, p=0.3, training=True):
+    """A block."""
+    return dj.dropout(key, dj.gelu(x + bias), p, training) + residual
+
+
+def reference(mask, x, bias, residual, p=0.3):
+    return functional.gelu(x + bias) * mask / (1 - p) + residual
+
+
+def mask_of(key, shape=(2, 5), p=0.3):
+    return torch.tensor(stream.mask(key, shape, p))
+
+
+def inputs(*batch):
+    shapes = ((*batch, 2, 5), (5,), (*batch, 2, 5))
+    return [noise(*shape, seed=seed).requires_grad_() for seed, shape in enumerate(shapes)]
+
+
+def test_forward_is_one_launch_and_backward_is_fused():
+    primals, cotangent = inputs(), noise(2, 5, seed=7)
+    start = dj.stats()["launches"]
+    y = block(*primals, key=KEY)
+    assert dj.stats()["launches"] == start + 1
+    gradients = torch.autograd.grad(y, primals, cotangent)
+    assert dj.stats()["launches"] <= start + 3  # The bias takes a sum.
+
+    expected = reference(mask_of(KEY), *primals)
+    assert_close(y, expected)
+    assert_close(gradients, torch.autograd.grad(expected, primals, cotangent))
+    assert (block.__name__, block.__doc__) == ("block", "A block.")
+
+
+def test_backward_keeps_the_key_and_the_arguments():
+    primals, saved = inputs(), []
+    with torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x) or x, lambda x: x):
+        block(*primals)
+    assert saved[0].nbytes == 16 and list(map(id, saved[1:])) == list(map(id, primals))
+
+
+def test_gradcheck():
+    def f(*primals):
+        return block(*primals, key=KEY)
+
+    options = {"check_batched_grad": True}
+    assert gradcheck(f, inputs(), check_forward_ad=True, check_batched_forward_grad=True, **options)
+    assert gradgradcheck(f, inputs(), check_fwd_over_rev=True, **options)
+
+
+def test_per_sample_gradients_of_a_shared_bias():
+    x, bias, residual = (primal.detach() for primal in inputs(3))
+
+    def each(f, randomness):
+        gradient = func.grad(lambda *args: f(*args).square().sum(), (1, 2))
+        return vmap(gradient, (0, 0, None, 1))(randomness, x, bias, residual.movedim(0, 1))
+
+    found = each(lambda key, *primals: block(*primals, key=key), KEYS)
+    assert_close(found, each(reference, torch.stack([mask_of(key) for key in KEYS])))
+
+
+@pytest.mark.parametrize(("mode", "masks"), [("same", 1), ("different", 3)])
+def test_monte_carlo_and_its_gradient(mode, masks):
+    primals = inputs()
+    y = seeded(vmap(lambda _: block(*primals), randomness=mode), torch.ones(3))
+    kept = y != primals[2]
+    assert len(kept.unique(dim=0)) == masks
+    expected = reference(kept, *primals)
+    assert_close(y, expected)
+    assert_close(
+        torch.autograd.grad(y.sum(), primals), torch.autograd.grad(expected.sum(), primals)
+    )
+
+
+def test_higher_derivatives():
+    x, bias, residual = (primal.detach() for primal in inputs())
+    for transform in (func.jacrev, func.hessian, lambda f: func.jacfwd(func.jacfwd(f))):
+        found = transform(lambda bias: block(x, bias, residual, key=KEY))(bias)
+        assert_close(
+            found, transform(lambda bias: reference(mask_of(KEY), x, bias, residual))(bias)
+        )
+
+
+def test_checkpointing_and_autocast():
+    primals = inputs()
+    with torch.autocast("cpu"):
+        y = seeded(checkpoint, block, *primals, use_reentrant=False)
+    expected = seeded(block, *primals)
+    assert_close(
+        torch.autograd.grad(y.sum(), primals), torch.autograd.grad(expected.sum(), primals)
+    )
+
+
+def test_a_changing_number_compiles_nothing():
+    primals = inputs()
+    block(*primals, p=0.1)
+    compiles = dj.stats()["compiles"]
+    assert_close(block(*primals, p=0.6, key=KEY), reference(mask_of(KEY, p=0.6), *primals, p=0.6))
+    assert dj.stats()["compiles"] == compiles
+    with pytest.raises(ValueError, match="p must be between 0 and 1, got 1.5"):
+        block(*primals, p=1.5)
+
+
+def test_without_a_draw_the_generator_is_left_alone():
+    x, bias, residual = inputs(3)
+    state = torch.get_rng_state()
+    y = vmap(block, (0, None, 0))(x, bias, residual, training=False)
+    assert_close(y, reference(1, x, bias, residual, p=0))
+    assert torch.equal(torch.get_rng_state(), state)
+    with pytest.raises(RuntimeError, match="randomness error mode"):
+        vmap(block, (0, None, 0))(x, bias, residual)
+
+
+def test_several_results_of_which_some_are_unused_or_not_floats():
+    @djt.fuse
+    def f(key, parts, count):
+        y, mask = dj.native_dropout(key, parts["x"] * count, 0.3)
+        return {"y": y, "mask": mask, "rest": (dj.sum(parts["x"]), parts["unused"] + 1)}
+
+    x, _, unused = inputs()
+    count = torch.arange(5)
+    results = f({"x": x, "unused": unused}, count, key=KEY)
+    assert torch.equal(results["mask"], mask_of(KEY)) and not results["mask"].requires_grad
+    (results["y"].sum() + results["rest"][0]).backward()
+    assert_close(x.grad, mask_of(KEY).double() * count / 0.7 + 1)
+    assert not unused.grad.any()
+
+    def y_of(x):
+        return f({"x": x, "unused": x}, count, key=KEY)["y"]
+
+    assert_close(*func.jvp(y_of, (x.detach(),), (x.detach(),)))
+
+
+def test_a_vmap_inside_folds_the_key_in_backward_as_in_forward():
+    f = djt.fuse(dj.vmap(lambda key, x: dj.dropout(key, x, 0.5), (None, 0), 0, "different"))
+    x = torch.ones(3, 16, requires_grad=True)
+    y = f(x, key=KEY)
+    assert torch.equal(y, torch.stack([2.0 * mask_of(key, (16,), 0.5) for key in KEYS]))
+    assert torch.equal(func.jacrev(lambda x: f(x, key=KEY))(x).sum((0, 1)), y)
+
+
+def test_misuse():
+    x, bias, residual = inputs()
+    with pytest.raises(TypeError, match="requires grad.*pass the tensor as an argument"):
+        djt.fuse(lambda key, x: x + bias)(x)
+    with pytest.raises(TypeError, match="must be PyTorch tensors"):
+        block(x, bias.detach().numpy(), residual)
+    with pytest.raises(ValueError, match="broadcast"):
+        block(x, bias[1:], residual)
+
+
+def test_a_fused_function_can_be_collected():
+    def function(key, x):
+        return dj.dropout(key, x, 0.5)
+
+    watch = weakref.ref(function)
+    djt.fuse(function)(inputs()[0]).sum().backward()
+    del function
+    gc.collect()
+    assert watch() is None
