@@ -72,6 +72,11 @@ Values reduction(const Use& use) {
   return {use.flag(1) ? reshape(all, std::vector<std::int64_t>(x.rank(), 1)) : all};
 }
 
+template <Value (*Operation)(const Value&, int)>
+Values along_axis(const Use& use) {
+  return {Operation(use[0], static_cast<int>(use.integer(0)))};
+}
+
 DType dtype_named(const std::string& name) {
   std::string known;
   for (int number = 0; number <= static_cast<int>(DType::uint64); ++number) {
@@ -111,6 +116,14 @@ Values record_gelu(const Use& use) {
 
 Values record_cast(const Use& use) {
   return {use.has(0) ? to(use[0], dtype_named(use.word(0))) : to(use[0], use[1])};
+}
+
+Values record_layer_norm(const Use& use) {
+  return {layer_norm(use[0], use.optional(1), use.optional(2), use[3])};
+}
+
+Values record_rms_norm(const Use& use) {
+  return {rms_norm(use[0], use.optional(1), use.optional(2))};
 }
 
 const std::map<std::string, Recorder>& recorders() {
@@ -153,6 +166,11 @@ const std::map<std::string, Recorder>& recorders() {
       {"permute", [](const Use& use) { return Values{permute(use[0], use.dims(0))}; }},
       {"sum", reduction<sum, sum>},
       {"mean", reduction<mean, mean>},
+      {"max", reduction<max, max>},
+      {"softmax", along_axis<softmax>},
+      {"log_softmax", along_axis<log_softmax>},
+      {"layer_norm", record_layer_norm},
+      {"rms_norm", record_rms_norm},
   };
   return *table;
 }

@@ -58,6 +58,15 @@ void bind_operator(nb::class_<Value>& type, const Operator& binary, bool reflect
       nb::arg("other").none());
 }
 
+Value slice_at(const Value& value, nb::handle index) {
+  std::int64_t position = 0;
+  if (!nb::try_cast(index, position)) {
+    throw TypeError("a traced value is indexed by one integer, along its first axis, got " +
+                    class_name(index));
+  }
+  return value[position];
+}
+
 std::int64_t first_extent(const Value& value) {
   if (value.rank() == 0) throw TypeError("a value of rank 0 has no length");
   return value.shape()[0];
@@ -98,7 +107,7 @@ void bind_values(nb::module_& module) {
   type.def_prop_ro("dtype", [](const Value& self) { return to_string(self.dtype()); })
       .def_prop_ro("shape", [](const Value& self) { return to_tuple(self.shape()); })
       .def_prop_ro("ndim", &Value::rank)
-      .def("__getitem__", &Value::operator[])
+      .def("__getitem__", slice_at, nb::arg("index").none())
       .def("__len__", first_extent)
       .def("__iter__",
            [](const Value& self) {

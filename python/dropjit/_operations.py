@@ -113,6 +113,36 @@ def mean(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
     return _reduce("mean", x, dim, keepdim)
 
 
+def max(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
+    """The largest element over the axes `dim`, or over all; NaN if any is. It gives no indices."""
+    return _reduce("max", x, dim, keepdim)
+
+
+def softmax(x: Array, dim: int = -1) -> Array:
+    """`exp(x)`, scaled to sum to 1 along `dim`."""
+    return apply("softmax", (x,), _settings.axis("softmax: dim", dim))
+
+
+def log_softmax(x: Array, dim: int = -1) -> Array:
+    """The logarithm of `softmax`, which stays finite where that is too small to hold."""
+    return apply("log_softmax", (x,), _settings.axis("log_softmax: dim", dim))
+
+
+def layer_norm(
+    x: Array, weight: Array | None = None, bias: Array | None = None, eps: Array = 1e-5
+) -> Array:
+    """Gives each row mean 0 and variance 1, then multiplies by `weight` and adds `bias`.
+
+    A row is the last axis of `x`, or as many last axes as `weight` or `bias` has.
+    """
+    return apply("layer_norm", (x, weight, bias, eps))
+
+
+def rms_norm(x: Array, weight: Array | None = None, eps: Array | None = None) -> Array:
+    """Divides each row by its root mean square, then multiplies by `weight`."""
+    return apply("rms_norm", (x, weight, eps))
+
+
 def _reduce(name: str, x: Array, dim: Dims | None, keepdim: bool) -> Array:
     axes = _settings.optional_dims(f"{name}: dim", dim)
     return apply(name, (x,), axes, _settings.flag(f"{name}: keepdim", keepdim))

@@ -14,6 +14,7 @@ import dropjit as dj
 
 KEY = dj.key(7)
 X, Y = np.random.default_rng(0).normal(size=(2, 3, 4, 5))
+STANDARD = (X - X.mean(-1, keepdims=True)) / X.std(-1, keepdims=True)
 erf = np.vectorize(math.erf)
 
 CASES = {
@@ -30,6 +31,14 @@ CASES = {
     "sum": (lambda m, x, y: m.sum(x), None),
     "sum of axes": (lambda m, x, y: m.sum(x, (0, -1)), None),
     "mean": (lambda m, x, y: m.mean(x, 1), None),
+    "max": (lambda m, x, y: m.max(x, (0, 2)), None),
+    "softmax": (lambda m, x, y: m.softmax(x, 1), np.exp(X) / np.exp(X).sum(1, keepdims=True)),
+    "log_softmax": (lambda m, x, y: m.log_softmax(x), X - np.log(np.exp(X).sum(-1, keepdims=True))),
+    "layer_norm": (lambda m, x, y: m.layer_norm(x, bias=y[0][0], eps=0), STANDARD + Y[0, 0]),
+    "rms_norm": (
+        lambda m, x, y: m.rms_norm(x, eps=1),
+        X / ((X * X).mean(-1)[..., None] + 1) ** 0.5,
+    ),
     "keepdim": (lambda m, x, y: m.sum(x, keepdim=True), X.sum(keepdims=True)),
     "keepdim of axes": (lambda m, x, y: m.mean(x, -1, True), X.mean(-1, keepdims=True)),
     "clamp": (lambda m, x, y: m.clamp(x, -0.5, 1), X.clip(-0.5, 1)),
@@ -164,6 +173,7 @@ def test_pure_dropout():
         (lambda: dj.dropout(KEY, X, 0.5, "no"), TypeError, "train must be a bool"),
         (lambda: dj.dropout(42, X, 0.5), TypeError, "key must be a key"),
         (lambda: dj.dropout(None, X, 0.5), TypeError, "got NoneType"),
+        (lambda: dj.jit(lambda x: x[:2])(X), TypeError, "indexed by one integer, .* got slice"),
         (lambda: dj.key(0.5), TypeError, "seed must be an integer"),
         (lambda: dj.split(KEY, -1), ValueError, "count must not be negative"),
         (lambda: dj.fold_in(KEY, 0.5), TypeError, "data must be an integer"),
