@@ -84,7 +84,8 @@ PyObject* call(PyObject* self, PyObject* arguments, PyObject* keywords) try {
   if (!nb::inst_ready(self)) throw TypeError("a compiled function must come from dropjit.jit");
   PyObject* out = keywords != nullptr ? PyDict_GetItemString(keywords, "out") : nullptr;
   const bool has_others = keywords != nullptr && PyDict_Size(keywords) > (out != nullptr ? 1 : 0);
-  if (!has_others && !is_tracing()) {
+  const bool has_nested_out = out != nullptr && (PyList_Check(out) || PyDict_Check(out));
+  if (!has_others && !has_nested_out && !is_tracing()) {
     nb::object result = run(self, arguments, out != Py_None ? out : nullptr);
     if (result.is_valid()) return result.release().ptr();
   }

@@ -30,6 +30,9 @@ class Compiled(_core.Program):
     def __repr__(self) -> str:
         return f"<dropjit.Compiled {self._options[0]}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Compiled, (self._function, *self._options)
+
     def prepare(self, *args: Any, out: Any = None, **kwargs: Any) -> None:
         """Compiles and loads what this call needs, and runs nothing."""
         variant, leaves = self._flat_form(args, kwargs)

@@ -19,7 +19,7 @@ def objection(tensor: torch.Tensor, captured: bool) -> str | None:
         return f"a {type(tensor).__name__} has no plain memory: pass what it wraps"
     if tensor.is_neg():
         return "the tensor is lazily negated: call its resolve_neg"
-    if forward_ad.unpack_dual(tensor).tangent is not None:
+    if torch._C._is_fwd_grad_enabled() and forward_ad.unpack_dual(tensor).tangent is not None:
         return f"the tensor has a tangent, which would be lost: {_USE_FUSE}"
     return None
 

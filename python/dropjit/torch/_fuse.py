@@ -1,6 +1,8 @@
 """Any function in dropjit's operations as a PyTorch function."""
 
 import functools
+import itertools
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -33,6 +35,8 @@ class _Variant:
         def body(key: dj.Value, *leaves: dj.Value) -> list[Any]:
             args, kwargs = unflatten(arguments, leaves)
             results, self.results = flatten(function(key, *args, **kwargs))
+            if any(getattr(result, "dtype", None) == "saved_key" for result in results):
+                raise TypeError("fuse: a saved key is no tensor, and backward has the key anyway")
             return results
 
         self.results = LEAF  # Known once it has been traced.
@@ -57,7 +61,41 @@ class _Variant:
             types = refusing.result_types(dj.key(0), *stand_ins(signature))
         except ValueError:  # If the cause is another than a draw, the call itself will tell.
             return True
-        return any(dtype in ("uint64", "saved_key") for dtype, _ in types)
+        return any(dtype == "uint64" for dtype, _ in types)
+
+
+class _Fused:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._variants: dict[Structure, _Variant] = {}
+        self.label = f"{name_of(function)}#{next(_serial_numbers)}"
+        _by_label[self.label] = self
+
+    def call(self, key: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        leaves, structure = flatten((args, kwargs), _is_operand)
+        operands = [leaf.item() if isinstance(leaf, np.generic) else leaf for leaf in leaves]
+        variant = self._variants.get(structure)
+        if variant is None:
+            variant = self._variants.setdefault(structure, _Variant(self._function, structure))
+
+        data = (x for x in operands if isinstance(x, torch.Tensor) and x.dtype != torch.uint64)
+        device = next((tensor.device for tensor in data), torch.device("cpu"))
+        if key is None and not variant.needs_key(operands):
+            key = torch.zeros(2, dtype=torch.int64, device=device)
+        else:
+            key = key_for(key, device)
+        results = run(variant.program, key, *operands)
+        return unflatten(variant.results, results)
+
+
+_serial_numbers = itertools.count()
+_by_label: weakref.WeakValueDictionary[str, _Fused] = weakref.WeakValueDictionary()
+
+
+# Dynamo guards on the label's value. It tells closures apart only by their code, which all share.
+@torch.compiler.allow_in_graph
+def _call_fused(label: str, key: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return _by_label[label].call(key, args, kwargs)
 
 
 def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,25 +107,11 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     if not callable(function):
         raise TypeError(f"fuse: expected a function, got {type(function).__name__}")
-    variants: dict[Structure, _Variant] = {}
+    state = _Fused(function)
 
     def fused(*args: Any, key: Any = None, **kwargs: Any) -> Any:
-        leaves, structure = flatten((args, kwargs), _is_operand)
-        operands = [leaf.item() if isinstance(leaf, np.generic) else leaf for leaf in leaves]
-        variant = variants.get(structure)
-        if variant is None:
-            variant = variants.setdefault(structure, _Variant(function, structure))
-
-        data = (x for x in operands if isinstance(x, torch.Tensor) and x.dtype != torch.uint64)
-        device = next((tensor.device for tensor in data), torch.device("cpu"))
-        if key is None and not variant.needs_key(operands):
-            key = torch.zeros(2, dtype=torch.int64, device=device)
-        else:
-            key = key_for(key, device)
-        results = run(variant.program, key, *operands)
-        return unflatten(variant.results, results)
+        return _call_fused(state.label, key, *args, **kwargs)
 
     functools.update_wrapper(fused, function, updated=())
     del fused.__wrapped__  # type: ignore[attr-defined]  # Its signature, with the key, is not ours.
-    torch.compiler.allow_in_graph(fused)
     return fused

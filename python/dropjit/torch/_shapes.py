@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 import torch
 
@@ -22,7 +21,7 @@ _UNKNOWN_EXTENT = 1021
 
 def example_extent(extent: Any) -> int:
     """The extent in the call that is being traced. Asking adds no guard."""
-    hint = extent if isinstance(extent, int) else extent.node.hint
+    hint = extent.node.hint if isinstance(extent, torch.SymInt) else extent
     return _UNKNOWN_EXTENT if hint is None else int(hint)
 
 
@@ -44,8 +43,10 @@ def stand_ins(signature: Signature) -> list[Any]:
 
 
 def _stand_in(dtype: str, shape: tuple[int, ...]) -> Any:
+    if dtype == "bfloat16":
+        import ml_dtypes  # noqa: F401  # It gives NumPy the name.
     try:
-        element = np.empty((), ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
+        element = np.empty((), dtype)
     except TypeError:
         raise TypeError(f"dropjit has no dtype {dtype}") from None
     return np.broadcast_to(element, shape)
@@ -70,14 +71,14 @@ def result_types(program: Program, key: torch.Tensor, operands: Sequence[Any]) -
     symbols: dict[int, Any] = {}
     for tensor in (key, *operands):
         for extent in tensor.shape if isinstance(tensor, torch.Tensor) else ():
-            if not isinstance(extent, int):
+            if isinstance(extent, torch.SymInt):
                 torch._check(symbols.setdefault(example_extent(extent), extent) == extent)
 
     now = traced(example_extent)
     if not symbols:
         return now
     try:
-        later = traced(lambda extent: example_extent(extent) + (not isinstance(extent, int)))
+        later = traced(lambda extent: example_extent(extent) + isinstance(extent, torch.SymInt))
         return [
             (dtype, tuple(_extent(*pair, symbols) for pair in zip(shape, grown, strict=True)))
             for (dtype, shape), (_, grown) in zip(now, later, strict=True)

@@ -1,7 +1,9 @@
 """Compiled functions."""
 
 import collections
+import copy
 import gc
+import pickle
 import weakref
 
 import numpy as np
@@ -101,6 +103,21 @@ def test_nested_arguments_keywords_and_results():
     out = [np.empty_like(X), np.empty_like(X)]
     assert f(parts, None, mode="plus", out=out) is out
     assert_array_equal(out, [X + BIAS] * 2)
+
+
+@pytest.mark.parametrize("container", [tuple, list])
+def test_several_outputs(container):
+    out = container([np.empty_like(X), np.empty(X.shape, bool)])
+    assert dj.jit(dj.native_dropout)(KEY, X, 0.5, out=out) is out
+    assert_array_equal(out[0], X * out[1] * 2)
+    assert_array_equal(out[1], stream.mask(KEY, X.shape, 0.5))
+
+
+def test_a_compiled_function_can_be_copied_and_pickled():
+    f = dj.jit(dj.dropout, name="mine")
+    for other in (copy.deepcopy(f), pickle.loads(pickle.dumps(f))):
+        assert repr(other) == "<dropjit.Compiled mine>"
+        assert_array_equal(other(KEY, X, 0.5), f(KEY, X, 0.5))
 
 
 def test_the_number_of_results_may_follow_the_shape():

@@ -4,8 +4,8 @@ import pytest
 import torch
 import torch._inductor.config
 from torch import func, nn, vmap
-from torch._dynamo.testing import CompileCounterWithBackend
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 from variants import SHAPES, noise, ours, seeded
 
 import dropjit as dj
@@ -60,17 +60,16 @@ def test_per_sample_gradients_of_a_patched_model():
     assert len((found["0.bias"] == 0).unique(dim=0)) == 3
 
 
+@torch._dynamo.config.patch(error_on_recompile=True)
 def test_dynamic_shapes_take_one_graph():
     def f(x, bias):
         y, sums = block(djt.dropout(x), bias, 0.25)
         return y + sums
 
-    counter = CompileCounterWithBackend("aot_eager")
-    dynamic = compiled(f, counter, dynamic=True)
+    dynamic = compiled(f, dynamic=True)
     for rows, columns in ((3, 8), (5, 6), (9, 2)):
         primals = noise(rows, columns).requires_grad_(), noise(columns).requires_grad_()
         assert_close(with_gradients(dynamic, *primals), with_gradients(f, *primals))
-    assert counter.frame_count == 1
 
 
 def test_a_shape_that_cannot_stay_symbolic_is_fixed():
@@ -78,6 +77,47 @@ def test_a_shape_that_cannot_stay_symbolic_is_fixed():
     dynamic = compiled(lambda x: flatten(x) * 2, dynamic=True)
     for x in (noise(3, 4), noise(5, 2)):
         assert torch.equal(dynamic(x), x.flatten() * 2)
+
+
+def test_the_functions_themselves_can_be_compiled_and_are_told_apart():
+    x = noise(64)
+    assert torch.equal(seeded(compiled(djt.dropout), x), seeded(djt.dropout, x))
+    call = compiled(lambda f, x: f(x))
+    for factor in (2, 3):
+        scale = djt.fuse(lambda key, x, factor=factor: x * factor)
+        assert torch.equal(compiled(scale)(x), x * factor)
+        assert torch.equal(call(scale, x), x * factor)
+
+
+def test_nested_arguments_and_a_numpy_key():
+    @djt.fuse
+    def fused(key, parts, *, train):
+        return [dj.dropout(key, parts["x"] + parts["rest"][0], 0.5, train)]
+
+    def f(x):
+        return fused({"x": x, "rest": [x, None]}, train=True, key=dj.key(1))[0]
+
+    assert torch.equal(compiled(f)(noise(64)), f(noise(64)))
+
+
+def test_checkpointing_and_forward_mode():
+    def f(x):
+        return checkpoint(lambda x: djt.dropout(x) * x, x, use_reentrant=False)
+
+    x = torch.ones(64, requires_grad=True)
+    y = compiled(f)(x)
+    assert torch.equal(torch.autograd.grad(y.sum(), x)[0], 2 * y)
+    assert torch.equal(*compiled(lambda x: func.jvp(djt.dropout, (x,), (x,)))(x.detach()))
+    y, linear = func.linearize(lambda x: djt.dropout(x, key=KEY), x.detach())
+    assert torch.equal(linear(x.detach()), y)
+
+
+@torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True)
+def test_an_extent_that_depends_on_the_data():
+    def f(x):
+        return djt.dropout(x[x > 0], key=KEY)
+
+    assert torch.equal(compiled(f)(noise(64)), f(noise(64)))
 
 
 def test_a_changing_p():

@@ -164,6 +164,8 @@ def test_misuse():
         djt.fuse(lambda key, x: x + bias)(x)
     with pytest.raises(TypeError, match="must be PyTorch tensors"):
         block(x, bias.detach().numpy(), residual)
+    with pytest.raises(TypeError, match="a saved key is no tensor"):
+        djt.fuse(lambda key, x: (x, dj.save_key(key)))(x)
     with pytest.raises(ValueError, match="broadcast"):
         block(x, bias[1:], residual)
 

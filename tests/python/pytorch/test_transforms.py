@@ -106,6 +106,17 @@ def test_backward_uses_the_masks_that_the_generator_gave(mode):
     assert torch.equal(torch.autograd.grad(y.sum(), x)[0], y)
 
 
+def test_inplace_under_per_sample_gradients():
+    def each(inplace):
+        gradient = func.grad(lambda x: djt.dropout(x * x, inplace=inplace).sin().sum())
+        return seeded(vmap(gradient, randomness="different"), noise(4, 64))
+
+    assert torch.equal(each(True), each(False))
+    with pytest.raises(RuntimeError, match="vmap: inplace"):
+        shared = torch.ones(8)
+        vmap(lambda _: djt.dropout(shared, inplace=True), randomness="different")(torch.ones(4))
+
+
 @pytest.mark.parametrize("name", ["dropout", "alpha_dropout", "native_dropout"])
 def test_jacobians_and_hessians(name):
     x = noise(6)
