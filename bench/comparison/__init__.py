@@ -1,0 +1,1 @@
+"""dropjit beside PyTorch and JAX on the CPU. scripts/bench runs it."""

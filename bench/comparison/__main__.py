@@ -1,0 +1,139 @@
+"""Times dropjit beside PyTorch and JAX, and says which of its targets are met."""
+
+import argparse
+import itertools
+import json
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .figures import JAX, OURS, PEERS, Figures
+from .report import report
+from .work import DTYPES, FUSED, SIZES, WORKS, Case
+
+PARTS = ("warm", "first-call", "transformer", "bandwidth")
+FIRST_CALL_PROCESSES = 3
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    filters = {
+        "parts": PARTS,
+        "works": WORKS,
+        "sizes": list(SIZES),
+        "dtypes": DTYPES,
+        "implementations": (*OURS, *PEERS),
+    }
+    for name, choices in filters.items():
+        parser.add_argument(
+            f"--{name}",
+            nargs="+",
+            choices=choices,
+            default=list(choices),
+            metavar="NAME",
+            help=f"only some of: {', '.join(choices)}",
+        )
+    parser.add_argument("--seconds", type=float, default=0.25, help="how long to time each case")
+    parser.add_argument("--json", type=Path, help="write the figures here")
+    parser.add_argument("--chart", type=Path, help="draw them here, as SVG or PNG")
+    parser.add_argument("--load", type=Path, help="measure nothing: take the figures of this JSON")
+    parser.add_argument("--jax-python", default=sys.executable, help=argparse.SUPPRESS)
+    parser.add_argument("--bandwidth-program", help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def hardware() -> str:
+    info = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    model = info.get("model name", platform.machine())
+    family = f" (family {info['cpu family']}, model {info['model']})" if "model" in info else ""
+    vectors = [name for name in ("avx2", "avx512f") if name in info.get("flags", "").split()]
+    return ", ".join([model + family, f"{len(os.sched_getaffinity(0))} cores", *vectors])
+
+
+def run_module(python: str, module: str, *arguments: str) -> list[Any]:
+    """Runs it with an empty kernel cache, and gives the lines of JSON that it prints."""
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {
+            "DROPJIT_CACHE_DIR": cache,
+            "JAX_PLATFORMS": "cpu",
+            "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",  # Quicker, when each call is waited for.
+            "JAX_ENABLE_COMPILATION_CACHE": "false",
+            "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle threads would spin.
+        }
+        command = [python, "-m", f"{__package__}.{module}", *arguments]
+        done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+    if done.returncode != 0:
+        raise SystemExit(f"bench: {module} failed with status {done.returncode}")
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def measure(
+    options: argparse.Namespace, figures: Figures, name: str, cases: Sequence[Case], first: bool
+) -> list[float]:
+    request = {"implementation": name, "cases": cases, "first_call": first}
+    python = options.jax_python if name in JAX else sys.executable
+    lines = run_module(python, "worker", json.dumps(request | {"budget": options.seconds}))
+    if lines[0]["version"] not in figures.setting:
+        figures.setting.append(lines[0]["version"])
+    return [line["seconds"] for line in lines]
+
+
+def measure_all(options: argparse.Namespace) -> Figures:
+    figures = Figures([hardware()])
+    if "warm" in options.parts:
+        combinations = itertools.product(options.sizes, options.dtypes, options.works)
+        cases = [Case(work, size, dtype) for size, dtype, work in combinations]
+        for name in options.implementations:
+            print(f"bench: {name}", file=sys.stderr)
+            times = measure(options, figures, name, cases, first=False)
+            for case, seconds in zip(cases, times, strict=True):
+                figures.warm.setdefault(case, {})[name] = seconds
+
+    if "first-call" in options.parts:
+        print("bench: first calls", file=sys.stderr)
+        works = [work for work in ("dropout", *FUSED) if work in options.works]
+        names = [name for name in ("dropjit", *JAX) if name in options.implementations]
+        for work, name in itertools.product(works, names):
+            case = Case(work, "medium", "float32")
+            figures.first_call.setdefault(case, {})[name] = statistics.median(
+                measure(options, figures, name, [case], first=True)[0]
+                for _ in range(FIRST_CALL_PROCESSES)
+            )
+
+    if "transformer" in options.parts:
+        print("bench: the transformer", file=sys.stderr)
+        (figures.transformer,) = run_module(sys.executable, "transformer")
+    return figures
+
+
+def main() -> None:
+    options = parse_options()
+    for path in filter(None, (options.json, options.chart)):
+        if not path.parent.is_dir():
+            raise SystemExit(f"bench: there is no folder {path.parent}")
+    if options.load:
+        figures = Figures.from_json(json.loads(options.load.read_text()))
+    else:
+        if "bandwidth" in options.parts and options.bandwidth_program:
+            subprocess.run([options.bandwidth_program], check=True)
+            print()
+        figures = measure_all(options)
+
+    print(report(figures))
+    if options.json:
+        options.json.write_text(json.dumps(figures.to_json(), indent=1) + "\n")
+    if options.chart:
+        from .chart import draw
+
+        draw(figures, options.chart)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+"""The figures as a chart."""
+
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from .figures import Figures
+from .work import SIZES
+
+BARS = {
+    "dropjit": ("dropjit", "#0072b2"),
+    "eager": ("PyTorch eager", "#e69f00"),
+    "compile": ("torch.compile", "#d55e00"),
+    "jax-threefry2x32": ("JAX threefry2x32", "#999999"),
+    "jax-rbg": ("JAX rbg", "#444444"),
+}
+
+
+def draw(figures: Figures, path: Path) -> None:
+    """Draws the float32 times at the largest size that was measured."""
+    measured = {case.size for case in figures.warm if case.dtype == "float32"}
+    if not measured:
+        raise SystemExit("bench: the chart needs warm calls in float32")
+    size = max(measured, key=list(SIZES).index)
+    table = {case.work: row for case, row in figures.warm.items() if case[1:] == (size, "float32")}
+
+    figure = Figure(figsize=(8, 1.2 + 0.75 * len(table)), layout="constrained")
+    axes = figure.subplots()
+    height = 1 / (len(BARS) + 1)
+    for position, (name, (label, colour)) in enumerate(BARS.items()):
+        times = {y: 1e3 * row[name] for y, row in enumerate(table.values()) if name in row}
+        if times:
+            places = [y + (position - len(BARS) // 2) * height for y in times]
+            bars = axes.barh(places, list(times.values()), height, label=label, color=colour)
+            axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=7)
+    axes.set_yticks(range(len(table)), list(table))
+    axes.set_ylim(len(table) - 0.5, -0.5)
+    axes.set_xlabel(f"milliseconds a call at {list(SIZES[size])} in float32 (less is better)")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=len(BARS), frameon=False, fontsize=9)
+    # Text stays text, and the same figures give the same file.
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "dropjit"}):
+        figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)

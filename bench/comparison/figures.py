@@ -1,0 +1,40 @@
+"""What a run has measured."""
+
+import dataclasses
+from typing import Any
+
+from .work import Case
+
+OURS = ("dropjit", "dropjit-torch")  # On NumPy arrays, and on PyTorch tensors.
+JAX = ("jax-threefry2x32", "jax-rbg")
+PEERS = ("eager", "compile", *JAX)
+
+Seconds = dict[Case, dict[str, float]]  # By case, and then by implementation.
+
+
+@dataclasses.dataclass
+class Figures:
+    setting: list[str]  # The hardware and the versions.
+    warm: Seconds = dataclasses.field(default_factory=dict)
+    first_call: Seconds = dataclasses.field(default_factory=dict)
+    transformer: dict[str, float] = dataclasses.field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        def rows(table: Seconds) -> list[dict[str, Any]]:
+            return [case._asdict() | {"seconds": seconds} for case, seconds in table.items()]
+
+        return vars(self) | {"warm": rows(self.warm), "first_call": rows(self.first_call)}
+
+    @staticmethod
+    def from_json(saved: dict[str, Any]) -> "Figures":
+        def table(rows: list[dict[str, Any]]) -> Seconds:
+            return {Case(row["work"], row["size"], row["dtype"]): row["seconds"] for row in rows}
+
+        warm, first_call = table(saved["warm"]), table(saved["first_call"])
+        return Figures(saved["setting"], warm, first_call, saved["transformer"])
+
+
+def speedup(seconds: dict[str, float], ours: str) -> float | None:
+    """How many times faster `ours` is than the fastest peer that was measured."""
+    peers = [seconds[peer] for peer in PEERS if peer in seconds]
+    return min(peers) / seconds[ours] if peers and ours in seconds else None

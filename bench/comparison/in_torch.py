@@ -1,0 +1,60 @@
+"""The work in PyTorch, eager or compiled. Backward uses what its forward saved."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+import torch._functorch.config
+from torch.nn import functional
+
+from .work import EPS, Case, P, Prepared
+
+MEMBERS: dict[str, Callable[..., Any]] = {
+    "dropout": lambda x: functional.dropout(x, P),
+    "gelu block": lambda x, bias, residual: (
+        functional.dropout(functional.gelu(x + bias), P) + residual
+    ),
+    "softmax": lambda x: functional.dropout(x.softmax(-1), P),
+    "layer norm": lambda x, residual, weight, bias: functional.layer_norm(
+        functional.dropout(x, P) + residual, weight.shape, weight, bias, EPS
+    ),
+    "feature dropout": lambda x: functional.dropout1d(x, P),
+    "native_dropout_backward": lambda x, mask: torch.ops.aten.native_dropout_backward.default(
+        x, mask, 1 / (1 - P)
+    ),
+}
+
+# A compiled backward is timed many times over, so it must not reuse what the forward saved.
+torch._functorch.config.donated_buffer = False
+
+
+def describe() -> str:
+    return f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads"
+
+
+def to_tensor(array: Any) -> Any:
+    if array.dtype.name == "bfloat16":
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def prepare(name: str, case: Case, primals: list[Any], cotangent: Any) -> Prepared:
+    forward = torch.vmap(MEMBERS[case.program], case.in_dims, randomness="different")
+    if name == "compile":
+        torch.compiler.reset()  # So that no call checks the guards of another case.
+        forward = torch.compile(forward, fullgraph=True, dynamic=False)
+    tensors = [to_tensor(primal) for primal in primals]
+    function, arguments = forward, tensors
+    if case.is_pullback:
+        varied = [tensors[index].requires_grad_() for index in case.varied]
+        torch.manual_seed(0)
+        function = torch.autograd.grad
+        arguments = [forward(*tensors), varied, to_tensor(cotangent), True]
+
+    def results() -> list[Any]:
+        torch.manual_seed(0)
+        found = function(*arguments) if case.is_pullback else [function(*arguments)]
+        return [y.float().numpy() for y in found]
+
+    return Prepared(function, arguments, results)

@@ -1,0 +1,97 @@
+"""The figures as Markdown tables, ending with the targets."""
+
+from collections.abc import Iterator, Sequence
+
+from .figures import JAX, OURS, PEERS, Figures, Seconds, speedup
+from .work import FUSED, SIZES, Case
+
+FIRST_CALL_TARGET = 4
+TRANSFORMER_TARGET = 1.25
+
+
+def target_speedup(case: Case) -> int:
+    """How many times faster than the fastest peer a float32 case should be."""
+    is_backward = case.work.endswith("backward")
+    if case.size == "small" and not is_backward:
+        return 5
+    if case.work == "dropout":
+        return 12
+    if case.work in FUSED:
+        return 7
+    return 2 if case.size == "large" else 1
+
+
+def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+    lines = [
+        [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]
+        for row in (header, rule, *rows)
+    ]
+    return "\n".join([title, "", *(f"| {' | '.join(line)} |" for line in lines)])
+
+
+def _number(value: float | None, unit: str = "") -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}{unit}"
+
+
+def _times(title: str, table: Seconds, unit: float) -> str:
+    names = [name for name in (*OURS, *PEERS) if any(name in row for row in table.values())]
+    ours = [name for name in OURS if name in names]
+    rows = [
+        [
+            case.work,
+            *(_number(seconds[name] / unit if name in seconds else None) for name in names),
+            " / ".join(_number(speedup(seconds, name), " x") for name in ours),
+        ]
+        for case, seconds in table.items()
+    ]
+    return _table(title, ["work", *names, "fastest peer / ours"], rows)
+
+
+def _verdict(seconds: dict[str, float], ours: str, target: int, peers: Sequence[str]) -> str:
+    ratio = speedup(seconds, ours)
+    if ratio is None:
+        return "-"
+    complete = all(peer in seconds for peer in peers)
+    return f"{ratio:.2f} x, {'MISSED' if ratio < target else 'met' if complete else 'unknown'}"
+
+
+def _targets(figures: Figures) -> Iterator[list[str]]:
+    for case, seconds in figures.warm.items():
+        if case.dtype == "float32":
+            target = target_speedup(case)
+            verdicts = [_verdict(seconds, ours, target, PEERS) for ours in OURS]
+            yield [f"{case.work}, {list(SIZES[case.size])}", f"{target} x faster", *verdicts]
+    for case, seconds in figures.first_call.items():
+        verdict = _verdict(seconds, "dropjit", FIRST_CALL_TARGET, JAX)
+        yield [f"first call of {case.work}", f"{FIRST_CALL_TARGET} x faster than JAX", verdict, "-"]
+    if figures.transformer:
+        ratio = figures.transformer["patched"] / figures.transformer["p = 0"]
+        verdict = f"{ratio:.2f} x, {'met' if ratio <= TRANSFORMER_TARGET else 'MISSED'}"
+        yield ["patched transformer", f"at most {TRANSFORMER_TARGET} x p = 0", "-", verdict]
+
+
+def report(figures: Figures) -> str:
+    parts = ["\n".join(f"- {line}" for line in figures.setting)]
+    for size, dtype in dict.fromkeys((case.size, case.dtype) for case in figures.warm):
+        table = {case: row for case, row in figures.warm.items() if case[1:] == (size, dtype)}
+        title = f"{list(SIZES[size])}, {dtype}: median microseconds of a call that allocates"
+        parts.append(_times(title, table, 1e-6))
+    if figures.first_call:
+        shape = list(next(iter(figures.first_call)).shape)
+        title = f"{shape}, float32: median milliseconds of a process's first call, with no cache"
+        parts.append(_times(title, figures.first_call, 1e-3))
+    if figures.transformer:
+        rows = [
+            [name, _number(seconds * 1e3), _number(seconds / figures.transformer["p = 0"], " x")]
+            for name, seconds in figures.transformer.items()
+        ]
+        title = "Per-sample gradients of a 2-layer transformer"
+        parts.append(_table(title, ["model", "median milliseconds", "of p = 0"], rows))
+    if targets := list(_targets(figures)):
+        header = ["case", "target", "on NumPy arrays", "on PyTorch tensors"]
+        parts.append(_table("Targets, in float32, against the fastest peer", header, targets))
+    return "\n\n".join(parts)
