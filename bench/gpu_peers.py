@@ -10,6 +10,9 @@ from functools import partial
 from typing import Any
 
 P = 0.1
+SCALE = 0.125  # Of the attention scores.
+# Each case's backward gives this many gradients: none, that of x, or also that of the bias.
+CASES = {"dropout": 1, "bias-residual": 0, "gelu-block": 2, "softmax": 1, "layer norm": 2}
 DTYPES = ("float32", "bfloat16")
 
 Shape = tuple[int, ...]
@@ -36,6 +39,12 @@ def torch_cases(shape: Shape, device: str, compiled: bool) -> Iterator[Case]:
     def gelu_block(x: Any, bias: Any, residual: Any) -> Any:
         return functional.dropout(functional.gelu(x + bias), P) + residual
 
+    def softmax(x: Any, bias: Any, residual: Any) -> Any:
+        return functional.dropout((x * SCALE + bias).softmax(-1), P)
+
+    def layer_norm(x: Any, bias: Any, residual: Any) -> Any:
+        return functional.layer_norm(bias_residual(x, bias, residual), bias.shape, bias, bias)
+
     def wait(_: object) -> None:
         if device == "cuda":
             torch.cuda.synchronize()
@@ -46,8 +55,8 @@ def torch_cases(shape: Shape, device: str, compiled: bool) -> Iterator[Case]:
             for extents in (shape, shape[-1:], shape)
         )
         primals = [x.detach().requires_grad_(), bias.detach().requires_grad_()]
-        for program, gradients in ((dropout, 1), (bias_residual, 0), (gelu_block, 2)):
-            name = program.__name__.replace("_", "-")
+        programs = (dropout, bias_residual, gelu_block, softmax, layer_norm)
+        for program, (name, gradients) in zip(programs, CASES.items(), strict=True):
             function = torch.compile(program, dynamic=False) if compiled else program
             yield name, dtype, partial(function, x, bias, other), wait
             if gradients:
@@ -66,7 +75,7 @@ def jax_cases(shape: Shape, device: str) -> Iterator[Case]:
     def drop(key: Any, x: Any) -> Any:
         return jax.numpy.where(jax.random.bernoulli(key, 1 - P, x.shape), x / (1 - P), 0)
 
-    def dropout(key: Any, residual: Any, x: Any, bias: Any = None) -> Any:
+    def dropout(key: Any, residual: Any, x: Any, bias: Any) -> Any:
         return drop(key, x)
 
     def bias_residual(key: Any, residual: Any, x: Any, bias: Any) -> Any:
@@ -75,18 +84,26 @@ def jax_cases(shape: Shape, device: str) -> Iterator[Case]:
     def gelu_block(key: Any, residual: Any, x: Any, bias: Any) -> Any:
         return drop(key, jax.nn.gelu(x + bias, approximate=False)) + residual
 
+    def softmax(key: Any, residual: Any, x: Any, bias: Any) -> Any:
+        return drop(key, jax.nn.softmax(x * SCALE + bias))
+
+    def layer_norm(key: Any, residual: Any, x: Any, bias: Any) -> Any:
+        total = bias_residual(key, residual, x, bias).astype("float32")
+        return (jax.nn.standardize(total) * bias + bias).astype(x.dtype)
+
     apply = jax.jit(lambda pullback, cotangent: pullback(cotangent))
     for dtype in DTYPES:
         x, bias, other = (
             jax.random.normal(jax.random.fold_in(key, index), extents, dtype)
             for index, extents in enumerate((shape, shape[-1:], shape))
         )
-        for program, gradients in ((dropout, 1), (bias_residual, 0), (gelu_block, 2)):
-            name = program.__name__.replace("_", "-")
+        programs = (dropout, bias_residual, gelu_block, softmax, layer_norm)
+        for program, (name, gradients) in zip(programs, CASES.items(), strict=True):
             function = partial(jax.jit(program), key, other)
             yield name, dtype, partial(function, x, bias), jax.block_until_ready
             if gradients:
-                _, pullback = jax.vjp(function, *(x, bias)[:gradients])
+                varied = function if gradients == 2 else partial(function, bias=bias)
+                _, pullback = jax.vjp(varied, *(x, bias)[:gradients])
                 pull = partial(apply, pullback, other)
                 yield f"{name}-backward", dtype, pull, jax.block_until_ready
 
