@@ -1,5 +1,6 @@
-// Times CPU kernels beside a copy of the same tensor on the same threads. Outputs are preallocated.
-// Each case alternates with the copy, so that a noisy neighbour slows both alike.
+// Times CPU kernels with preallocated outputs, beside a copy that moves as many bytes on the same
+// threads, and beside the float32 dropout of as many contiguous elements. The three take turns, so
+// that a noisy neighbour slows all alike.
 //
 // Usage: bench_bandwidth [part of a case's name] [CPU level]
 
@@ -20,8 +21,10 @@ constexpr int rounds = 41;
 
 struct Case {
   std::string name;
-  dj::Function function;           ///< Takes a key, and then `inputs`.
-  std::vector<dj::Tensor> inputs;  ///< The first is the one that the copy is of.
+  dj::Function function;  ///< Takes a key, and then `inputs`.
+  /// The first is the data. They are made when they are needed, since some are large.
+  std::function<std::vector<dj::Tensor>()> inputs;
+  int tensors = 2;  ///< How many of the data's size it must read or write.
   dj::Specialize specialize = dj::Specialize::always;
 };
 
@@ -38,9 +41,25 @@ dj::Tensor data(const dj::Shape& shape, dj::DType dtype = dj::DType::float32) {
   return tensor;
 }
 
-dj::Tensor strided(const dj::Tensor& tensor, const dj::Shape& shape, const dj::Strides& strides) {
-  return {tensor.data(), tensor.dtype(), shape, {.strides = strides, .owner = tensor.owner()}};
+/// Inputs of these shapes.
+auto of(const std::vector<dj::Shape>& shapes, dj::DType dtype = dj::DType::float32) {
+  return [=] {
+    std::vector<dj::Tensor> tensors;
+    tensors.reserve(shapes.size());
+    for (const dj::Shape& shape : shapes) tensors.push_back(data(shape, dtype));
+    return tensors;
+  };
 }
+
+/// One input, whose elements lie in another order.
+auto strided(const dj::Shape& shape, const dj::Strides& strides) {
+  return [=]() -> std::vector<dj::Tensor> {
+    const dj::Tensor x = data(shape);
+    return {{x.data(), x.dtype(), shape, {.strides = strides, .owner = x.owner()}}};
+  };
+}
+
+Value drop(Value key, Value x) { return dj::dropout(key, x, p); }
 
 dj::Function batched(dj::Function function, dj::BatchDims in_dims = {dj::unbatched, 0},
                      dj::Randomness randomness = dj::Randomness::different, int out_dim = 0) {
@@ -48,13 +67,7 @@ dj::Function batched(dj::Function function, dj::BatchDims in_dims = {dj::unbatch
 }
 
 std::vector<Case> cases() {
-  const dj::Shape shape = {32, 512, 768};
-  const dj::Tensor x = data(shape);
-  const dj::Tensor other = data(shape);
-  const dj::Tensor bias = data({768});
-
-  const auto drop = [](Value key, Value v) { return dj::dropout(key, v, p); };
-  const auto drop_backward = [=](Value key, Value dy, Value v) {
+  const auto drop_backward = [](Value key, Value dy, Value v) {
     return dj::vjp([&](Value u) { return batched(drop)(key, u); }, v).pullback(dy);
   };
   const auto block = [](dj::Approximate approximate) {
@@ -88,28 +101,42 @@ std::vector<Case> cases() {
   };
   const auto features = [](Value key, Value v) { return dj::feature_dropout(key, v, p); };
 
+  const dj::Shape x = {32, 512, 768};
+  const dj::Shape row = {768};
+  const dj::Shape small = {32, 64, 64};
+  const auto generic = dj::Specialize::never;
   return {
-      {"dropout forward", batched(drop), {x}},
-      {"dropout backward", drop_backward, {other, x}},
-      {"dropout, bfloat16", batched(drop), {data(shape, dj::DType::bfloat16)}},
-      {"dropout, same", batched(drop, {dj::unbatched, 0}, dj::Randomness::same), {x}},
-      {"dropout, generic kernel", batched(drop), {x}, dj::Specialize::never},
-      {"dropout, odd extents", batched(drop), {strided(x, {31, 509, 767}, {509L * 767, 767, 1})}},
-      {"dropout, batch in the middle",
-       batched(drop, {dj::unbatched, 1}, dj::Randomness::different, 1),
-       {strided(x, {512, 32, 768}, {32L * 768, 768, 1})}},
-      {"dropout, members of 16", batched(drop), {strided(x, {786432, 16}, {16, 1})}},
-      {"dropout, transposed", batched(drop), {strided(x, shape, {512L * 768, 1, 512})}},
-      {"feature dropout",
-       batched(features),
-       {strided(x, {32, 8, 64, 768}, {512L * 768, 64L * 768, 768, 1})}},
-      {"block forward", block(dj::Approximate::none), {x, bias, other}},
-      {"block forward, tanh GELU", block(dj::Approximate::tanh), {x, bias, other}},
-      {"block backward", block_backward, {x, bias, other}},
-      {"softmax forward", softmax, {x, bias}},
-      {"softmax backward", softmax_backward, {x, bias, other}},
-      {"layer norm forward", norm, {x, bias, other, bias, bias}},
-      {"layer norm backward", norm_backward, {x, bias, other, bias, bias, data(shape)}},
+      {"dropout forward", batched(drop), of({x})},
+      {"dropout backward", drop_backward, of({x, x})},
+      {"bfloat16 forward", batched(drop), of({x}, dj::DType::bfloat16)},
+      {"bfloat16 backward", drop_backward, of({x, x}, dj::DType::bfloat16)},
+      {"same randomness", batched(drop, {dj::unbatched, 0}, dj::Randomness::same), of({x})},
+      {"generic kernel", batched(drop), of({x}), 2, generic},
+      {"odd extents", batched(drop), of({{31, 509, 767}})},
+      {"batch in the middle", batched(drop, {dj::unbatched, 1}), of({{512, 32, 768}})},
+      {"65,536 members of 16", batched(drop), of({{65536, 16}})},
+      {"transposed", batched(drop), strided(x, {512L * 768, 1, 512})},
+      {"channels-last, 64", batched(drop),
+       strided({32, 64, 80, 80}, {64L * 6400, 1, 64L * 80, 64})},
+      {"channels-last, 3", batched(drop),
+       strided({32, 3, 384, 384}, {3L * 384 * 384, 1, 3L * 384, 3})},
+      {"ten times the size", batched(drop), of({{320, 512, 768}})},
+      {"feature dropout", batched(features), of({{32, 8, 64, 768}})},
+      {"gelu forward", block(dj::Approximate::none), of({x, row, x}), 3},
+      {"gelu forward, tanh", block(dj::Approximate::tanh), of({x, row, x}), 3},
+      {"gelu backward", block_backward, of({x, row, x}), 3},
+      {"softmax forward", softmax, of({x, row})},
+      {"softmax backward", softmax_backward, of({x, row, x}), 3},
+      {"layer norm forward", norm, of({x, row, x, row, row}), 3},
+      {"layer norm backward", norm_backward, of({x, row, x, row, row, x}), 5},
+      {"generic softmax", softmax, of({x, row}), 2, generic},
+      {"generic layer norm", norm, of({x, row, x, row, row}), 3, generic},
+      {"small dropout", batched(drop), of({small})},
+      {"small gelu", block(dj::Approximate::none), of({small, {64}, small}), 3},
+      {"small softmax", softmax, of({small, {64}})},
+      {"small layer norm", norm, of({small, {64}, small, {64}, {64}}), 3},
+      {"small generic dropout", batched(drop), of({small}), 2, generic},
+      {"small generic softmax", softmax, of({small, {64}}), 2, generic},
   };
 }
 
@@ -136,22 +163,41 @@ double median(std::vector<double> values) {
 
 void measure(const dj::Runtime& runtime, const Case& work) {
   const dj::Compiled compiled = runtime.jit(work.function, {.specialize = work.specialize});
+  const std::vector<dj::Tensor> inputs = work.inputs();
   std::vector<dj::Argument> arguments = {dj::key(42)};
-  arguments.insert(arguments.end(), work.inputs.begin(), work.inputs.end());
+  arguments.insert(arguments.end(), inputs.begin(), inputs.end());
   const double compile = milliseconds([&] { compiled.prepare(arguments); });
   const dj::Tensors outputs = compiled.call(arguments);
 
-  const dj::Tensor& x = work.inputs[0];
-  const std::size_t bytes = x.size() * dj::size_of(x.dtype());
+  const std::int64_t elements = inputs[0].size();
+  const std::size_t bytes = elements * dj::size_of(inputs[0].dtype()) * work.tensors / 2;
+  const dj::Tensor from = data({static_cast<std::int64_t>(bytes / 4)});
+  const dj::Tensor to = data(from.shape());
+  const dj::Compiled plain = runtime.jit(batched(drop));
+  const dj::Tensor plain_x = data({1, elements});
+  const dj::Tensor plain_y = plain(dj::key(42), plain_x);
+
+  // Short work is repeated, so that it is timed with its data in the cache and its threads awake.
+  const auto repeats = static_cast<int>(std::max<std::int64_t>((1 << 23) / elements, 1));
+  const auto each = [&](const std::function<void()>& call) {
+    if (repeats > 1) call();
+    return milliseconds([&] {
+             for (int count = 0; count < repeats; ++count) call();
+           }) /
+           repeats;
+  };
   std::vector<double> copies;
+  std::vector<double> plains;
   std::vector<double> calls;
   for (int round = 0; round < rounds; ++round) {
-    copies.push_back(
-        milliseconds([&] { copy(outputs[0].data(), x.data(), bytes, runtime.threads()); }));
-    calls.push_back(milliseconds([&] { compiled.call_into(outputs, arguments); }));
+    copies.push_back(each([&] { copy(to.data(), from.data(), bytes, runtime.threads()); }));
+    plains.push_back(each([&] { plain.into(plain_y, dj::key(42), plain_x); }));
+    calls.push_back(each([&] { compiled.call_into(outputs, arguments); }));
   }
-  std::printf("%-30s %8.2f %8.2f %7.2f %11.0f\n", work.name.c_str(), median(calls), median(copies),
-              median(calls) / median(copies), compile);
+  const double time = median(calls);
+  std::printf("%-24s %8.3f %10.3f %7.2f %10.2f %11.0f\n", work.name.c_str(), time,
+              time * 1e6 / static_cast<double>(elements), time / median(copies),
+              time / median(plains), compile);
 }
 
 }  // namespace
@@ -162,7 +208,8 @@ int main(int argc, char** argv) {
   if (argc > 2) options.cpu = argv[2];
   const dj::Runtime runtime(options);
   std::printf("%d threads, p = %g, medians of %d\n", runtime.threads(), p, rounds);
-  std::printf("%-30s %8s %8s %7s %11s\n", "", "ms", "copy ms", "ratio", "compile ms");
+  std::printf("%-24s %8s %10s %7s %10s %11s\n", "", "ms", "ns/element", "x copy", "x dropout",
+              "compile ms");
   for (const Case& work : cases()) {
     if (argc < 2 || work.name.find(argv[1]) != std::string::npos) measure(runtime, work);
   }

@@ -35,10 +35,10 @@ dj::RuntimeOptions in_memory(std::size_t max_kernels = 100) {
           .parallel_for = on_threads};
 }
 
-/// Two kernels, with a workspace between them.
+/// Several kernels, with a workspace between them: a sum down a column does not fuse with its user.
 std::pair<dj::Value, dj::Value> drop_and_count(dj::Value key, dj::Value x) {
   const dj::Value y = dj::dropout(key, x, 0.5);
-  return {y, dj::sum(y) * dj::sum(x)};
+  return {y, dj::sum(dj::reshape(y, {-1, 1})) * dj::sum(x)};
 }
 
 /// Compares some of what dropout at p = 0.5 made of ones with the stream.
