@@ -38,7 +38,7 @@ void Draws::allocate(Block& block) const {
   for (const Ref ref : all_of(kernel_, Op::keep_run)) {
     // Both have room to read on past the last bit.
     const std::int64_t bytes =
-        is_grouped(ref) ? (blocks(ref) / 8 + 2) * 8 * lanes_ : strip_bits / 8 + 4;
+        is_grouped(ref) ? (blocks(ref) / 8 + 2) * 8 * lanes_ : strip_bits / 8 + 8;
     block.line("{} = alloca [{} x i8], align 64", bits(ref), bytes);
   }
 }
@@ -57,7 +57,7 @@ void Draws::draw_strip(Block& block, Ref ref, const std::string& begin,
   block.line("{0}.block = lshr i64 {0}.first, 3", run);
   block.line("{0}.counter = add i64 {1}, {0}.block", run, block.name(operands[1]));
   block.line("{}.skip = and i64 {}, 7", run, block.name(operands[2]));
-  block.line("{0}.phase = trunc i64 {0}.skip to i32", run);
+  block.line("{0}.phase = trunc i64 {0}.skip to i8", run);
   block.line("{0}.origin = sub i64 {1}, {0}.skip", run, begin);
   block.line("{0}.count = sub i64 {1}, {0}.origin", run, end);
   block.line("call void {}(ptr {}, i64 {}.count, i64 {}, i64 {}.counter, i64 {})",
@@ -110,14 +110,16 @@ void Draws::read(Block& block, Ref ref, const Cursor& cursor, const std::string&
     block.line("{0}.byte = lshr i64 {0}.bit, 3", name);
     block.line("{0}.address = getelementptr i8, ptr {1}, i64 {0}.byte", name, bits(ref));
   }
+  const int lanes = block.lanes();
   if (is_grouped(ref) || is_aligned(ref)) {
-    block.line("{0}.bits = load i{1}, ptr {0}.address, align 1", name, lanes_);
+    block.line("{0}.bits = load i{1}, ptr {0}.address, align 1", name, lanes);
   } else {
-    block.line("{0}.word = load i32, ptr {0}.address, align 1", name);
-    block.line("{0}.shifted = lshr i32 {0}.word, {1}.phase", name, run);
-    block.line("{0}.bits = trunc i32 {0}.shifted to i{1}", name, lanes_);
+    block.line("{0}.word = load i{1}, ptr {0}.address, align 1", name, 2 * lanes);
+    block.line("{0}.phase = zext i8 {1}.phase to i{2}", name, run, 2 * lanes);
+    block.line("{0}.shifted = lshr i{1} {0}.word, {0}.phase", name, 2 * lanes);
+    block.line("{0}.bits = trunc i{1} {0}.shifted to i{2}", name, 2 * lanes, lanes);
   }
-  block.line("{0} = bitcast i{1} {0}.bits to <{1} x i1>", name, lanes_);
+  block.line("{0} = bitcast i{1} {0}.bits to <{1} x i1>", name, lanes);
 }
 
 }  // namespace dropjit::jit::cpu

@@ -7,6 +7,7 @@
 namespace dropjit::jit::cpu {
 namespace {
 
+constexpr int cache_line = 64;
 constexpr std::int64_t bytes_ahead = 2048;
 /// Two rows of each stream must fit the nearest cache, or nearly.
 constexpr std::int64_t widest_prefetched_row = 2048;
@@ -63,7 +64,10 @@ void Prefetches::print(Block& block, std::size_t index, const Cursor& cursor) co
     }
     block.line("{0} = getelementptr {1}, ptr {0}.row, i64 {2}", name, type_name(element),
                cursor.column);
-    block.line("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 3, i32 1)", name);
+    for (int byte = 0; byte < block.lanes() * bit_width(element) / 8; byte += cache_line) {
+      block.line("{0}.{1} = getelementptr i8, ptr {0}, i64 {1}", name, byte);
+      block.line("call void @llvm.prefetch.p0(ptr {}.{}, i32 0, i32 3, i32 1)", name, byte);
+    }
   }
 }
 

@@ -4,6 +4,7 @@
 #include "jit/cpu/printer.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "jit/cpu/draws.hpp"
 #include "jit/cpu/held.hpp"
@@ -20,6 +21,27 @@ struct Range {
   std::string begin;
   std::string end;
 };
+
+/// How many vectors one step of a pass should take. A processor looks only so far ahead, so a long
+/// chain of instructions keeps it busy only if several such chains alternate.
+int vectors_in_flight(const Kernel& kernel, const Pass& pass, int lanes) {
+  std::vector<int> depth(kernel.instructions.size());
+  int longest = 0;
+  for (const Ref ref : pass.instructions) {
+    if (kernel[ref].op == Op::philox) return 1;
+    for (const Ref operand : kernel[ref].operands)
+      depth[ref] = std::max(depth[ref], depth[operand] + 1);
+    longest = std::max(longest, depth[ref]);
+  }
+  constexpr int long_chain = 12;
+  constexpr std::size_t max_instructions = 400;  // Each takes time to compile.
+  int vectors = longest < long_chain ? 1 : 4;
+  while (vectors > 1 && (vectors * pass.instructions.size() > max_instructions ||
+                         (kernel.tile && std::int64_t{vectors} * lanes > kernel.widest))) {
+    vectors /= 2;
+  }
+  return vectors;
+}
 
 class KernelPrinter {
  public:
@@ -195,35 +217,41 @@ class KernelPrinter {
     std::vector<Ref> draws = passes_[index].instructions;
     std::erase_if(
         draws, [&](Ref ref) { return kernel_[ref].op != Op::keep_run || draws_.is_grouped(ref); });
-    if (draws.empty()) return vectors(block, index, range);
+    if (draws.empty()) return vectors(block, index, range, column_granule);
 
     const std::string name = "strip" + tag(index);
     const Range strip{"%" + name, text("%{}.end", name)};
     Block body = scalars();
     bound(body, strip.begin, draws_.strip_columns(draws), range.end);
     for (const Ref ref : draws) draws_.draw_strip(body, ref, strip.begin, strip.end);
-    vectors(body, index, strip);
+    vectors(body, index, strip, draws_.strip_columns(draws));
     block.append(loop(name, range.begin, range.end, draws_.strip_columns(draws), body.text()));
   }
 
-  void vectors(Block& block, std::size_t index, const Range& range) {
+  /// Whole vectors, and then masked ones. Each range starts at a multiple of `granule`.
+  void vectors(Block& block, std::size_t index, const Range& range, std::int64_t granule) {
+    const int lanes = lanes_ * vectors_in_flight(kernel_, passes_[index], lanes_);
     const std::string name = "column" + tag(index);
-    const std::string rest = text("%{}.rest", name);
-    block.line("{} = and i64 {}, -{}", rest, range.end, lanes_);
-    Block whole(kernel_, helpers_, lanes_, tag(index));
+    const std::int64_t multiple =
+        std::gcd(granule, std::int64_t{1} << std::min(kernel_[kernel_.column_end].zero_bits, 6));
+    std::string rest = range.end;
+    if (multiple < lanes) {
+      rest = text("%{}.rest", name);
+      block.line("{}.count = sub i64 {}, {}", rest, range.end, range.begin);
+      block.line("{0}.whole = and i64 {0}.count, -{1}", rest, lanes);
+      block.line("{0} = add i64 {1}, {0}.whole", rest, range.begin);
+    }
+    Block whole(kernel_, helpers_, lanes, tag(index));
     prefetches_.print(whole, index, {"%" + name});
     elements(whole, index, {"%" + name}, range.begin);
-    block.append(loop(name, range.begin, rest, lanes_, whole.text()));
-    if ((1 << std::min(kernel_[kernel_.column_end].zero_bits, 6)) >= lanes_) return;
+    block.append(loop(name, range.begin, rest, lanes, whole.text()));
+    if (multiple >= lanes) return;
 
     Block tail(kernel_, helpers_, lanes_, tag(index) + ".tail");
-    const Cursor cursor{rest, "%active" + tail.tag()};
-    tail.mask_lanes(cursor.active, rest, range.end);
+    const Cursor cursor{text("%{}.tail", name), multiple < lanes_ ? "%active" + tail.tag() : ""};
+    if (multiple < lanes_) tail.mask_lanes(cursor.active, cursor.column, range.end);
     elements(tail, index, cursor, range.begin);
-    block.append(fill("llvm/tail.ll", {{"name", "tail" + tag(index)},
-                                       {"begin", rest},
-                                       {"end", range.end},
-                                       {"body", tail.text()}}));
+    block.append(loop(name + ".tail", rest, range.end, lanes_, tail.text()));
   }
 
   void elements(Block& block, std::size_t index, const Cursor& cursor, const std::string& strip) {

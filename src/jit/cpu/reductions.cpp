@@ -7,22 +7,6 @@ namespace {
 
 Op combine_of(const Instruction& reduction) { return static_cast<Op>(reduction.immediate); }
 
-/// Defines `name` as the vector at `pointer` combined with the block's terms for `reduction`.
-void combine_terms(Block& block, const std::string& name, const Instruction& reduction,
-                   const std::string& pointer, const Cursor& cursor) {
-  const std::string type = type_name(reduction.type, block.lanes());
-  std::string terms = block.value(reduction.operands[0]);
-  if (!cursor.active.empty()) {
-    block.line("{}.terms = select {} {}, {} {}, {}", name,
-               type_name(Scalar::boolean, block.lanes()), cursor.active, type, terms,
-               block.typed(reduction.operands[1]));
-    terms = name + ".terms";
-  }
-  block.line("{}.before = load {}, ptr {}, align 1", name, type, pointer);
-  block.combine(name, combine_of(reduction), reduction.type, block.lanes(), name + ".before",
-                terms);
-}
-
 }  // namespace
 
 RowReduction::RowReduction(const Kernel& kernel, Ref ref, int lanes)
@@ -58,14 +42,28 @@ void RowReduction::start_block(Block& block) const {
 
 void RowReduction::accumulate(Block& block, const Cursor& cursor) const {
   const std::string type = type_name(instruction_.type, lanes_);
-  const std::string name = name_ + block.tag() + ".after";
-  combine_terms(block, name, instruction_, lanes(0), cursor);
-  // Two halves take turns. Which ends up first is no matter, since they then meet each other.
-  if (parts_ == 2) {
-    block.line("{}.other = load {}, ptr {}", name, type, lanes(1));
-    block.line("store {} {}.other, ptr {}", type, name, lanes(0));
+  const std::string all = block.typed(instruction_.operands[0]);
+  const std::string identity = cursor.active.empty() ? "" : block.typed(instruction_.operands[1]);
+  for (int first = 0; first < block.lanes(); first += lanes_) {
+    const std::string name = text("{}{}.from{}", name_, block.tag(), first);
+    if (cursor.active.empty()) {
+      block.line("{}.terms = shufflevector {}, {} poison, {} {}", name, all,
+                 type_name(instruction_.type, block.lanes()), type_name(Scalar::i32, lanes_),
+                 constant_vector(Scalar::i32, lanes_, [&](int lane) { return first + lane; }));
+    } else {
+      block.line("{}.terms = select {} {}, {}, {}", name, type_name(Scalar::boolean, lanes_),
+                 cursor.active, all, identity);
+    }
+    block.line("{}.before = load {}, ptr {}", name, type, lanes(0));
+    block.combine(name, combine_of(instruction_), instruction_.type, lanes_, name + ".before",
+                  name + ".terms");
+    // Two halves take turns. Which ends up first is no matter, since they then meet each other.
+    if (parts_ == 2) {
+      block.line("{}.other = load {}, ptr {}", name, type, lanes(1));
+      block.line("store {} {}.other, ptr {}", type, name, lanes(0));
+    }
+    block.line("store {} {}, ptr {}", type, name, lanes(parts_ - 1));
   }
-  block.line("store {} {}, ptr {}", type, name, lanes(parts_ - 1));
 }
 
 void RowReduction::finish_block(Block& block, const std::string& first) const {
@@ -162,7 +160,9 @@ void Totals::accumulate(Block& block, const Cursor& cursor) const {
     block.line("{}.address = getelementptr {}, ptr {}, i64 {}", name, type_name(type),
                lanes_of(total), slot);
     // What the lanes past the tile's end gather is never stored.
-    combine_terms(block, name, kernel_[total], name + ".address", {});
+    const std::string terms = block.value(kernel_[total].operands[0]);
+    load_lanes(block, name + ".before", type, name + ".address", {});
+    block.combine(name, combine_of(kernel_[total]), type, block.lanes(), name + ".before", terms);
     store_lanes(block, name, type, name + ".address", {});
   }
 }
