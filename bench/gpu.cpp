@@ -93,6 +93,15 @@ Value gelu_block(Value key, Value x, Value bias, Value residual) {
   return dj::dropout(key, dj::gelu(x + bias), 0.1) + residual;
 }
 
+Value softmax(Value key, Value x, Value mask, Value /*residual*/) {
+  return dj::dropout(key, dj::softmax(x * 0.125 + mask), 0.1);
+}
+
+/// The bias is the norm's weight and bias too.
+Value layer_norm(Value key, Value x, Value bias, Value residual) {
+  return dj::layer_norm(bias_residual(key, x, bias, residual), bias, bias);
+}
+
 dj::Function batched(Program program) {
   return dj::vmap(program, {.in_dims = {dj::unbatched, 0, dj::unbatched, 0},
                             .randomness = dj::Randomness::different});
@@ -173,7 +182,11 @@ void run(dj::DType dtype, const dj::Shape& shape, const Figures& figures) {
                           Case{"dropout-backward", backward(dropout, false), 2, false},
                           Case{"bias-residual", batched(bias_residual), 3, true},
                           Case{"gelu-block", batched(gelu_block), 3, true},
-                          Case{"gelu-block-backward", backward(gelu_block, true), 3, true}}) {
+                          Case{"gelu-block-backward", backward(gelu_block, true), 3, true},
+                          Case{"softmax", batched(softmax), 2, true},
+                          Case{"softmax-backward", backward(softmax, false), 3, true},
+                          Case{"layer norm", batched(layer_norm), 3, true},
+                          Case{"layer norm-backward", backward(layer_norm, true), 3, true}}) {
     const dj::Compiled function = runtime.jit(job.function, {.name = job.name});
     const auto written = std::span(outputs).first(function.result_types(arguments).size());
     const double ours = microseconds([&] { function.call_into(written, arguments); });

@@ -74,6 +74,17 @@ TEST_CASE("Every operation compiles for every level, and gives the same bits on 
   }
 }
 
+TEST_CASE("A row's ragged end takes masked vectors, and not a branch for each lane") {
+  if (host_machine != x86_64) return;
+  const dj::Compiled add = test::runtime().jit([](dj::Value a, dj::Value b) { return a + b; });
+  const auto code_bytes = [&](std::int64_t size) {
+    const dj::Tensor x = test::full({size}, 1);
+    return add.build({x, x}, dj::Target::cpu("x86-64-v4")).at(0).binary.size();
+  };
+  // With LLVM 19 the end adds about 650 bytes, and lane by lane 2,250.
+  CHECK(code_bytes(100'003) < code_bytes(100'000) + 1300);
+}
+
 TEST_CASE("The programs of every operation leave none out") {
   std::map<std::string_view, int> uses;
   for (const DType dtype : number_dtypes) {

@@ -7,6 +7,7 @@
 #include "reference/drawing.hpp"
 #include "reference/placement.hpp"
 #include "support/catch.hpp"
+#include "support/stream.hpp"
 #include "support/tensors.hpp"
 
 namespace {
@@ -262,6 +263,33 @@ TEST_CASE("Layout and specialisation change no bit", "[laws]") {
     CHECK(mismatch(expected, placement.call(other)) == no_mismatch);
     CHECK(placement.intact());
   });
+}
+
+TEST_CASE("Short rows and transposed tensors get the stream's mask, in and out", "[laws]") {
+  // Whole and partial groups of rows, and squares of vectors.
+  const dj::Shape shape =
+      GENERATE(dj::Shape{3, 64, 48}, dj::Shape{2, 75, 301}, dj::Shape{2, 3, 530},
+               dj::Shape{70, 21, 5}, dj::Shape{45, 1, 13});
+  const DType dtype = shape[1] == 75 ? DType::bfloat16 : DType::float32;
+  CAPTURE(to_string(shape));
+  const auto transposed = [&](unsigned seed) {
+    return test::permuted(test::random({shape[0], shape[2], shape[1]}, seed, dtype), {0, 2, 1});
+  };
+  const dj::Tensor x = transposed(1);
+  const dj::Tensor y = transposed(2);
+  const auto drop = [](dj::Value key, dj::Value v) { return dj::dropout(key, v, 0.5); };
+  compile(dj::vmap(drop, {.in_dims = {dj::unbatched, 0}, .randomness = Randomness::different}))
+      .into(y, dj::key(3), x);
+
+  test::Numbers expected = test::values(x);
+  const auto size = static_cast<std::size_t>(shape[1] * shape[2]);
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    expected[i] *=
+        test::keeps(test::folded(dj::key(3), static_cast<std::int64_t>(i / size)), i % size, 0.5)
+            ? 2
+            : 0;
+  }
+  CHECK(test::values(y) == expected);
 }
 
 TEST_CASE("A sum has the same bits along any axis of memory", "[laws]") {

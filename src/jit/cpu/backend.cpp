@@ -51,20 +51,49 @@ class WorkspacePool {
   std::array<std::atomic<Workspace*>, 64> slots_{};
 };
 
-/// The tiles of one launch. Threads take them in chunks, so that a slow thread holds up nobody.
-struct Launch {
-  LinkedKernel::Entry entry;
-  const std::uint64_t* words;
-  std::int64_t tiles;
-  std::int64_t chunk;
-  std::atomic<std::int64_t> next{0};
-
-  void work() {
-    const DefaultFloatMode float_mode;
-    for (std::int64_t first = 0; (first = next.fetch_add(chunk)) < tiles;) {
-      entry(first, std::min(first + chunk, tiles), words);
+/// The tiles of one launch. Each task has a share of them, the same on every call, so that its data
+/// is still in its core's cache. It then helps the others, so that a slow thread holds up nobody.
+class Launch {
+ public:
+  Launch(LinkedKernel::Entry entry, const std::uint64_t* words, std::int64_t tiles,
+         std::int64_t tasks)
+      : entry_(entry),
+        words_(words),
+        count_(std::min<std::size_t>(static_cast<std::size_t>(tasks), shares_.size())),
+        chunk_(std::max<std::int64_t>(tiles / (tasks * chunks_per_task), 1)) {
+    const auto count = static_cast<std::int64_t>(count_);
+    std::int64_t first = 0;
+    for (Share& share : std::span(shares_).first(count_)) {
+      const std::int64_t size = tiles / count + (&share - shares_.data() < tiles % count ? 1 : 0);
+      share.next.store(first, std::memory_order_relaxed);
+      share.end = first += size;
     }
   }
+
+  void work(std::size_t task) {
+    const DefaultFloatMode float_mode;
+    for (std::size_t turn = 0; turn < count_; ++turn) {
+      Share& share = shares_[(task + turn) % count_];
+      while (share.next.load(std::memory_order_relaxed) < share.end) {
+        const std::int64_t first = share.next.fetch_add(chunk_);
+        if (first < share.end) entry_(first, std::min(first + chunk_, share.end), words_);
+      }
+    }
+  }
+
+ private:
+  static constexpr std::int64_t chunks_per_task = 16;
+
+  struct alignas(64) Share {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+
+  std::array<Share, 64> shares_;
+  LinkedKernel::Entry entry_;
+  const std::uint64_t* words_;
+  std::size_t count_;
+  std::int64_t chunk_;
 };
 
 class CpuBackend : public Backend {
@@ -117,12 +146,11 @@ class CpuBackend : public Backend {
       const DefaultFloatMode float_mode;
       return kernel.entry(0, step.tiles, words);
     }
-    constexpr std::int64_t chunks_per_thread = 16;
-    Launch launch{kernel.entry, words, step.tiles,
-                  std::max<std::int64_t>(step.tiles / (threads * chunks_per_thread), 1)};
-    parallel_for_(static_cast<int>(threads), [&launch](int) { launch.work(); });
+    Launch launch(kernel.entry, words, step.tiles, threads);
+    parallel_for_(static_cast<int>(threads),
+                  [&launch](int task) { launch.work(static_cast<std::size_t>(task)); });
     // A host's pool that is shutting down may drop its tasks, and must not leave tiles unwritten.
-    launch.work();
+    launch.work(0);
   }
 
   LlvmPrinter printer_;

@@ -13,7 +13,8 @@ constexpr std::int64_t strip_bits = 256;
 
 }  // namespace
 
-Draws::Draws(const Kernel& kernel, const Target& target) : kernel_(kernel), lanes_(target.lanes) {}
+Draws::Draws(const Kernel& kernel, const Target& target, int group_rows)
+    : kernel_(kernel), counters_(target.counters), group_rows_(group_rows) {}
 
 std::string Draws::bits(Ref ref) const { return text("%{}.{}.drawn", kernel_[ref].name, ref); }
 
@@ -24,7 +25,7 @@ std::int64_t Draws::blocks(Ref ref) const {
 }
 
 bool Draws::is_grouped(Ref ref) const {
-  return kernel_.tile && kernel_.tile->rows >= lanes_ && kernel_.widest < strip_bits &&
+  return kernel_.tile && kernel_.tile->rows >= group_rows_ && kernel_.widest < strip_bits &&
          kernel_[ref].pass == 0;
 }
 
@@ -38,7 +39,7 @@ void Draws::allocate(Block& block) const {
   for (const Ref ref : all_of(kernel_, Op::keep_run)) {
     // Both have room to read on past the last bit.
     const std::int64_t bytes =
-        is_grouped(ref) ? (blocks(ref) / 8 + 2) * 8 * lanes_ : strip_bits / 8 + 8;
+        is_grouped(ref) ? (blocks(ref) / 8 + 2) * 8 * group_rows_ : strip_bits / 8 + 8;
     block.line("{} = alloca [{} x i8], align 64", bits(ref), bytes);
   }
 }
@@ -46,7 +47,7 @@ void Draws::allocate(Block& block) const {
 void Draws::draw_strip(Block& block, Ref ref, const std::string& begin,
                        const std::string& end) const {
   // Short rows have few blocks, and narrower vectors get through those sooner.
-  std::uint64_t in_flight = 2 * static_cast<std::uint64_t>(lanes_);
+  auto in_flight = static_cast<std::uint64_t>(counters_);
   if (kernel_.tile) {
     in_flight = std::clamp<std::uint64_t>(std::bit_ceil(static_cast<std::uint64_t>(blocks(ref))), 2,
                                           in_flight);
@@ -66,7 +67,7 @@ void Draws::draw_strip(Block& block, Ref ref, const std::string& begin,
 }
 
 void Draws::draw_group(Block& block, Ref ref) const {
-  const std::string type = type_name(Scalar::u64, lanes_);
+  const std::string type = type_name(Scalar::u64, group_rows_);
   const std::string run = bits(ref);
   const std::vector<Ref>& operands = kernel_[ref].operands;
   const std::string seeds = block.typed(operands[0]);
@@ -75,8 +76,8 @@ void Draws::draw_group(Block& block, Ref ref) const {
   const std::string thresholds = block.typed(operands[3]);
   block.line("{}.first = add {}, {}", run, starts, block.value(kernel_.column_begin));
   block.line("call void {}(ptr {}, i64 {}, {}, {}, {} {}.first, {})",
-             block.helpers().function("draw_group", lanes_), run, blocks(ref), seeds, offsets, type,
-             run, thresholds);
+             block.helpers().function("draw_group", group_rows_), run, blocks(ref), seeds, offsets,
+             type, run, thresholds);
   if (is_aligned(ref)) return;
 
   // Each row drops the bits of its first block that come before it.
@@ -88,7 +89,7 @@ void Draws::draw_group(Block& block, Ref ref) const {
     block.line("{0}.low = load {1}, ptr {0}.address, align 16", word, type);
     block.line("{0}.high = load {1}, ptr {0}.next, align 16", word, type);
     block.line("{0} = call {1} @llvm.fshr.v{2}i64({1} {0}.high, {1} {0}.low, {1} {3}.skip)", word,
-               type, lanes_, run);
+               type, group_rows_, run);
     block.line("store {1} {0}, ptr {0}.address, align 16", word, type);
   }
 }
@@ -104,7 +105,7 @@ void Draws::read(Block& block, Ref ref, const Cursor& cursor, const std::string&
     block.line(
         "{0}.address = getelementptr [{1} x [8 x i8]], ptr {2}, i64 {0}.word, i64 %row.in_group, "
         "i64 {0}.byte",
-        name, lanes_, bits(ref));
+        name, group_rows_, bits(ref));
   } else {
     block.line("{}.bit = sub i64 {}, {}.origin", name, cursor.column, run);
     block.line("{0}.byte = lshr i64 {0}.bit, 3", name);

@@ -10,7 +10,7 @@ namespace dropjit::jit::cpu {
 
 class Draws {
  public:
-  Draws(const Kernel& kernel, const Target& target);
+  Draws(const Kernel& kernel, const Target& target, int group_rows);
 
   /// Whether the `keep_run` instruction `ref` is drawn for a group of rows, and not for a strip.
   bool is_grouped(Ref ref) const;
@@ -33,7 +33,8 @@ class Draws {
   std::int64_t blocks(Ref ref) const;
 
   const Kernel& kernel_;
-  int lanes_;
+  int counters_;
+  int group_rows_;
 };
 
 }  // namespace dropjit::jit::cpu

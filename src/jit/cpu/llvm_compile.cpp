@@ -1,3 +1,4 @@
+#include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/DiagnosticInfo.h>
@@ -77,7 +78,7 @@ class LlvmCompiler : public Compiler {
   explicit LlvmCompiler(const Target& target)
       : target_(target),
         toolchain_{.compiler = "LLVM " LLVM_VERSION_STRING,
-                   .options = "always-inline mem2reg early-cse dce O2 pic",
+                   .options = "tti always-inline mem2reg early-cse dce O2 pic",
                    .target = target.name,
                    .features = target.triple + " " + target.features} {}
 
@@ -99,6 +100,8 @@ class LlvmCompiler : public Compiler {
     llvm::SmallVector<char, 0> object;
     llvm::raw_svector_ostream stream(object);
     llvm::legacy::PassManager passes;
+    // Without this, code generation assumes the least, and takes masked accesses a lane at a time.
+    passes.add(llvm::createTargetTransformInfoWrapperPass(machine->getTargetIRAnalysis()));
     passes.add(llvm::createAlwaysInlinerLegacyPass());
     passes.add(llvm::createPromoteMemoryToRegisterPass());
     passes.add(llvm::createEarlyCSEPass());

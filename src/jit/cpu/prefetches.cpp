@@ -9,6 +9,8 @@ namespace {
 
 constexpr int cache_line = 64;
 constexpr std::int64_t bytes_ahead = 2048;
+/// A kernel with more is finishing a reduction, whose terms are still in the cache.
+constexpr std::size_t max_streams = 12;
 /// Two rows of each stream must fit the nearest cache, or nearly.
 constexpr std::int64_t widest_prefetched_row = 2048;
 
@@ -38,6 +40,7 @@ Prefetches::Prefetches(const Kernel& kernel, const std::vector<Pass>& passes) : 
     }
     for (const Store& store : passes[index].stores) add(store.buffer, store.offset, index);
   }
+  if (streams_.size() > max_streams) streams_.clear();
 }
 
 std::vector<Ref> Prefetches::starts() const {

@@ -4,7 +4,6 @@
 #include "jit/cpu/printer.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "jit/cpu/draws.hpp"
 #include "jit/cpu/held.hpp"
@@ -48,13 +47,15 @@ class KernelPrinter {
   KernelPrinter(const Kernel& kernel, const Target& target)
       : kernel_(kernel),
         lanes_(target.lanes),
+        group_rows_(kernel.tile && kernel.tile->rows >= target.counters ? target.counters : lanes_),
         helpers_(target),
         passes_(passes_within_stack(kernel)),
         finishing_(total_pass(kernel)),
-        draws_(kernel, target),
+        draws_(kernel, target, group_rows_),
         totals_(kernel),
-        transposes_(kernel, target),
-        prefetches_(kernel, passes_) {}
+        transposes_(kernel, target, group_rows_),
+        prefetches_(kernel, passes_),
+        needed_by_rows_(needed_by_rows()) {}
 
   std::string run() {
     Block launch = scalars();
@@ -83,6 +84,17 @@ class KernelPrinter {
   Block scalars() { return {kernel_, helpers_}; }
   Range columns() {
     return {scalars().name(kernel_.column_begin), scalars().name(kernel_.column_end)};
+  }
+
+  /// All but what only a group's draws use, such as the keys of members that are rows.
+  std::vector<bool> needed_by_rows() const {
+    std::vector<bool> needed(kernel_.instructions.size());
+    for (const Store& store : kernel_.stores) needed[store.offset] = needed[store.value] = true;
+    for (Ref ref = needed.size(); ref-- > 0;) {
+      if (!needed[ref] || (kernel_[ref].op == Op::keep_run && draws_.is_grouped(ref))) continue;
+      for (const Ref operand : kernel_[ref].operands) needed[operand] = true;
+    }
+    return needed;
   }
 
   /// Whether totals accumulate where they are stored.
@@ -125,7 +137,7 @@ class KernelPrinter {
     block.append(loop(name, columns().begin, columns().end, lanes_, vector.text()));
   }
 
-  /// Some work is done for as many rows at once as a vector has lanes.
+  /// Some work is done for a group of rows at once, with a lane for each.
   std::string groups(const Range& rows) {
     std::vector<Ref> draws = all_of(kernel_, Op::keep_run);
     std::erase_if(draws, [&](Ref ref) { return !draws_.is_grouped(ref); });
@@ -133,7 +145,7 @@ class KernelPrinter {
       return loop("row", rows.begin, rows.end, 1, row(false));
 
     Block group(kernel_, helpers_, 1, ".first", Rate::row);
-    bound(group, "%group", lanes_, rows.end);
+    bound(group, "%group", group_rows_, rows.end);
     if (!transposes_.all().empty()) group.line("%row.first = add i64 %group, 0");
     std::vector<Ref> starts;
     for (const auto& staged : transposes_.all())
@@ -147,20 +159,20 @@ class KernelPrinter {
     for (const auto& staged : transposes_.all()) {
       if (staged.is_store) transposes_.copy(group, staged);
     }
-    return loop("group", rows.begin, rows.end, lanes_, group.text());
+    return loop("group", rows.begin, rows.end, group_rows_, group.text());
   }
 
   std::string draw_group(const std::vector<Ref>& draws) {
-    Block block(kernel_, helpers_, lanes_, ".group", Rate::row);
-    const std::string type = type_name(Scalar::i64, lanes_);
+    Block block(kernel_, helpers_, group_rows_, ".group", Rate::row);
+    const std::string type = type_name(Scalar::i64, group_rows_);
     // Lanes past the group's end repeat its last row, whose key is sure to exist.
     block.line("%group.last = sub i64 %group.end, 1");
     block.splat("%group.lasts", Scalar::i64, "%group.last");
     block.splat("%group.firsts", Scalar::i64, "%group");
     block.line("%group.rows = add {} %group.firsts, {}", type,
-               counting_vector(Scalar::i64, lanes_));
+               counting_vector(Scalar::i64, group_rows_));
     block.line("%row.group = call {0} @llvm.smin.v{1}i64({0} %group.rows, {0} %group.lasts)", type,
-               lanes_);
+               group_rows_);
     print_row_values(block, draws);
     for (const Ref ref : draws) draws_.draw_group(block, ref);
     return block.text();
@@ -232,10 +244,9 @@ class KernelPrinter {
   void vectors(Block& block, std::size_t index, const Range& range, std::int64_t granule) {
     const int lanes = lanes_ * vectors_in_flight(kernel_, passes_[index], lanes_);
     const std::string name = "column" + tag(index);
-    const std::int64_t multiple =
-        std::gcd(granule, std::int64_t{1} << std::min(kernel_[kernel_.column_end].zero_bits, 6));
+    const auto divides = [&](int count) { return granule % count == 0 && ends_on(kernel_, count); };
     std::string rest = range.end;
-    if (multiple < lanes) {
+    if (!divides(lanes)) {
       rest = text("%{}.rest", name);
       block.line("{}.count = sub i64 {}, {}", rest, range.end, range.begin);
       block.line("{0}.whole = and i64 {0}.count, -{1}", rest, lanes);
@@ -243,13 +254,14 @@ class KernelPrinter {
     }
     Block whole(kernel_, helpers_, lanes, tag(index));
     prefetches_.print(whole, index, {"%" + name});
+    if (index == 0) transposes_.prefetch(whole, {"%" + name});
     elements(whole, index, {"%" + name}, range.begin);
     block.append(loop(name, range.begin, rest, lanes, whole.text()));
-    if (multiple >= lanes) return;
+    if (divides(lanes)) return;
 
     Block tail(kernel_, helpers_, lanes_, tag(index) + ".tail");
-    const Cursor cursor{text("%{}.tail", name), multiple < lanes_ ? "%active" + tail.tag() : ""};
-    if (multiple < lanes_) tail.mask_lanes(cursor.active, cursor.column, range.end);
+    const Cursor cursor{text("%{}.tail", name), !divides(lanes_) ? "%active" + tail.tag() : ""};
+    if (!divides(lanes_)) tail.mask_lanes(cursor.active, cursor.column, range.end);
     elements(tail, index, cursor, range.begin);
     block.append(loop(name + ".tail", rest, range.end, lanes_, tail.text()));
   }
@@ -314,7 +326,8 @@ class KernelPrinter {
 
   void print_rate(Block& block, Rate rate, std::size_t pass = 0) {
     for (Ref ref = 0; ref < kernel_.instructions.size(); ++ref) {
-      if (kernel_[ref].rate == rate && kernel_[ref].pass == pass) print(block, ref, {});
+      if (kernel_[ref].rate != rate || kernel_[ref].pass != pass) continue;
+      if (rate != Rate::row || needed_by_rows_[ref]) print(block, ref, {});
     }
   }
 
@@ -342,6 +355,7 @@ class KernelPrinter {
 
   const Kernel& kernel_;
   int lanes_;
+  int group_rows_;
   Helpers helpers_;
   std::vector<Pass> passes_;
   Pass finishing_;
@@ -349,22 +363,21 @@ class KernelPrinter {
   Totals totals_;
   Transposes transposes_;
   Prefetches prefetches_;
+  std::vector<bool> needed_by_rows_;
 };
 
 }  // namespace
 
 Tile LlvmPrinter::tile(const Space& space) const {
   // Large enough to hide what a tile costs, and small enough to share out evenly.
-  constexpr std::int64_t tile_elements = 16384;
+  const std::int64_t tile_elements = space.transposed > 0 ? 32768 : 16384;
   std::int64_t columns = tile_elements;
   if (space.reduced == Reduced::rows) columns = total_columns(space.totals);
-  // The cache lines that one row gathers from must still be there for the next row.
-  if (space.transposed)
-    columns = std::min<std::int64_t>(columns, space.rows >= target_.lanes ? 128 : 512);
+  if (space.transposed > 0) columns = std::min(columns, staged_columns(space, target_));
   if (space.reduced == Reduced::columns) columns = space.whole_rows ? space.columns : block_terms;
   columns = std::min(columns, space.columns);
   const std::int64_t rows = std::max<std::int64_t>(tile_elements / columns, 1);
-  return {rows > target_.lanes ? rows - rows % target_.lanes : rows, columns};
+  return {rows > target_.counters ? rows - rows % target_.counters : rows, columns};
 }
 
 VirtualLanes LlvmPrinter::lanes() const { return {.count = virtual_lanes}; }

@@ -44,6 +44,7 @@ Target make_target(const std::string& triple, const std::string& name, const Fea
           .name = name,
           .features = join(features, ","),
           .lanes = features.contains("+avx512bw") ? 16 : 8,
+          .counters = features.contains("+avx512bw") ? 32 : 8,
           .converts_float16 = triple == arm_triple || features.contains("+f16c")};
 }
 

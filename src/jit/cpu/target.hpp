@@ -12,6 +12,7 @@ struct Target {
   std::string name;      ///< LLVM's name for it, but "aarch64" for that architecture's baseline.
   std::string features;  ///< As "+avx2,-avx512f". May be empty, where the name says it all.
   int lanes = 8;         ///< Elements to a vector. At least 8, so that a mask fills whole bytes.
+  int counters = 8;      ///< Philox blocks in flight: as many as its registers hold.
   bool converts_float16 = false;
 };
 

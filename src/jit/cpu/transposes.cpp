@@ -1,12 +1,13 @@
 #include "jit/cpu/transposes.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace dropjit::jit::cpu {
 namespace {
 
-/// The buffers must stay in the nearest cache.
-constexpr std::int64_t max_staged_bytes = std::int64_t{32} << 10;
+/// Half of this fits the nearest cache. The rest is for wider elements.
+constexpr std::int64_t max_staged_bytes = std::int64_t{64} << 10;
 
 /// How far the integer `ref` moves from one row to the next, if that is a known number.
 std::optional<std::int64_t> row_step(const Kernel& kernel, Ref ref) {
@@ -43,10 +44,17 @@ std::vector<std::string> transposed(Block& block, Scalar element, std::vector<st
 
 }  // namespace
 
-Transposes::Transposes(const Kernel& kernel, const Target& target)
-    : kernel_(kernel), lanes_(target.lanes) {
+std::int64_t staged_columns(const Space& space, const Target& target) {
+  const std::int64_t widest = space.rows < target.lanes ? 512 : 256;
+  return std::max(widest / static_cast<std::int64_t>(std::bit_ceil(space.transposed)),
+                  column_granule);
+}
+
+Transposes::Transposes(const Kernel& kernel, const Target& target, int group_rows)
+    : kernel_(kernel), lanes_(target.lanes), group_rows_(group_rows) {
   if (!kernel.tile || kernel.tile->rows == 1 || kernel.widest < lanes_) return;
-  height_ = static_cast<int>(std::min<std::int64_t>(lanes_, kernel.tile->rows));
+  height_ = static_cast<int>(std::min<std::int64_t>(group_rows, kernel.tile->rows));
+  if (height_ > lanes_) height_ = group_rows;
   for (const Store& store : kernel.stores) {
     if (!store.packed) consider(store.buffer, store.offset, true);
   }
@@ -92,32 +100,41 @@ void Transposes::copy(Block& block, const Staged& staged) const {
   const std::string end = block.name(kernel_.column_end);
 
   Block square(kernel_, block.helpers(), lanes_);
-  square.mask_lanes(name + ".active", "%group", "%group.end");
-  square.line("{}.last = sub i64 {}, 1", name, end);
+  const std::string down = name + ".down";
+  square.mask_lanes(name + ".active", down, "%group.end");
+  square.line("{}.skipped = sub i64 {}, %group", name, down);
+  square.line("{0}.start = add i64 {1}, {0}.skipped", name, block.name(ramp[0]));
   square.line("{0}.within = sub i64 {0}, {1}", name, begin);
-  square.line("{}.top = getelementptr {}, ptr %{}, i64 {}", name, element, buffer.name,
-              block.name(ramp[0]));
-  // Columns past the end stand for the last one.
+  square.line("{0}.first.across = mul i64 {0}, {1}", name, block.name(ramp[1]));
+  square.line("{0}.offset = add i64 {0}.start, {0}.first.across", name);
+  square.line("{0}.corner = getelementptr {1}, ptr %{2}, i64 {0}.offset", name, element,
+              buffer.name);
+  const bool is_ragged = !ends_on(kernel_, lanes_);
+  if (is_ragged) {
+    square.line("{0}.left = sub i64 {1}, {0}", name, end);
+    square.line("{0}.last = sub i64 {0}.left, 1", name);
+  }
   const auto column_at = [&](int index) {
     const std::string column = text("{}.column{}", name, index);
-    square.line("{}.wanted = add i64 {}, {}", column, name, index);
-    square.line("{0}.number = call i64 @llvm.smin.i64(i64 {0}.wanted, i64 {1}.last)", column, name);
-    square.line("{0}.offset = mul i64 {0}.number, {1}", column, block.name(ramp[1]));
-    square.line("{0} = getelementptr {1}, ptr {2}.top, i64 {0}.offset", column, element, name);
-    // No hardware prefetcher follows this many streams.
-    square.line("{0}.ahead = getelementptr i8, ptr {0}, i64 128", column);
-    square.line("call void @llvm.prefetch.p0(ptr {}.ahead, i32 0, i32 2, i32 1)", column);
+    // Columns past the end stand for the last one.
+    if (is_ragged)
+      square.line("{}.number = call i64 @llvm.smin.i64(i64 {}, i64 {}.last)", column, index, name);
+    square.line("{}.offset = mul i64 {}, {}", column,
+                is_ragged ? column + ".number" : text("{}", index), block.name(ramp[1]));
+    square.line("{0} = getelementptr {1}, ptr {2}.corner, i64 {0}.offset", column, element, name);
     return column;
   };
   const auto row_at = [&](int index) {
     const std::string row = text("{}.row{}", name, index);
-    square.line("{0} = getelementptr [{1} x {2}], ptr {3}.rows, i64 {4}, i64 {3}.within", row,
-                kernel_.tile->columns, element, name, index);
+    square.line("{}.number = add i64 {}.skipped, {}", row, name, index);
+    square.line("{0} = getelementptr [{1} x {2}], ptr {3}.rows, i64 {0}.number, i64 {3}.within",
+                row, kernel_.tile->columns, element, name);
     return row;
   };
 
+  const int rows = std::min(height_, lanes_);
   std::vector<std::string> lines(static_cast<std::size_t>(lanes_), "poison");
-  for (int index = 0; index < (staged.is_store ? height_ : lanes_); ++index) {
+  for (int index = 0; index < (staged.is_store ? rows : lanes_); ++index) {
     const std::string line = lines[static_cast<std::size_t>(index)] =
         text("{}.line{}", name, index);
     if (staged.is_store) {
@@ -128,7 +145,7 @@ void Transposes::copy(Block& block, const Staged& staged) const {
   }
   lines = transposed(square, buffer.element, lines, name);
   // Backwards, so that the last column is written after those that stand for it.
-  for (int index = staged.is_store ? lanes_ : height_; index-- > 0;) {
+  for (int index = staged.is_store ? lanes_ : rows; index-- > 0;) {
     const std::string& line = lines[static_cast<std::size_t>(index)];
     if (staged.is_store) {
       store_lanes(square, line, buffer.element, column_at(index), name + ".active");
@@ -136,7 +153,39 @@ void Transposes::copy(Block& block, const Staged& staged) const {
       store_lanes(square, line, buffer.element, row_at(index), {});
     }
   }
-  block.append(loop(staged.name, begin, end, lanes_, square.text()));
+  block.append(loop(staged.name, begin, end, lanes_,
+                    loop(down.substr(1), "%group", "%group.end", lanes_, square.text())));
+
+  // After a tile's last group comes the first of the tile beside it.
+  block.line("{}.is_last = icmp eq i64 %group.end, {}", name, block.name(kernel_.row_end));
+  block.line("{}.back = sub i64 {}, %group", name, block.name(kernel_.row_begin));
+  block.line("{}.across = mul i64 {}, {}", name, block.name(ramp[1]), kernel_.tile->columns);
+  block.line("{0}.beside = add i64 {0}.back, {0}.across", name);
+  block.line("{0}.jump = select i1 {0}.is_last, i64 {0}.beside, i64 {1}", name, group_rows_);
+  block.line("{0}.coming = add i64 {1}, {0}.jump", name, block.name(ramp[0]));
+}
+
+// Within a square, row `i` fetches what column `i` will need.
+void Transposes::prefetch(Block& block, const Cursor& cursor) const {
+  for (const Staged& staged : staged_) {
+    if (staged.is_store) continue;
+    const Buffer& buffer = kernel_.buffers[staged.buffer];
+    for (int first = 0; first < block.lanes(); first += lanes_) {
+      const std::string name = text("%{}.fetch{}", staged.name, first);
+      block.line("{}.lane = and i64 %row.in_group, {}", name, lanes_ - 1);
+      block.line("{0}.down = sub i64 %row.in_group, {0}.lane", name);
+      block.line("{}.vector = add i64 {}, {}", name, cursor.column, first);
+      block.line("{0}.share = mul i64 {0}.lane, {1}", name, std::max(lanes_ / height_, 1));
+      block.line("{0}.column = add i64 {0}.vector, {0}.share", name);
+      block.line("{0}.across = mul i64 {0}.column, {1}", name,
+                 block.name(kernel_[staged.offset].operands[1]));
+      block.line("{0}.row = add i64 %{1}.coming, {0}.down", name, staged.name);
+      block.line("{0}.offset = add i64 {0}.row, {0}.across", name);
+      block.line("{0} = getelementptr {1}, ptr %{2}, i64 {0}.offset", name,
+                 type_name(buffer.element), buffer.name);
+      block.line("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 2, i32 1)", name);
+    }
+  }
 }
 
 std::string Transposes::lanes_at(Block& block, const Staged& staged, const std::string& name,

@@ -8,9 +8,12 @@
 
 namespace dropjit::jit::cpu {
 
+/// The widest tile whose transposed tensors fit their buffers, if they have 4-byte elements.
+std::int64_t staged_columns(const Space& space, const Target& target);
+
 class Transposes {
  public:
-  Transposes(const Kernel& kernel, const Target& target);
+  Transposes(const Kernel& kernel, const Target& target, int group_rows);
 
   /// One tensor's buffer.
   struct Staged {
@@ -28,6 +31,8 @@ class Transposes {
   /// Fills or drains the buffer for the rows from %group to %group.end. `block` has the offsets of
   /// the first.
   void copy(Block& block, const Staged& staged) const;
+  /// Has a vector block fetch its share of the next group, which no hardware prefetcher foresees.
+  void prefetch(Block& block, const Cursor& cursor) const;
   /// The pointer to a vector block's lanes in the buffer.
   std::string lanes_at(Block& block, const Staged& staged, const std::string& name,
                        const Cursor& cursor) const;
@@ -37,6 +42,7 @@ class Transposes {
 
   const Kernel& kernel_;
   int lanes_;
+  int group_rows_;
   int height_ = 0;          ///< The most rows in a group.
   std::int64_t bytes_ = 0;  ///< Of all the buffers.
   std::vector<Staged> staged_;

@@ -113,17 +113,7 @@ std::string Helpers::define(std::string_view helper, int lanes) {
                  {"i1", vector_of(Scalar::boolean, lanes)},
                  {"float", vector_of(Scalar::f32, lanes)},
                  {"pair", pair_of(lanes)}};
-  if (helper == "philox") {
-    std::string rounds;
-    for (std::uint32_t round = 0; round < 10; ++round) {
-      slots["this"] = text("{}", round);
-      slots["next"] = text("{}", round + 1);
-      slots["bump0"] = text("{}", round * 0x9e3779b9U);
-      slots["bump1"] = text("{}", round * 0xbb67ae85U);
-      rounds += fill("llvm/philox_round.ll", slots);
-    }
-    slots["rounds"] = rounds;
-  } else if (helper == "keep_block") {
+  if (helper == "keep_block") {
     slots["philox"] = function("philox", lanes);
     slots["word_count"] = text("{}", 2 * lanes);
     slots["words"] = vector_of(Scalar::u32, 2 * lanes);

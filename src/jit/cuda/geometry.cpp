@@ -61,7 +61,8 @@ Tile choose_tile(const Space& space) {
       std::clamp<std::int64_t>(space.batch * rows * runs / resident_threads, 1, max_steps);
   const std::int64_t capacity = usual_threads * steps;
   // Threads that are neighbours along the rows then share the sectors that they gather.
-  if (space.transposed) return {.rows = capacity * run / column_granule, .columns = column_granule};
+  if (space.transposed > 0)
+    return {.rows = capacity * run / column_granule, .columns = column_granule};
   if (runs >= capacity) return {.rows = 1, .columns = capacity * run};
   const std::int64_t down = usual_threads / threads_across(rows, columns);
   return {.rows = std::min(rows, divide_up(capacity / runs, down) * down), .columns = columns};

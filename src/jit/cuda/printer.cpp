@@ -28,7 +28,7 @@ class KernelText {
         {"row_end", names_[kernel_.row_end]},
         {"column_begin", names_[kernel_.column_begin]},
         {"column_end", names_[kernel_.column_end]},
-        {"count", whole_runs() ? "8" : "width - across < 8 ? width - across : 8"},
+        {"count", ends_on(kernel_, 8) ? "8" : "width - across < 8 ? width - across : 8"},
         {"launch", aliases() + names_.define(Rate::launch)},
         {"tile", names_.define(Rate::tile)},
     };
@@ -49,9 +49,6 @@ class KernelText {
     slots["elements"] = elements.print();
     return fill(kernel_.reduced == Reduced::rows ? "cuda/columns.cu" : "cuda/pointwise.cu", slots);
   }
-
-  /// Whether every tile is known to be a multiple of eight columns wide.
-  bool whole_runs() const { return kernel_[kernel_.column_end].zero_bits >= 3; }
 
   bool is_written(std::size_t buffer) const {
     return std::ranges::count(kernel_.stores, buffer, &Store::buffer) > 0;

@@ -16,7 +16,8 @@ struct Space {
   Reduced reduced = Reduced::none;
   std::size_t totals = 0;   ///< How many reductions run along the rows.
   bool whole_rows = false;  ///< A tile has all the columns, and not just a block of them.
-  bool transposed = false;  ///< Some tensor is closer together along the rows than the columns.
+  std::size_t transposed =
+      0;  ///< How many tensors are closer together along the rows than the columns.
 };
 
 /// Turns kernels into text for one target. It needs neither that target nor its compiler.

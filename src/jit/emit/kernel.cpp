@@ -54,6 +54,11 @@ bool is_only_an_address(const Kernel& kernel, Ref ref) {
          std::ranges::count(kernel.stores, ref, &Store::value) == 0;
 }
 
+bool ends_on(const Kernel& kernel, std::int64_t columns) {
+  return columns <= column_granule && kernel[kernel.column_end].zero_bits >=
+                                          std::countr_zero(static_cast<std::uint64_t>(columns));
+}
+
 std::vector<Ref> all_of(const Kernel& kernel, Op op) {
   std::vector<Ref> refs;
   for (Ref ref = 0; ref < kernel.instructions.size(); ++ref) {

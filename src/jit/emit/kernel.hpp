@@ -178,6 +178,9 @@ std::optional<Ref> run_start(const Kernel& kernel, Ref ref);
 /// Whether `ref` is a run that only loads and stores use, so that no lane of it is needed.
 bool is_only_an_address(const Kernel& kernel, Ref ref);
 
+/// Whether every tile is known to have a multiple of `columns` columns, which is a power of two.
+bool ends_on(const Kernel& kernel, std::int64_t columns);
+
 /// Every instruction of one kind.
 std::vector<Ref> all_of(const Kernel& kernel, Op op);
 

@@ -128,7 +128,7 @@ Space Layout::space(const Fusion& fusion) const {
     if (kind == Access::Kind::partials && rows.reduced) ++space.totals;
     if (kind == Access::Kind::load || kind == Access::Kind::store) {
       const std::int64_t along_rows = std::abs(rows.strides[index]);
-      space.transposed |= along_rows != 0 && along_rows < std::abs(columns.strides[index]);
+      if (along_rows != 0 && along_rows < std::abs(columns.strides[index])) ++space.transposed;
     }
   }
   return space;
