@@ -117,13 +117,12 @@ dj::Function traced(const Program& program) {
   };
   // To the reference, a saved key is a key that vmap leaves alone. To the library it is sealed.
   const auto apply = [](const Step& step, dj::Values operands) -> dj::Value {
-    const auto with_first = [&](const dj::Value& first) {
-      operands[0] = first;
+    const auto saved = std::ranges::find(operands, DType::saved_key, &dj::Value::dtype);
+    if (saved == operands.end()) return step.operation->trace(operands, step.settings);
+    return dj::with_saved_key(dj::Value(*saved), [&](const dj::Value& key) {
+      *saved = key;
       return step.operation->trace(operands, step.settings);
-    };
-    const dj::Value first = operands[0];
-    if (first.dtype() != DType::saved_key) return with_first(first);
-    return dj::with_saved_key(first, with_first);
+    });
   };
   return
       [=](const dj::Values& arguments) { return interpret(program, arguments, constant, apply); };
