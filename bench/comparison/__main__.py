@@ -57,8 +57,8 @@ def hardware() -> str:
     return ", ".join([model + family, f"{len(os.sched_getaffinity(0))} cores", *vectors])
 
 
-def run_module(python: str, module: str, *arguments: str) -> list[Any]:
-    """Runs it with an empty kernel cache, and gives the lines of JSON that it prints."""
+def run_module(python: str, module: str, *arguments: str) -> Any:
+    """Runs it with an empty kernel cache, and gives the JSON that it prints."""
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {
             "DROPJIT_CACHE_DIR": cache,
@@ -71,7 +71,7 @@ def run_module(python: str, module: str, *arguments: str) -> list[Any]:
         done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
     if done.returncode != 0:
         raise SystemExit(f"bench: {module} failed with status {done.returncode}")
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    return json.loads(done.stdout)
 
 
 def measure(
@@ -79,10 +79,9 @@ def measure(
 ) -> list[float]:
     request = {"implementation": name, "cases": cases, "first_call": first}
     python = options.jax_python if name in JAX else sys.executable
-    lines = run_module(python, "worker", json.dumps(request | {"budget": options.seconds}))
-    if lines[0]["version"] not in figures.setting:
-        figures.setting.append(lines[0]["version"])
-    return [line["seconds"] for line in lines]
+    answer = run_module(python, "worker", json.dumps(request | {"budget": options.seconds}))
+    figures.remarks += [remark for remark in answer["remarks"] if remark not in figures.remarks]
+    return list(answer["seconds"])
 
 
 def measure_all(options: argparse.Namespace) -> Figures:
@@ -109,7 +108,7 @@ def measure_all(options: argparse.Namespace) -> Figures:
 
     if "transformer" in options.parts:
         print("bench: the transformer", file=sys.stderr)
-        (figures.transformer,) = run_module(sys.executable, "transformer")
+        figures.transformer = run_module(sys.executable, "transformer")
     return figures
 
 

@@ -14,7 +14,7 @@ Seconds = dict[Case, dict[str, float]]  # By case, and then by implementation.
 
 @dataclasses.dataclass
 class Figures:
-    setting: list[str]  # The hardware and the versions.
+    remarks: list[str]  # The hardware, the versions, and where a peer was inexact.
     warm: Seconds = dataclasses.field(default_factory=dict)
     first_call: Seconds = dataclasses.field(default_factory=dict)
     transformer: dict[str, float] = dataclasses.field(default_factory=dict)
@@ -31,7 +31,7 @@ class Figures:
             return {Case(row["work"], row["size"], row["dtype"]): row["seconds"] for row in rows}
 
         warm, first_call = table(saved["warm"]), table(saved["first_call"])
-        return Figures(saved["setting"], warm, first_call, saved["transformer"])
+        return Figures(saved["remarks"], warm, first_call, saved["transformer"])
 
 
 def speedup(seconds: dict[str, float], ours: str) -> float | None:

@@ -7,8 +7,9 @@ from scipy.special import ndtr
 
 from .work import EPS, Case, Inputs, P
 
-# Of the largest true magnitude. The peers round each bfloat16 intermediate.
-TOLERANCES = {"float32": 1e-4, "bfloat16": 4e-2}
+# Of the largest true magnitude. In bfloat16 we round once, and the peers after each operation.
+OUR_TOLERANCES = {"float32": 1e-5, "bfloat16": 4e-3}
+PEER_TOLERANCES = {"float32": 1e-4, "bfloat16": 4e-2}
 
 
 def _member(case: Case, scale: Any, primals: list[Any], seed: Any) -> list[Any]:
@@ -53,11 +54,20 @@ def check_mask(case: Case, mask: Any) -> None:
         raise AssertionError(f"{case}: a channel is only partly dropped")
 
 
-def check_results(case: Case, inputs: Inputs, mask: Any, results: list[Any]) -> None:
-    def compare(index: int, found: Any, expected: Any) -> None:
+def check_results(
+    case: Case, inputs: Inputs, mask: Any, results: list[Any], is_ours: bool
+) -> list[str]:
+    """Raises if a result is wrong, but only remarks on a peer that sums a batch in bfloat16."""
+    tolerance = (OUR_TOLERANCES if is_ours else PEER_TOLERANCES)[case.dtype]
+    remarks = []
+
+    def compare(index: int, found: Any, expected: Any, excusable: bool = False) -> None:
         error = np.abs(found - expected).max() / np.abs(expected).max()
-        if found.shape != expected.shape or not error <= TOLERANCES[case.dtype]:
-            raise AssertionError(f"{case}: result {index} is off by {error:.2g} of its magnitude")
+        if found.shape != expected.shape or not error <= tolerance:
+            problem = f"result {index} of {case} is off by {error:.2g} of its magnitude"
+            if not excusable:
+                raise AssertionError(problem)
+            remarks.append(problem)
 
     dims = [case.in_dims[index] for index in case.varied] if case.is_pullback else [0]
     if len(results) != len(dims):
@@ -75,4 +85,5 @@ def check_results(case: Case, inputs: Inputs, mask: Any, results: list[Any]) -> 
             else:
                 compare(index, results[index][member], expected)
     for index, total in totals.items():
-        compare(index, results[index], total)
+        compare(index, results[index], total, excusable=case.dtype == "bfloat16" and not is_ours)
+    return remarks

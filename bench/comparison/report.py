@@ -75,7 +75,7 @@ def _targets(figures: Figures) -> Iterator[list[str]]:
 
 
 def report(figures: Figures) -> str:
-    parts = ["\n".join(f"- {line}" for line in figures.setting)]
+    parts = ["\n".join(f"- {line}" for line in figures.remarks)]
     for size, dtype in dict.fromkeys((case.size, case.dtype) for case in figures.warm):
         table = {case: row for case, row in figures.warm.items() if case[1:] == (size, dtype)}
         title = f"{list(SIZES[size])}, {dtype}: median microseconds of a call that allocates"

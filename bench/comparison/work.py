@@ -30,6 +30,9 @@ class Case(NamedTuple):
     size: str
     dtype: str
 
+    def __str__(self) -> str:
+        return f"{self.work} at {list(self.shape)} in {self.dtype}"
+
     @property
     def program(self) -> str:
         return self.work.removesuffix(" backward")

@@ -1,6 +1,6 @@
 """Measures one implementation in a process of its own, so that no thread pool disturbs another.
 
-It reads a request as JSON from its argument, and prints a line of JSON for each figure.
+It reads a request as JSON from its argument, and prints the seconds and any remarks as JSON.
 """
 
 import importlib
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .figures import OURS
 from .reference import check_mask, check_results
 from .timing import median_seconds, seconds_a_call
 from .work import Case, Inputs
@@ -30,6 +31,7 @@ class Worker:
         self.module = importlib.import_module(f".{MODULES[name]}", __package__)
         self.inputs = Inputs()
         self.masks: dict[Case, Any] = {}
+        self.remarks: list[str] = [self.module.describe()]
 
     def mask_of(self, case: Case) -> Any:
         """The mask that the case draws from the fixed seed: what dropout alone makes of ones."""
@@ -51,7 +53,8 @@ class Worker:
     def warm_call(self, case: Case, budget: float) -> float:
         mask = self.mask_of(case)
         prepared = self.prepare(case)
-        check_results(case, self.inputs, mask, prepared.results())
+        remarks = check_results(case, self.inputs, mask, prepared.results(), self.name in OURS)
+        self.remarks += [f"{self.name}: {remark}" for remark in remarks]
         return median_seconds(prepared.function, prepared.arguments, budget)
 
     def first_call(self, case: Case) -> float:
@@ -62,11 +65,13 @@ class Worker:
 def main() -> None:
     request = json.loads(sys.argv[1])
     worker = Worker(request["implementation"])
-    for case in map(Case._make, request["cases"]):
-        first = request["first_call"]
-        seconds = worker.first_call(case) if first else worker.warm_call(case, request["budget"])
-        figure = {"case": case, "seconds": seconds, "version": worker.module.describe()}
-        print(json.dumps(figure), flush=True)
+    seconds = [
+        worker.first_call(case)
+        if request["first_call"]
+        else worker.warm_call(case, request["budget"])
+        for case in map(Case._make, request["cases"])
+    ]
+    print(json.dumps({"seconds": seconds, "remarks": worker.remarks}))
 
 
 if __name__ == "__main__":
