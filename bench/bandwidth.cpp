@@ -129,12 +129,15 @@ std::vector<Case> cases() {
       {"softmax backward", softmax_backward, of({x, row, x}), 3},
       {"layer norm forward", norm, of({x, row, x, row, row}), 3},
       {"layer norm backward", norm_backward, of({x, row, x, row, row, x}), 5},
+      {"softmax, rows of 197", softmax, of({{32, 2048, 197}, {197}})},
       {"generic softmax", softmax, of({x, row}), 2, generic},
       {"generic layer norm", norm, of({x, row, x, row, row}), 3, generic},
       {"small dropout", batched(drop), of({small})},
       {"small gelu", block(dj::Approximate::none), of({small, {64}, small}), 3},
       {"small softmax", softmax, of({small, {64}})},
       {"small layer norm", norm, of({small, {64}, small, {64}, {64}}), 3},
+      {"small softmax backward", softmax_backward, of({small, {64}, small}), 3},
+      {"small layer norm backward", norm_backward, of({small, {64}, small, {64}, {64}, small}), 5},
       {"small generic dropout", batched(drop), of({small}), 2, generic},
       {"small generic softmax", softmax, of({small, {64}}), 2, generic},
   };
@@ -195,7 +198,7 @@ void measure(const dj::Runtime& runtime, const Case& work) {
     calls.push_back(each([&] { compiled.call_into(outputs, arguments); }));
   }
   const double time = median(calls);
-  std::printf("%-24s %8.3f %10.3f %7.2f %10.2f %11.0f\n", work.name.c_str(), time,
+  std::printf("%-26s %8.3f %10.3f %7.2f %10.2f %11.0f\n", work.name.c_str(), time,
               time * 1e6 / static_cast<double>(elements), time / median(copies),
               time / median(plains), compile);
 }
@@ -208,7 +211,7 @@ int main(int argc, char** argv) {
   if (argc > 2) options.cpu = argv[2];
   const dj::Runtime runtime(options);
   std::printf("%d threads, p = %g, medians of %d\n", runtime.threads(), p, rounds);
-  std::printf("%-24s %8s %10s %7s %10s %11s\n", "", "ms", "ns/element", "x copy", "x dropout",
+  std::printf("%-26s %8s %10s %7s %10s %11s\n", "", "ms", "ns/element", "x copy", "x dropout",
               "compile ms");
   for (const Case& work : cases()) {
     if (argc < 2 || work.name.find(argv[1]) != std::string::npos) measure(runtime, work);

@@ -1,5 +1,5 @@
 dropjit_stage(cpu backend.cpp draws.cpp held.cpp memory.cpp prefetches.cpp printer.cpp
-                  reductions.cpp threads.cpp transposes.cpp values.cpp)
+                  reductions.cpp rows.cpp sweeps.cpp threads.cpp transposes.cpp values.cpp)
 target_link_libraries(dropjit_cpu PUBLIC OpenMP::OpenMP_CXX)
 
 # The only files that see LLVM's headers.

@@ -103,9 +103,9 @@ void Draws::read(Block& block, Ref ref, const Cursor& cursor, const std::string&
     block.line("{0}.within = and i64 {0}.bit, 63", name);
     block.line("{0}.byte = lshr i64 {0}.within, 3", name);
     block.line(
-        "{0}.address = getelementptr [{1} x [8 x i8]], ptr {2}, i64 {0}.word, i64 %row.in_group, "
+        "{0}.address = getelementptr [{1} x [8 x i8]], ptr {2}, i64 {0}.word, i64 {3}.in_group, "
         "i64 {0}.byte",
-        name, group_rows_, bits(ref));
+        name, group_rows_, bits(ref), block.row());
   } else {
     block.line("{}.bit = sub i64 {}, {}.origin", name, cursor.column, run);
     block.line("{0}.byte = lshr i64 {0}.bit, 3", name);

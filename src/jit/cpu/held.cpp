@@ -3,54 +3,44 @@
 #include "jit/tensor/shapes.hpp"
 
 namespace dropjit::jit::cpu {
-namespace {
 
-/// A host's threads may have small stacks.
-constexpr std::int64_t max_held_bytes = std::int64_t{64} << 10;
-
-std::int64_t held_bytes(const Kernel& kernel, Ref ref) {
-  const std::int64_t columns = divide_up(kernel.widest, column_granule) * column_granule;
-  return columns * bit_width(kernel[ref].type) / 8;
-}
-
-std::string held_row(const Kernel& kernel, Ref ref) {
-  return text("%{}.{}.held", kernel[ref].name, ref);
-}
-
-/// Where the block's lanes of `ref` are. A row that is held starts at column 0.
-std::string held_at(Block& block, const Kernel& kernel, Ref ref, const Cursor& cursor) {
-  std::string name = block.name(ref) + ".slot";
-  if (kernel[ref].type == Scalar::boolean) {
-    block.line("{}.byte = lshr i64 {}, 3", name, cursor.column);
-    block.line("{0} = getelementptr i8, ptr {1}, i64 {0}.byte", name, held_row(kernel, ref));
-  } else {
-    block.line("{} = getelementptr {}, ptr {}, i64 {}", name, type_name(kernel[ref].type),
-               held_row(kernel, ref), cursor.column);
+bool HeldRows::fit(const std::vector<Pass>& passes) const {
+  constexpr std::int64_t max_bytes = std::int64_t{64} << 10;  // A host's stacks may be small.
+  std::int64_t bytes = 0;
+  for (const Pass& pass : passes) {
+    for (const Ref ref : pass.held) bytes += rows_ * row_bytes(ref);
   }
+  return bytes <= max_bytes;
+}
+
+std::int64_t HeldRows::row_bytes(Ref ref) const {
+  const std::int64_t columns = divide_up(kernel_.widest, column_granule) * column_granule;
+  return columns * bit_width(kernel_[ref].type) / 8;
+}
+
+std::string HeldRows::rows_of(Ref ref) const { return text("%{}.{}.held", kernel_[ref].name, ref); }
+
+void HeldRows::allocate(Block& block, Ref ref) const {
+  block.line("{} = alloca [{} x i8], align 64", rows_of(ref), rows_ * row_bytes(ref));
+}
+
+// A row that is held starts at column 0.
+std::string HeldRows::lanes_at(Block& block, Ref ref, const Cursor& cursor) const {
+  std::string name = block.name(ref) + ".slot";
+  const int bits = bit_width(kernel_[ref].type);
+  block.line("{}.byte = {} i64 {}, {}", name, bits == 1 ? "udiv" : "mul", cursor.column,
+             bits == 1 ? 8 : bits / 8);
+  block.line("{0} = getelementptr [{1} x i8], ptr {2}, i64 {3}, i64 {0}.byte", name, row_bytes(ref),
+             rows_of(ref), rows_ > 1 ? block.row() + ".in_squad" : "0");
   return name;
 }
 
-}  // namespace
-
-std::vector<Pass> passes_within_stack(const Kernel& kernel) {
-  std::vector<Pass> holding = passes(kernel, Holding::results);
-  std::int64_t bytes = 0;
-  for (const Pass& pass : holding) {
-    for (const Ref ref : pass.held) bytes += held_bytes(kernel, ref);
-  }
-  return bytes <= max_held_bytes ? holding : passes(kernel, Holding::nothing);
+void HeldRows::hold(Block& block, Ref ref, const Cursor& cursor) const {
+  store_lanes(block, block.name(ref), kernel_[ref].type, lanes_at(block, ref, cursor), {});
 }
 
-void allocate_held(Block& block, const Kernel& kernel, Ref ref) {
-  block.line("{} = alloca [{} x i8], align 64", held_row(kernel, ref), held_bytes(kernel, ref));
-}
-
-void hold(Block& block, const Kernel& kernel, Ref ref, const Cursor& cursor) {
-  store_lanes(block, block.name(ref), kernel[ref].type, held_at(block, kernel, ref, cursor), {});
-}
-
-void recall(Block& block, const Kernel& kernel, Ref ref, const Cursor& cursor) {
-  load_lanes(block, block.name(ref), kernel[ref].type, held_at(block, kernel, ref, cursor), {});
+void HeldRows::recall(Block& block, Ref ref, const Cursor& cursor) const {
+  load_lanes(block, block.name(ref), kernel_[ref].type, lanes_at(block, ref, cursor), {});
 }
 
 }  // namespace dropjit::jit::cpu

@@ -74,8 +74,6 @@ void write(Block& block, const std::string& value, const Access& access) {
              access.mask);
 }
 
-}  // namespace
-
 void print_load(Block& block, const Kernel& kernel, Ref ref, const Cursor& cursor) {
   const Instruction& load = kernel[ref];
   const Buffer& buffer = kernel.buffers[load.immediate];
@@ -89,6 +87,35 @@ void print_load(Block& block, const Kernel& kernel, Ref ref, const Cursor& curso
   read(block, result + ".bits", bytes,
        bit_address(block, buffer, load.operands[0], result, cursor));
   block.line("{0} = bitcast {1} {0}.bits to {2}", result, bytes, type);
+}
+
+}  // namespace
+
+void read_word(Block& block, const std::string& name, const std::string& type, std::size_t word) {
+  block.line("{}.word = getelementptr i64, ptr %words, i64 {}", name, word);
+  block.line("{0} = load {1}, ptr {0}.word", name, type);
+}
+
+void print_instruction(Block& block, const Kernel& kernel, Ref ref, const Cursor& cursor) {
+  const Instruction& instruction = kernel[ref];
+  switch (instruction.op) {
+    case Op::constant:
+    case Op::tile:
+    case Op::row:
+    case Op::reduce: break;
+    case Op::word:
+      read_word(block, block.name(ref), type_name(instruction.type), instruction.immediate);
+      break;
+    case Op::load:
+    case Op::load_bits: print_load(block, kernel, ref, cursor); break;
+    default: block.compute(ref, cursor.column);
+  }
+}
+
+void print_row_values(Block& block, const Kernel& kernel, const std::vector<Ref>& roots) {
+  for (const Ref ref : slice(kernel, roots)) {
+    if (kernel[ref].rate == Rate::row) print_instruction(block, kernel, ref);
+  }
 }
 
 void print_store(Block& block, const Kernel& kernel, const Store& store, const std::string& name,

@@ -1,6 +1,6 @@
 #pragma once
 
-// Prints loads and stores.
+// Prints instructions that may touch memory, and stores.
 
 #include "jit/cpu/values.hpp"
 
@@ -12,8 +12,14 @@ struct Cursor {
   std::string active{};  ///< The lanes that lie inside the tile. Empty if all do.
 };
 
-/// Prints a `load` or a `load_bits`.
-void print_load(Block& block, const Kernel& kernel, Ref ref, const Cursor& cursor);
+/// Defines `name` as launch word `word`.
+void read_word(Block& block, const std::string& name, const std::string& type, std::size_t word);
+
+/// Prints an instruction, unless it is a literal or something that a loop defines.
+void print_instruction(Block& block, const Kernel& kernel, Ref ref, const Cursor& cursor = {});
+
+/// Prints what `roots` need of row rate, in a block that has a row of its own.
+void print_row_values(Block& block, const Kernel& kernel, const std::vector<Ref>& roots);
 
 /// Prints a store, of its own value or of an `other`. `name` is for its temporaries.
 void print_store(Block& block, const Kernel& kernel, const Store& store, const std::string& name,

@@ -14,12 +14,15 @@ constexpr std::size_t max_streams = 12;
 /// Two rows of each stream must fit the nearest cache, or nearly.
 constexpr std::int64_t widest_prefetched_row = 2048;
 
+Block ahead_of(const Block& block) { return block.of_rows(1, block.row().substr(4) + ".ahead"); }
+
 }  // namespace
 
-Prefetches::Prefetches(const Kernel& kernel, const std::vector<Pass>& passes) : kernel_(kernel) {
+Prefetches::Prefetches(const Kernel& kernel, const std::vector<Pass>& passes, int squad_rows)
+    : kernel_(kernel) {
   const bool has_rows = kernel.tile ? kernel.tile->rows > 1 : passes.size() > 1;
   if (has_rows && kernel.widest <= widest_prefetched_row) {
-    rows_ahead_ = divide_up(bytes_ahead, kernel.widest * 4);
+    rows_ahead_ = std::max<std::int64_t>(divide_up(bytes_ahead, kernel.widest * 4), squad_rows);
   }
   const auto add = [&](std::size_t buffer, Ref offset, std::size_t pass) {
     const std::optional<Ref> start = run_start(kernel, offset);
@@ -43,15 +46,19 @@ Prefetches::Prefetches(const Kernel& kernel, const std::vector<Pass>& passes) : 
   if (streams_.size() > max_streams) streams_.clear();
 }
 
-std::vector<Ref> Prefetches::starts() const {
-  std::vector<Ref> refs;
-  refs.reserve(streams_.size());
-  for (const Stream& stream : streams_) refs.push_back(stream.start);
-  return refs;
+void Prefetches::start_row(Block& row) const {
+  if (rows_ahead_ == 0) return;
+  Block later = ahead_of(row);
+  later.line("{} = add i64 {}, {}", later.row(), row.row(), rows_ahead_);
+  std::vector<Ref> starts;
+  starts.reserve(streams_.size());
+  for (const Stream& stream : streams_) starts.push_back(stream.start);
+  print_row_values(later, kernel_, starts);
+  row.append(later.text());
 }
 
 void Prefetches::print(Block& block, std::size_t index, const Cursor& cursor) const {
-  const Block later(kernel_, block.helpers(), 1, ".ahead", Rate::row);
+  const Block later = ahead_of(block);
   for (std::size_t number = 0; number < streams_.size(); ++number) {
     const auto [buffer, start, pass] = streams_[number];
     if (pass != index) continue;

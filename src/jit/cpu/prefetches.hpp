@@ -10,12 +10,11 @@ namespace dropjit::jit::cpu {
 
 class Prefetches {
  public:
-  Prefetches(const Kernel& kernel, const std::vector<Pass>& passes);
+  /// Each pass takes `squad_rows` rows before the next begins.
+  Prefetches(const Kernel& kernel, const std::vector<Pass>& passes, int squad_rows);
 
-  /// How many rows ahead they look. If 0, they look further along the same row.
-  std::int64_t rows_ahead() const { return rows_ahead_; }
-  /// The starts of the runs, which a block tagged ".ahead" must define for that row.
-  std::vector<Ref> starts() const;
+  /// Finds the row to fetch from.
+  void start_row(Block& row) const;
   /// Prints those of a vector block in pass `index`.
   void print(Block& block, std::size_t index, const Cursor& cursor) const;
 
@@ -27,7 +26,7 @@ class Prefetches {
   };
 
   const Kernel& kernel_;
-  std::int64_t rows_ahead_ = 0;
+  std::int64_t rows_ahead_ = 0;  ///< If 0, they look further along the same row.
   std::vector<Stream> streams_;
 };
 

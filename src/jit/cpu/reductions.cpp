@@ -93,6 +93,51 @@ void RowReduction::finish_row(Block& block) const {
   halve(block, name_, pointers);
 }
 
+void RowReduction::allocate_squad(Block& block) const {
+  block.line("{}.rows = alloca [{} x {}]", name_, lanes_, type_name(instruction_.type, lanes_));
+}
+
+void RowReduction::leave_lanes(Block& row) const {
+  const std::string type = type_name(instruction_.type, lanes_);
+  for (int part = 0; part < parts_; ++part)
+    row.line("{0}.final = load {1}, ptr {0}", lanes(part), type);
+  std::string left = lanes(0) + ".final";
+  if (parts_ == 2) {
+    row.combine(name_ + ".both", combine_of(instruction_), instruction_.type, lanes_, left,
+                lanes(1) + ".final");
+    left = name_ + ".both";
+  }
+  row.line("{0}.row = getelementptr {1}, ptr {0}.rows, i64 {2}.in_squad", name_, type, row.row());
+  row.line("store {} {}, ptr {}.row", type, left, name_);
+}
+
+void RowReduction::finish_squad(Block& squad) const {
+  const std::string type = type_name(instruction_.type, lanes_);
+  std::vector<std::string> vectors;
+  for (int row = 0; row < lanes_; ++row) {
+    vectors.push_back(text("{}.row{}", name_, row));
+    squad.line("{}.address = getelementptr {}, ptr {}.rows, i64 {}", vectors.back(), type, name_,
+               row);
+    squad.line("{0} = load {1}, ptr {0}.address", vectors.back(), type);
+  }
+  // Halving the rows of two vectors leaves one vector, with twice as many rows.
+  for (int half = lanes_ / 2; half > 0; half /= 2) {
+    for (std::size_t pair = 0; pair < static_cast<std::size_t>(half); ++pair) {
+      const std::string next =
+          half == 1 ? name_ + squad.tag() : text("{}.half{}.{}", name_, half, pair);
+      for (const int skip : {0, half}) {
+        squad.line("{0}.from{1} = shufflevector {2} {3}, {2} {4}, {5} {6}", next, skip, type,
+                   vectors[2 * pair], vectors[2 * pair + 1], type_name(Scalar::i32, lanes_),
+                   constant_vector(Scalar::i32, lanes_,
+                                   [&](int lane) { return lane + lane / half * half + skip; }));
+      }
+      squad.combine(next, combine_of(instruction_), instruction_.type, lanes_, next + ".from0",
+                    text("{}.from{}", next, half));
+      vectors[pair] = next;
+    }
+  }
+}
+
 void RowReduction::halve(Block& block, const std::string& result,
                          const std::vector<std::string>& pointers) const {
   const std::string type = type_name(instruction_.type, lanes_);
@@ -118,8 +163,8 @@ std::int64_t total_columns(std::size_t totals) {
 }
 
 Totals::Totals(const Kernel& kernel) : kernel_(kernel) {
-  if (kernel.reduced != Reduced::rows) return;
-  totals_ = all_of(kernel, Op::total);
+  if (!kernel.tile_is_lane) totals_ = all_of(kernel, Op::total);
+  if (totals_.empty()) return;
   width_ = kernel.tile ? kernel.tile->columns : total_columns(totals_.size());
   if (kernel.tile) lanes_ = static_cast<int>(std::min<std::int64_t>(lanes_, kernel.tile->rows));
 }
@@ -137,7 +182,7 @@ void Totals::allocate(Block& block) const {
 
 void Totals::clear(Block& block, int lanes) const {
   if (totals_.empty()) return;
-  Block body(kernel_, block.helpers(), lanes, ".clear");
+  Block body = block.of_columns(lanes, ".clear");
   for (const Ref total : totals_) {
     const std::string address = lanes_of(total) + ".clear";
     body.line("{} = getelementptr {}, ptr {}, i64 %clear", address, type_name(kernel_[total].type),
@@ -150,7 +195,7 @@ void Totals::clear(Block& block, int lanes) const {
 void Totals::accumulate(Block& block, const Cursor& cursor) const {
   if (totals_.empty()) return;
   const std::string slot = "%slot" + block.tag();
-  block.line("{}.lane = and i64 %row, {}", slot, virtual_lanes - 1);
+  block.line("{}.lane = and i64 {}, {}", slot, block.row(), virtual_lanes - 1);
   block.line("{0}.skip = mul i64 {0}.lane, {1}", slot, width_);
   block.line("{}.column = sub i64 {}, {}", slot, cursor.column, block.name(kernel_.column_begin));
   block.line("{0} = add i64 {0}.skip, {0}.column", slot);

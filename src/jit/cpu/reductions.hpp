@@ -25,6 +25,12 @@ class RowReduction {
   /// `first` is the block's first column, or empty if the block is the whole row.
   void finish_block(Block& block, const std::string& first) const;
 
+  /// In a squad, each row leaves its lanes behind. They are then halved for all rows at once, in a
+  /// block that has a lane for each.
+  void allocate_squad(Block& block) const;
+  void leave_lanes(Block& row) const;
+  void finish_squad(Block& squad) const;
+
  private:
   /// The variable for the lanes from `part` vectors on.
   std::string lanes(int part) const;
@@ -42,7 +48,7 @@ class RowReduction {
 /// The widest tile for so many totals. Their lanes are on the stack.
 std::int64_t total_columns(std::size_t totals);
 
-/// The `total` instructions of a kernel that reduces its rows.
+/// The `total` instructions of a kernel whose tiles are whole blocks of rows.
 class Totals {
  public:
   explicit Totals(const Kernel& kernel);

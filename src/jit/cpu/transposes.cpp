@@ -91,6 +91,23 @@ void Transposes::allocate(Block& block) const {
   }
 }
 
+void Transposes::fill(Block& group) const {
+  if (!staged_.empty()) group.line("{} = add i64 %group, 0", group.row());
+  std::vector<Ref> starts;
+  starts.reserve(staged_.size());
+  for (const Staged& staged : staged_) starts.push_back(kernel_[staged.offset].operands[0]);
+  print_row_values(group, kernel_, starts);
+  for (const Staged& staged : staged_) {
+    if (!staged.is_store) copy(group, staged);
+  }
+}
+
+void Transposes::drain(Block& group) const {
+  for (const Staged& staged : staged_) {
+    if (staged.is_store) copy(group, staged);
+  }
+}
+
 void Transposes::copy(Block& block, const Staged& staged) const {
   const Buffer& buffer = kernel_.buffers[staged.buffer];
   const std::string element = type_name(buffer.element);
@@ -99,7 +116,7 @@ void Transposes::copy(Block& block, const Staged& staged) const {
   const std::string begin = block.name(kernel_.column_begin);
   const std::string end = block.name(kernel_.column_end);
 
-  Block square(kernel_, block.helpers(), lanes_);
+  Block square = block.of_columns(lanes_);
   const std::string down = name + ".down";
   square.mask_lanes(name + ".active", down, "%group.end");
   square.line("{}.skipped = sub i64 {}, %group", name, down);
@@ -172,8 +189,8 @@ void Transposes::prefetch(Block& block, const Cursor& cursor) const {
     const Buffer& buffer = kernel_.buffers[staged.buffer];
     for (int first = 0; first < block.lanes(); first += lanes_) {
       const std::string name = text("%{}.fetch{}", staged.name, first);
-      block.line("{}.lane = and i64 %row.in_group, {}", name, lanes_ - 1);
-      block.line("{0}.down = sub i64 %row.in_group, {0}.lane", name);
+      block.line("{}.lane = and i64 {}.in_group, {}", name, block.row(), lanes_ - 1);
+      block.line("{0}.down = sub i64 {1}.in_group, {0}.lane", name, block.row());
       block.line("{}.vector = add i64 {}, {}", name, cursor.column, first);
       block.line("{0}.share = mul i64 {0}.lane, {1}", name, std::max(lanes_ / height_, 1));
       block.line("{0}.column = add i64 {0}.vector, {0}.share", name);
@@ -192,8 +209,9 @@ std::string Transposes::lanes_at(Block& block, const Staged& staged, const std::
                                  const Cursor& cursor) const {
   block.line("{}.within = sub i64 {}, {}", name, cursor.column, block.name(kernel_.column_begin));
   block.line(
-      "{0}.address = getelementptr [{1} x {2}], ptr %{3}.rows, i64 %row.in_group, i64 {0}.within",
-      name, kernel_.tile->columns, type_name(kernel_.buffers[staged.buffer].element), staged.name);
+      "{0}.address = getelementptr [{1} x {2}], ptr %{3}.rows, i64 {4}.in_group, i64 {0}.within",
+      name, kernel_.tile->columns, type_name(kernel_.buffers[staged.buffer].element), staged.name,
+      block.row());
   return name + ".address";
 }
 

@@ -28,9 +28,11 @@ class Transposes {
   const Staged* find(std::size_t buffer, Ref offset, bool is_store) const;
 
   void allocate(Block& block) const;
-  /// Fills or drains the buffer for the rows from %group to %group.end. `block` has the offsets of
-  /// the first.
-  void copy(Block& block, const Staged& staged) const;
+  /// Fills the loads' buffers for the rows from %group to %group.end. It defines the first as the
+  /// row of `group`.
+  void fill(Block& group) const;
+  /// Drains those of the stores.
+  void drain(Block& group) const;
   /// Has a vector block fetch its share of the next group, which no hardware prefetcher foresees.
   void prefetch(Block& block, const Cursor& cursor) const;
   /// The pointer to a vector block's lanes in the buffer.
@@ -38,6 +40,7 @@ class Transposes {
                        const Cursor& cursor) const;
 
  private:
+  void copy(Block& block, const Staged& staged) const;
   void consider(std::size_t buffer, Ref offset, bool is_store);
 
   const Kernel& kernel_;

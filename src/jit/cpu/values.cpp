@@ -134,15 +134,32 @@ std::string Helpers::definitions() const {
   return all;
 }
 
+Block Block::of_columns(int lanes, std::string tag) const {
+  Block inner(kernel_, helpers_);
+  inner.lanes_ = lanes;
+  inner.tag_ = std::move(tag);
+  inner.row_tag_ = row_tag_;
+  return inner;
+}
+
+Block Block::of_rows(int lanes, const std::string& tag) const {
+  Block inner = of_columns(lanes, tag);
+  inner.own_ = Rate::row;
+  inner.row_tag_ = tag;
+  return inner;
+}
+
 std::string Block::name(Ref ref) const {
   const Instruction& instruction = kernel_[ref];
   switch (instruction.op) {
     case Op::constant: return literal(instruction.type, instruction.immediate);
     case Op::tile: return "%tile";
-    case Op::row: return own_ <= Rate::row ? "%row" + tag_ : "%row";
-    default:
-      return jit::text("%{}.{}{}", instruction.name, ref, instruction.rate >= own_ ? tag_ : "");
+    case Op::row: return row();
+    default: break;
   }
+  const std::string name = jit::text("%{}.{}", instruction.name, ref);
+  if (instruction.rate < Rate::row) return name;
+  return name + (instruction.rate == Rate::row ? row_tag_ : tag_);
 }
 
 std::string Block::value(Ref ref) {
@@ -190,6 +207,21 @@ void Block::mask_lanes(const std::string& result, const std::string& first,
   splat(result + ".counts", Scalar::i32, result + ".count");
   line("{0} = icmp sgt {1} {0}.counts, {2}", result, type_name(Scalar::i32, lanes_),
        counting_vector(Scalar::i32, lanes_));
+}
+
+void Block::bound(const std::string& counter, std::int64_t step, const std::string& end) {
+  line("{0}.limit = add i64 {0}, {1}", counter, step);
+  line("{0}.end = call i64 @llvm.smin.i64(i64 {0}.limit, i64 {1})", counter, end);
+}
+
+void Block::count_rows(const std::string& counter) {
+  const std::string type = type_name(Scalar::i64, lanes_);
+  line("{0}.last = sub i64 {0}.end, 1", counter);
+  splat(counter + ".lasts", Scalar::i64, counter + ".last");
+  splat(counter + ".firsts", Scalar::i64, counter);
+  line("{0}.rows = add {1} {0}.firsts, {2}", counter, type, counting_vector(Scalar::i64, lanes_));
+  line("{0} = call {1} @llvm.smin.v{2}i64({1} {3}.rows, {1} {3}.lasts)", row(), type, lanes_,
+       counter);
 }
 
 void Block::compute(Ref ref, const std::string& column) {

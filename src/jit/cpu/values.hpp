@@ -44,11 +44,13 @@ std::string loop(const std::string& name, const std::string& begin, const std::s
 /// A stretch of a kernel's text, in which each line sees the values of those before it.
 class Block {
  public:
-  /// Values of rate `own` and above are `lanes` wide here, and have `tag` in their names, since a
-  /// kernel holds several copies of them. If that takes in the row, the caller defines `%row<tag>`.
-  Block(const Kernel& kernel, Helpers& helpers, int lanes = 1, std::string tag = {},
-        Rate own = Rate::element)
-      : kernel_(kernel), helpers_(helpers), lanes_(lanes), tag_(std::move(tag)), own_(own) {}
+  Block(const Kernel& kernel, Helpers& helpers) : kernel_(kernel), helpers_(helpers) {}
+
+  /// A block inside this one, in which values of element rate and above are `lanes` wide. They have
+  /// `tag` in their names, since a kernel holds several copies of them.
+  Block of_columns(int lanes = 1, std::string tag = {}) const;
+  /// The same for values of row rate. The caller defines its `row()`.
+  Block of_rows(int lanes, const std::string& tag) const;
 
   template <class... T>
   void line(Pattern<T...> pattern, const T&... values) {
@@ -58,6 +60,7 @@ class Block {
   const std::string& text() const { return text_; }
   int lanes() const { return lanes_; }
   const std::string& tag() const { return tag_; }
+  std::string row() const { return "%row" + row_tag_; }
   Helpers& helpers() const { return helpers_; }
 
   /// The register that holds `ref`, or its literal.
@@ -75,6 +78,11 @@ class Block {
   /// Defines `result` as whether each lane, counted from `first`, comes before `end`.
   void mask_lanes(const std::string& result, const std::string& first, const std::string& end);
 
+  /// Defines `<counter>.end`, where one step of a loop up to `end` ends.
+  void bound(const std::string& counter, std::int64_t step, const std::string& end);
+  /// Defines `row()` as the rows from `counter` on. Lanes past `<counter>.end` repeat the last.
+  void count_rows(const std::string& counter);
+
   /// Prints an instruction that touches no memory. A ramp counts from the scalar `column`.
   void compute(Ref ref, const std::string& column = {});
 
@@ -83,9 +91,10 @@ class Block {
 
   const Kernel& kernel_;
   Helpers& helpers_;
-  int lanes_;
+  Rate own_ = Rate::element;  ///< The lowest rate that has this block's lanes.
+  int lanes_ = 1;
   std::string tag_;
-  Rate own_;
+  std::string row_tag_;
   std::string text_;
   std::set<Ref> splats_;
 };

@@ -115,13 +115,14 @@ struct Store {
   bool packed = false;
 };
 
-/// The axis that a kernel reduces along. One that reduces its columns may have totals too. Each of
-/// its tiles is then one virtual lane, which may be empty: it combines its rows in order, and
-/// stores each total as it is, so that the totals can accumulate where they are stored.
+/// The axis that a kernel reduces along. One that reduces its columns may have totals too.
 enum class Reduced : std::uint8_t { none, rows, columns };
 
 /// An axis is reduced in blocks of this many terms, whose results are reduced in the same way.
 inline constexpr std::int64_t block_terms = 1024;
+
+/// A row up to this long has code of its own, even in a generic kernel.
+inline constexpr std::int64_t short_row = 256;
 
 /// The most columns that a tile can reduce.
 inline constexpr std::int64_t widest_row = 256 * block_terms;
@@ -131,6 +132,8 @@ inline constexpr std::int64_t widest_row = 256 * block_terms;
 struct VirtualLanes {
   std::int64_t count = 1;
   std::int64_t run = 1;
+  /// The widest rows for which a tile can keep the lanes of its totals to itself.
+  std::int64_t widest_block = 0;
 
   /// A power of two of lanes, after which `terms` terms would leave only the identity.
   std::int64_t used_by(std::int64_t terms) const;
@@ -155,6 +158,9 @@ struct Kernel {
   std::vector<Store> stores;
   std::size_t words = 0;  ///< How many launch words there are.
   Reduced reduced = Reduced::none;
+  /// Each tile is one virtual lane of its totals, and may be empty. It combines its rows in order,
+  /// and stores each total as it is, so that the totals can accumulate where they are stored.
+  bool tile_is_lane = false;
 
   Scalar index = Scalar::i64;  ///< The type of tile numbers, rows, columns and offsets.
   Ref tiles = 0;               ///< How many tiles there are.

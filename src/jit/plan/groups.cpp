@@ -22,7 +22,7 @@ Domain domain_of(const StagedGraph& staged, const Job& job) {
   if (job.reduction) {
     const Node& reduction = staged.graph[*job.reduction];
     domain.reduced = static_cast<std::size_t>(reduction.attributes.dims[0]);
-    if (form_of(reduction) == Form::lanes && !domain.row) domain.row = shape.size() - 1;
+    if (form_of(reduction) == Form::beside_rows && !domain.row) domain.row = shape.size() - 1;
   }
   return domain;
 }
@@ -48,7 +48,7 @@ bool try_to_join(const StagedGraph& staged, Group& group, const Job& job) {
     if (!domain.row) return true;
     if (each.destination.packed && domain.row != domain.shape.size() - 1) return false;
     return row_reductions.size() <= max_row_reductions &&
-           (!each.reduction || form_of(staged.graph[*each.reduction]) == Form::lanes);
+           (!each.reduction || form_of(staged.graph[*each.reduction]) == Form::beside_rows);
   };
   if (!fits(job) || !std::ranges::all_of(group.jobs, fits)) return false;
   group.domain = domain;

@@ -23,6 +23,7 @@ std::int64_t widest_tile(const Step& step, bool generic) {
   const std::int64_t columns = std::min(step.tile.columns, step.space.columns);
   if (!generic) return columns;
   if (step.space.reduced != Reduced::columns) return 0;
+  if (step.space.whole_rows && step.space.columns <= short_row) return short_row;
   for (const std::int64_t blocks : {1, 4, 8}) {
     if (columns <= blocks * block_terms) return blocks * block_terms;
   }
@@ -72,13 +73,16 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   step.tile = choose_tile(step.space, printer);
   const std::int64_t row_tiles = divide_up(step.space.rows, step.tile.rows);
   const std::int64_t column_tiles = divide_up(step.space.columns, step.tile.columns);
-  const bool by_lane = step.space.whole_rows && step.space.totals > 0;
+  const bool by_lane = std::ranges::any_of(fusion.results, [&](const Result& result) {
+    return fusion.accesses[result.access].location.lanes.has_value();
+  });
   const std::int64_t lanes = by_lane ? printer.lanes().used_by(step.space.rows) : 1;
   step.tiles = step.space.batch * row_tiles * lanes * column_tiles;
 
   if (printer.narrow_indices() && fits_32_bits(fusion)) type_ = Scalar::i32;
   kernel.index = type_;
   kernel.reduced = step.space.reduced;
+  kernel.tile_is_lane = by_lane;
   kernel.widest = widest_tile(step, generic);
   if (!generic) kernel.tile = {divide_up(step.tile.rows, lanes), step.tile.columns};
   kernel.tiles = size(step.tiles, "tiles").ref();

@@ -210,7 +210,8 @@ class Stager {
     // Even if it needs no row reduction, it should share the pass over the data with those that do.
     const bool beside_rows =
         axis + 1 < shape.size() && std::ranges::count(row_domains_, shape) != 0;
-    return add(reduction(like, x, axis, rows(x).any() || beside_rows ? Form::lanes : Form::blocks));
+    return add(
+        reduction(like, x, axis, rows(x).any() || beside_rows ? Form::beside_rows : Form::blocks));
   }
 
   Node reduction(const Node& like, NodeId x, std::size_t axis, Form form) const {

@@ -16,9 +16,10 @@ inline constexpr std::size_t max_row_reductions = 16;
 
 /// How a reduction along the one axis `dims[0]` is computed.
 enum class Form : std::uint8_t {
-  blocks,  ///< A kernel leaves a result for each block of terms.
-  lanes,  ///< A kernel that works row by row leaves each block's virtual lanes, to be halved later.
-  row,    ///< It is not stored.
+  blocks,       ///< A kernel leaves a result for each block of terms.
+  beside_rows,  ///< The same, but the kernel works row by row, and may leave the blocks' virtual
+                ///< lanes.
+  row,          ///< It is not stored.
 };
 
 inline Form form_of(const Node& node) { return static_cast<Form>(node.attributes.words[0]); }

@@ -100,10 +100,14 @@ class Scheduler {
     states_[id].written = true;
 
     const Node& node = graph_[id];
-    if (node.family() != Family::reduce || form_of(node) != Form::lanes) return;
+    if (node.family() != Family::reduce || form_of(node) != Form::beside_rows) return;
     const auto axis = static_cast<std::size_t>(node.attributes.dims[0]);
-    home(id)->lanes = {lanes_.used_by(graph_[node.operands[0]].type.shape[axis]),
-                       element_count(type.shape), node.primitive->combine};
+    const Shape& terms = graph_[node.operands[0]].type.shape;
+    if (terms[staged_.rows[node.operands[0]].axis.value_or(terms.size() - 1)] <=
+        lanes_.widest_block)
+      return;
+    home(id)->lanes = {lanes_.used_by(terms[axis]), element_count(type.shape),
+                       node.primitive->combine};
   }
 
   void place_argument(std::size_t index, bool protect_inputs) {
