@@ -68,48 +68,44 @@ Expr polynomial(Expr x, Coefficients coefficients) {
   return result;
 }
 
-/// Adding this rounds a small number to an integer, which then stands in the low mantissa bits.
-double rounder(const Format& format) { return std::ldexp(1.5, format.mantissa_bits); }
-
-/// e^x as `fraction` times 2 to the power that `rounded` holds.
+/// e^x as `fraction` times 2^n.
 struct Exponential {
   Expr fraction;
-  Expr rounded;
+  Expr exponent;  ///< Its low bits are n, plus the bias that was asked for.
 };
 
-Exponential split_exp(Expr x) {
+Exponential split_exp(Expr x, int bias) {
   const Format& format = format_of(x);
-  const Expr rounded = fma(x, std::numbers::log2e, rounder(format));
-  const Expr n = rounded - rounder(format);
+  // Adding this rounds a small number to an integer, which then stands in the low mantissa bits.
+  const double rounder = std::ldexp(1.5, format.mantissa_bits) + bias;
+  const Expr rounded = fma(x, std::numbers::log2e, rounder);
+  const Expr n = rounded - rounder;
   const Expr r = fma(n, -format.ln2_low, fma(n, -format.ln2_high, x));
-  return {fma(r * r, polynomial(r, format.exp), r) + 1, rounded};
-}
-
-/// 2^n for an integer n, or for a rounded float whose low bits are n, if that is a normal number.
-Expr power_of_two(Expr n, Expr model) {
-  const Format& format = format_of(model);
-  return bitcast((n + format.exponent_bias) << format.mantissa_bits, model.type());
+  return {fma(r * r, polynomial(r, format.exp), r) + 1, bits_of(rounded)};
 }
 
 /// e^x where that is known to be a normal number.
 Expr moderate_exp(Expr x) {
-  const auto [fraction, rounded] = split_exp(x);
-  return fraction * power_of_two(bits_of(rounded), x);
+  const Format& format = format_of(x);
+  const auto [fraction, exponent] = split_exp(x, format.exponent_bias);
+  return fraction * bitcast(exponent << format.mantissa_bits, x.type());
 }
 
 }  // namespace
 
 Expr approximate_exp(Expr x) {
   const Format& format = format_of(x);
-  const auto [fraction, rounded] = split_exp(lesser(x.like(format.exp_limit), x));
-  // Scaling in two steps reaches subnormal and infinite results. Results far below those would
-  // take the processor's slow path for underflow, so they are a product with a plain 0.
+  // Results far below the subnormals would take the processor's slow path for underflow.
   const Expr vanishes = x < -format.exp_limit;
-  const Expr n = bits_of(rounded) - bits_of(x.like(rounder(format)));
-  const Expr whole = select(vanishes, n.like(0), n);
-  const Expr half = whole >> 1;
-  return select(vanishes, x.like(0), fraction) * power_of_two(half, x) *
-         power_of_two(whole - half, x);
+  const Expr bounded = select(vanishes, x.like(0), lesser(x.like(format.exp_limit), x));
+  const auto [fraction, twice_biased] = split_exp(bounded, 2 * format.exponent_bias);
+
+  // Scaling in two steps reaches subnormal and infinite results: by half of n rounded down, and
+  // then by half of n rounded up.
+  const std::int64_t one = std::int64_t{1} << format.mantissa_bits;
+  const Expr half = twice_biased << (format.mantissa_bits - 1);
+  const auto power = [&](Expr exponent) { return bitcast(exponent & -one, x.type()); };
+  return select(vanishes, x.like(0), fraction * power(half) * power(half + one / 2));
 }
 
 Expr approximate_log(Expr x) {
