@@ -18,7 +18,9 @@ int vectors_in_flight(const Kernel& kernel, const Pass& pass, int lanes) {
   }
   constexpr int long_chain = 12;
   constexpr std::size_t max_instructions = 400;  // Each takes time to compile.
-  int vectors = longest < long_chain ? 1 : 4;
+  // A short row would spend as long on its loop as on its work.
+  const bool is_short = kernel.tile && kernel.widest <= short_row;
+  int vectors = longest >= long_chain || is_short ? 4 : 1;
   while (vectors > 1 && (vectors * pass.instructions.size() > max_instructions ||
                          (kernel.tile && std::int64_t{vectors} * lanes > kernel.widest))) {
     vectors /= 2;
