@@ -2,6 +2,14 @@ if(DROPJIT_SANITIZE)
   message(FATAL_ERROR "Python cannot load a sanitized library: turn off DROPJIT_BUILD_PYTHON")
 endif()
 
+# The environment behind Python_EXECUTABLE may have been replaced, which FindPython would not notice.
+if(PROJECT_IS_TOP_LEVEL)
+  get_cmake_property(remembered CACHE_VARIABLES)
+  list(FILTER remembered INCLUDE REGEX ^_Python_)
+  foreach(name IN LISTS remembered)
+    unset(${name} CACHE)
+  endforeach()
+endif()
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 set(Python_EXECUTABLE ${Python_EXECUTABLE} PARENT_SCOPE)  # For the tests.
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
