@@ -30,7 +30,7 @@ constexpr Primitive sqrt_primitive = unary<square_root>(
 
 constexpr Primitive rsqrt_primitive =
     unary<reciprocal_root>("rsqrt", [](const Application& at, std::size_t, const Value& d) {
-      return d * (-0.5 * at.result * at.result * at.result);
+      return d * at.result * at.result * (-0.5 * at.result);  // The cube alone could underflow.
     });
 
 constexpr Primitive tanh_primitive =

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "support/catch.hpp"
+#include "support/programs.hpp"
 #include "support/stream.hpp"
 #include "support/tensors.hpp"
 
@@ -138,6 +139,34 @@ TEST_CASE("whatever can be specialised has a generic form") {
   const dj::Compiled generic =
       test::runtime().jit(many_numbers, {.specialize = dj::Specialize::never});
   CHECK(generic.source({dj::key(1), test::full({64}, 1)}).size() == 1);
+}
+
+TEST_CASE("layer norm's backward needs little workspace, however few rows a member has") {
+  const dj::Shape shape = GENERATE(dj::Shape{128, 16, 768}, dj::Shape{4, 512, 768});
+  std::size_t workspace = 0;
+  const dj::Runtime runtime({.threads = 2, .allocator = [&](std::size_t bytes, dj::Device, void*) {
+                               workspace = bytes;  // It is asked for after the results.
+                               return test::allocate(bytes);
+                             }});
+  const dj::Tensor x = test::random(shape, 1);
+  const dj::Tensor row = test::random({768}, 2);
+  runtime.jit(programs::residual_backward(true))(dj::key(1), x, row, x, row, row, x);
+  CHECK(workspace > 768 * sizeof(float));
+  CHECK(workspace < x.size() * sizeof(float) / 4);
+}
+
+TEST_CASE("a thousand shapes of layer norm's backward cost at most 16 compiles") {
+  const dj::Runtime runtime({.cache = {.disk = false}});
+  const dj::Compiled backward = runtime.jit(programs::residual_backward(true));
+  const dj::Tensor data = test::random({4 * 40 * 1500}, 1);
+  for (std::int64_t call = 0; call < 1000; ++call) {
+    const std::int64_t rows = 1 + call * 7 % 40;
+    const std::int64_t width = 1 + call * 613 % 1500;
+    const dj::Tensor x = test::view(data, 0, {1 + call % 3, rows, width}, {rows * width, width, 1});
+    const dj::Tensor row = test::view(data, 0, {width}, {1});
+    backward(dj::key(1), x, row, x, row, row, x);
+  }
+  CHECK(runtime.stats().compiles <= 16);
 }
 
 TEST_CASE("a deep program's text grows with its depth, and its workspace does not") {

@@ -149,7 +149,8 @@ TEST_CASE("Both patterns and their gradients are right for each way to hold a ro
 TEST_CASE("Both patterns and their gradients are right at any width") {
   const dj::Shape shape =
       GENERATE(dj::Shape{3, 5, 1}, dj::Shape{3, 40, 7}, dj::Shape{2, 1030, 16},
-               dj::Shape{2, 33, 768}, dj::Shape{2, 3, 100'003}, dj::Shape{1, 2, 262'145});
+               dj::Shape{2, 33, 768}, dj::Shape{2, 133, 300}, dj::Shape{2, 1027, 257},
+               dj::Shape{2, 3, 100'003}, dj::Shape{1, 2, 262'145});
   CAPTURE(to_string(shape));
   check_attention(shape);
   check_residual(shape, shape[1] % 2 == 1);
@@ -207,8 +208,26 @@ TEST_CASE("A user's own normalisation is one kernel, with its statistics and a p
   }
 }
 
+TEST_CASE("A reduction along the last axis shares a kernel with what comes before or beside it") {
+  const dj::Tensor x = test::random({3, 4096}, 1);
+  CHECK(kernels([](Value key, Value v) { return dj::sum(dj::dropout(key, v, 0.5), -1); },
+                {dj::key(1), x}) == 1);
+  CHECK(kernels([](Value v) { return std::pair(dj::softmax(v), dj::sum(v, -1)); }, {x}) == 1);
+}
+
+TEST_CASE("Layer norm's gradient holds at a huge spread") {
+  const auto gradient = [](Value v, Value dy, Value spread) {
+    const auto norm = [](Value u) { return dj::layer_norm(u, {}, {}, 0.0); };
+    return dj::vjp(norm, v * spread).pullback(dy)[0] * spread;
+  };
+  const dj::Tensor x = test::random({50}, 1);
+  const dj::Tensor dy = test::random({50}, 2);
+  CHECK(worst_error(test::values(test::run(gradient, {x, dy, 1.0})),
+                    test::run(gradient, {x, dy, 0x1p55})) < 1e-6);
+}
+
 TEST_CASE("A gradient summed in a row kernel has the bits of a sum on its own", "[core]") {
-  const dj::Shape shape = GENERATE(dj::Shape{3, 70, 9}, dj::Shape{2, 1030, 3});
+  const dj::Shape shape = GENERATE(dj::Shape{3, 70, 9}, dj::Shape{2, 1030, 260});
   const dj::Tensor x = test::random(shape, 1);
   const auto sums = [](Value v) {
     const Value y = dj::softmax(v);

@@ -70,13 +70,13 @@ class Launch {
     }
   }
 
-  void work(std::size_t task) {
+  void work(std::size_t task, void* scratch) {
     const DefaultFloatMode float_mode;
     for (std::size_t turn = 0; turn < count_; ++turn) {
       Share& share = shares_[(task + turn) % count_];
       while (share.next.load(std::memory_order_relaxed) < share.end) {
         const std::int64_t first = share.next.fetch_add(chunk_);
-        if (first < share.end) entry_(first, std::min(first + chunk_, share.end), words_);
+        if (first < share.end) entry_(first, std::min(first + chunk_, share.end), words_, scratch);
       }
     }
   }
@@ -119,12 +119,22 @@ class CpuBackend : public Backend {
   }
 
   void run(const Call& call) override {
-    std::unique_ptr<Workspace> workspace = find_workspace(call.plan.workspace_bytes);
+    // The threads' scratch follows the plan's own workspace.
+    std::size_t scratch_bytes = 0;
+    for (const Step& step : call.plan.steps) {
+      if (step.scratch_bytes == 0) continue;
+      scratch_bytes =
+          std::max(scratch_bytes, static_cast<std::size_t>(tasks(step)) * step.scratch_bytes);
+    }
+    std::unique_ptr<Workspace> workspace =
+        find_workspace(call.plan.workspace_bytes + scratch_bytes);
+    auto* memory = static_cast<std::byte*>(workspace ? workspace->memory.get() : nullptr);
     std::array<std::uint64_t, max_words> words;
     for (std::size_t index = 0; index < call.plan.steps.size(); ++index) {
       const Step& step = call.plan.steps[index];
-      resolve_words(step, call, workspace ? workspace->memory.get() : nullptr, words.data());
-      launch(static_cast<const LinkedKernel&>(*call.code[index]), step, words.data());
+      resolve_words(step, call, memory, words.data());
+      launch(static_cast<const LinkedKernel&>(*call.code[index]), step, words.data(),
+             memory + call.plan.workspace_bytes);
     }
     if (workspace) workspaces_.give_back(std::move(workspace));
   }
@@ -138,19 +148,27 @@ class CpuBackend : public Backend {
     return std::make_unique<Workspace>(Workspace{allocate(bytes, nullptr), bytes});
   }
 
-  void launch(const LinkedKernel& kernel, const Step& step, const std::uint64_t* words) const {
+  std::int64_t tasks(const Step& step) const {
     const std::int64_t elements = step.space.batch * step.space.rows * step.space.columns;
-    const std::int64_t threads =
-        std::min({std::int64_t{threads_}, step.tiles, elements / elements_per_thread});
-    if (threads <= 1) {
+    return std::clamp<std::int64_t>(std::min(step.tiles, elements / elements_per_thread), 1,
+                                    threads_);
+  }
+
+  void launch(const LinkedKernel& kernel, const Step& step, const std::uint64_t* words,
+              std::byte* scratch) const {
+    const std::int64_t count = tasks(step);
+    if (count == 1) {
       const DefaultFloatMode float_mode;
-      return kernel.entry(0, step.tiles, words);
+      return kernel.entry(0, step.tiles, words, scratch);
     }
-    Launch launch(kernel.entry, words, step.tiles, threads);
-    parallel_for_(static_cast<int>(threads),
-                  [&launch](int task) { launch.work(static_cast<std::size_t>(task)); });
+    Launch launch(kernel.entry, words, step.tiles, count);
+    const auto work = [&](int index) {
+      const auto task = static_cast<std::size_t>(index);
+      launch.work(task, scratch + task * step.scratch_bytes);
+    };
+    parallel_for_(static_cast<int>(count), std::ref(work));
     // A host's pool that is shutting down may drop its tasks, and must not leave tiles unwritten.
-    launch.work(0);
+    work(0);
   }
 
   LlvmPrinter printer_;

@@ -18,7 +18,8 @@ std::unique_ptr<Compiler> make_compiler(const Target& target);
 class LinkedKernel : public Code {
  public:
   /// Runs the tiles from `first` up to `last`.
-  using Entry = void (*)(std::int64_t first, std::int64_t last, const std::uint64_t* words);
+  using Entry = void (*)(std::int64_t first, std::int64_t last, const std::uint64_t* words,
+                         void* scratch);
 
   Entry entry = nullptr;
 };

@@ -101,8 +101,16 @@ Tile LlvmPrinter::tile(const Space& space) const {
   return {rows > target_.counters ? rows - rows % target_.counters : rows, columns};
 }
 
-VirtualLanes LlvmPrinter::lanes() const {
-  return {.count = virtual_lanes, .widest_block = short_row};
+VirtualLanes LlvmPrinter::lanes() const { return {.count = virtual_lanes}; }
+
+bool LlvmPrinter::keeps_lanes(std::int64_t rows, std::int64_t columns) const {
+  // With few rows to a lane, the lanes would take as much memory traffic as the data.
+  constexpr std::int64_t few_rows = std::int64_t{8} * virtual_lanes;
+  return columns <= short_row || (rows <= few_rows && columns <= 8 * block_terms);
+}
+
+std::size_t LlvmPrinter::scratch_bytes(const Kernel& kernel) const {
+  return Totals(kernel).scratch_bytes();
 }
 
 std::string LlvmPrinter::print(const Kernel& kernel) const {

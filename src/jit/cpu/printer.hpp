@@ -11,6 +11,8 @@ class LlvmPrinter : public Printer {
 
   Tile tile(const Space& space) const override;
   VirtualLanes lanes() const override;
+  bool keeps_lanes(std::int64_t rows, std::int64_t columns) const override;
+  std::size_t scratch_bytes(const Kernel& kernel) const override;
   bool narrow_indices() const override { return false; }
   std::string print(const Kernel& kernel) const override;
 

@@ -165,7 +165,8 @@ std::int64_t total_columns(std::size_t totals) {
 Totals::Totals(const Kernel& kernel) : kernel_(kernel) {
   if (!kernel.tile_is_lane) totals_ = all_of(kernel, Op::total);
   if (totals_.empty()) return;
-  width_ = kernel.tile ? kernel.tile->columns : total_columns(totals_.size());
+  width_ = kernel.reduced == Reduced::columns ? kernel.widest : total_columns(totals_.size());
+  if (kernel.tile) width_ = kernel.tile->columns;
   if (kernel.tile) lanes_ = static_cast<int>(std::min<std::int64_t>(lanes_, kernel.tile->rows));
 }
 
@@ -173,10 +174,26 @@ std::string Totals::lanes_of(Ref total) const {
   return text("%{}.{}.lanes", kernel_[total].name, total);
 }
 
+std::size_t Totals::bytes_of(Ref total) const {
+  return static_cast<std::size_t>(lanes_ * width_ * bit_width(kernel_[total].type) / 8);
+}
+
+std::size_t Totals::scratch_bytes() const {
+  if (kernel_.reduced != Reduced::columns || width_ <= short_row) return 0;
+  std::size_t bytes = 0;
+  for (const Ref total : totals_) bytes += bytes_of(total);
+  return bytes;
+}
+
 void Totals::allocate(Block& block) const {
+  std::size_t offset = 0;
   for (const Ref total : totals_) {
-    block.line("{} = alloca [{} x {}], align 64", lanes_of(total), lanes_ * width_,
-               type_name(kernel_[total].type));
+    if (scratch_bytes() == 0) {
+      block.line("{} = alloca [{} x i8], align 64", lanes_of(total), bytes_of(total));
+    } else {
+      block.line("{} = getelementptr i8, ptr %scratch, i64 {}", lanes_of(total), offset);
+      offset += bytes_of(total);
+    }
   }
 }
 

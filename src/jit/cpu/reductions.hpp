@@ -53,6 +53,8 @@ class Totals {
  public:
   explicit Totals(const Kernel& kernel);
 
+  /// What their lanes take of %scratch, if they are too many for the stack.
+  std::size_t scratch_bytes() const;
   void allocate(Block& block) const;
   void clear(Block& block, int lanes) const;
   /// Combines a vector block's terms.
@@ -62,6 +64,7 @@ class Totals {
 
  private:
   std::string lanes_of(Ref total) const;
+  std::size_t bytes_of(Ref total) const;
 
   const Kernel& kernel_;
   std::vector<Ref> totals_;

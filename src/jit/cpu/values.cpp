@@ -157,9 +157,8 @@ std::string Block::name(Ref ref) const {
     case Op::row: return row();
     default: break;
   }
-  const std::string name = jit::text("%{}.{}", instruction.name, ref);
-  if (instruction.rate < Rate::row) return name;
-  return name + (instruction.rate == Rate::row ? row_tag_ : tag_);
+  const std::string& tag = instruction.rate == Rate::row ? row_tag_ : tag_;
+  return jit::text("%{}.{}{}", instruction.name, ref, instruction.rate >= Rate::row ? tag : "");
 }
 
 std::string Block::value(Ref ref) {

@@ -61,9 +61,9 @@ class RowsText {
   std::int64_t held_registers() const {
     std::int64_t most = 0;
     std::set<Ref> live;
-    for (auto later = passes_.rbegin(); later != passes_.rend(); ++later) {
-      for (const Ref ref : later->held) live.erase(ref);
-      live.insert(later->recalled.begin(), later->recalled.end());
+    for (std::size_t index = passes_.size(); index-- > 0;) {
+      for (const Ref ref : passes_[index].held) live.erase(ref);
+      live.insert(passes_[index].recalled.begin(), passes_[index].recalled.end());
       std::int64_t registers = 0;
       for (const Ref ref : live) registers += registers_for(ref);
       most = std::max(most, registers);

@@ -29,6 +29,11 @@ class Printer {
   /// rounds the columns up to `column_granule`.
   virtual Tile tile(const Space& space) const = 0;
   virtual VirtualLanes lanes() const = 0;
+  /// Whether a tile of whole rows should keep the virtual lanes of its totals to itself, and finish
+  /// them. Otherwise each tile is one lane.
+  virtual bool keeps_lanes(std::int64_t /*rows*/, std::int64_t /*columns*/) const { return false; }
+  /// The memory that each thread needs to itself.
+  virtual std::size_t scratch_bytes(const Kernel& /*kernel*/) const { return 0; }
   /// Whether indices should be 32 bits wide where that is proved enough.
   virtual bool narrow_indices() const = 0;
   virtual std::string print(const Kernel& kernel) const = 0;

@@ -132,8 +132,6 @@ inline constexpr std::int64_t widest_row = 256 * block_terms;
 struct VirtualLanes {
   std::int64_t count = 1;
   std::int64_t run = 1;
-  /// The widest rows for which a tile can keep the lanes of its totals to itself.
-  std::int64_t widest_block = 0;
 
   /// A power of two of lanes, after which `terms` terms would leave only the identity.
   std::int64_t used_by(std::int64_t terms) const;

@@ -168,6 +168,7 @@ class Lowering {
       const Expr next =
           words_.known(offset.type(), static_cast<std::uint64_t>(stride), "lane_stride");
       std::vector<Expr> lanes;
+      lanes.reserve(static_cast<std::size_t>(count));
       for (std::int64_t lane = 0; lane < count; ++lane)
         lanes.push_back(element(offset + next * lane));
       return finished(combine, halve(combine, lanes));

@@ -43,7 +43,8 @@ struct Step {
   std::vector<Word> words;
   Space space;
   Tile tile;
-  std::int64_t tiles = 0;  ///< At least 1.
+  std::int64_t tiles = 0;         ///< At least 1.
+  std::size_t scratch_bytes = 0;  ///< For each thread. A multiple of 64.
 };
 
 /// A host scalar argument that an operation wants checked on every call.

@@ -108,10 +108,10 @@ Plan make_plan(const Graph& traced, const PlanRequest& request, const Printer& p
 
   const StagedGraph staged = stage_reductions(traced, request.fuse);
   const Graph& graph = staged.graph;
-  Schedule schedule = make_schedule(staged, request, printer.lanes(), false);
+  Schedule schedule = make_schedule(staged, request, printer, false);
   std::vector<Fusion> fusions = fuse_all(graph, schedule, request);
   if (!is_safe_in_place(fusions, request)) {
-    schedule = make_schedule(staged, request, printer.lanes(), true);
+    schedule = make_schedule(staged, request, printer, true);
     fusions = fuse_all(graph, schedule, request);
   }
   plan.captured = std::move(schedule.captured);
@@ -126,6 +126,7 @@ Plan make_plan(const Graph& traced, const PlanRequest& request, const Printer& p
     kernel.comment = {"program:  " + one_line(description.program),
                       "shapes:   " + description.shapes, "dtypes:   " + description.dtypes,
                       "batching: " + description.batching};
+    step.scratch_bytes = printer.scratch_bytes(kernel);
     step.source = printer.print(kernel);
   }
   return plan;

@@ -65,6 +65,10 @@ class Stager {
     return fuse_ && axis + 1 == shape.size() && shape[axis] <= widest_row;
   }
 
+  bool is_row_domain(const Shape& shape) const {
+    return std::ranges::count(row_domains_, shape) != 0;
+  }
+
   // Copies, since adding a node moves the others.
   Rows rows(NodeId id) const { return staged_.rows[id]; }
   Type type(NodeId id) const { return staged_.graph[id].type; }
@@ -156,7 +160,14 @@ class Stager {
   /// Over several axes, the innermost is reduced in blocks, and all their results as one axis.
   NodeId stage_reduction(const Node& node, bool feeds) {
     const Dims& axes = node.attributes.dims;
-    if (axes.size() == 1) return along(node, node.operands[0], last_of(axes), feeds);
+    if (axes.size() == 1) {
+      // Even with nothing after it, it should share a kernel with the work before or beside it.
+      const Node& terms = staged_.graph[node.operands[0]];
+      const bool fuses =
+          feeds || is_row_domain(terms.type.shape) ||
+          (terms.family() == Family::pointwise && terms.type.shape.back() > block_terms);
+      return along(node, node.operands[0], last_of(axes), fuses);
+    }
 
     NodeId partials = blocks_of(node, node.operands[0], last_of(axes));
     const auto is_reduced = [&](std::int64_t axis) { return std::ranges::count(axes, axis) != 0; };
@@ -181,9 +192,10 @@ class Stager {
     return stage_view({&regroup, node.type, {along(node, partials, last_of(axes), feeds)}});
   }
 
-  /// `x` reduced along all of `axis`, with the operation of `like`.
-  NodeId along(const Node& like, NodeId x, std::size_t axis, bool feeds) {
-    const bool fuses = is_row(type(x).shape, axis) && (feeds || rows(x).axis == axis);
+  /// `x` reduced along all of `axis`, with the operation of `like`. It is a row reduction if it can
+  /// be, and if `x` needs some or it is `wanted` as one.
+  NodeId along(const Node& like, NodeId x, std::size_t axis, bool wanted) {
+    const bool fuses = is_row(type(x).shape, axis) && (wanted || rows(x).axis == axis);
     if (!fuses) return in_blocks(like, x, axis);
     if (rows(x).reductions.size() == max_row_reductions) full_.emplace(x, settled(x));
     if (rows(x).axis != axis || full_.contains(x)) x = settled(x);
@@ -208,8 +220,7 @@ class Stager {
     }
     if (!own.axis || own.axis == axis) x = settled(x);
     // Even if it needs no row reduction, it should share the pass over the data with those that do.
-    const bool beside_rows =
-        axis + 1 < shape.size() && std::ranges::count(row_domains_, shape) != 0;
+    const bool beside_rows = axis + 1 < shape.size() && is_row_domain(shape);
     return add(
         reduction(like, x, axis, rows(x).any() || beside_rows ? Form::beside_rows : Form::blocks));
   }

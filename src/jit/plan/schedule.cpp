@@ -52,11 +52,11 @@ Location as_bits(Location location) {
 
 class Scheduler {
  public:
-  Scheduler(const StagedGraph& staged, const PlanRequest& request, VirtualLanes lanes)
+  Scheduler(const StagedGraph& staged, const PlanRequest& request, const Printer& printer)
       : staged_(staged),
         graph_(staged.graph),
         request_(request),
-        lanes_(lanes),
+        printer_(printer),
         states_(graph_.size()) {
     schedule_.homes.resize(graph_.size());
   }
@@ -103,10 +103,9 @@ class Scheduler {
     if (node.family() != Family::reduce || form_of(node) != Form::beside_rows) return;
     const auto axis = static_cast<std::size_t>(node.attributes.dims[0]);
     const Shape& terms = graph_[node.operands[0]].type.shape;
-    if (terms[staged_.rows[node.operands[0]].axis.value_or(terms.size() - 1)] <=
-        lanes_.widest_block)
-      return;
-    home(id)->lanes = {lanes_.used_by(terms[axis]), element_count(type.shape),
+    const std::size_t row = staged_.rows[node.operands[0]].axis.value_or(terms.size() - 1);
+    if (printer_.keeps_lanes(terms[axis], terms[row])) return;
+    home(id)->lanes = {printer_.lanes().used_by(terms[axis]), element_count(type.shape),
                        node.primitive->combine};
   }
 
@@ -272,7 +271,7 @@ class Scheduler {
   const StagedGraph& staged_;
   const Graph& graph_;
   const PlanRequest& request_;
-  VirtualLanes lanes_;
+  const Printer& printer_;
   std::vector<State> states_;
   std::vector<Job> jobs_;
   std::vector<Reservation> reservations_;
@@ -281,9 +280,9 @@ class Scheduler {
 
 }  // namespace
 
-Schedule make_schedule(const StagedGraph& staged, const PlanRequest& request, VirtualLanes lanes,
-                       bool protect_inputs) {
-  return Scheduler(staged, request, lanes).run(protect_inputs);
+Schedule make_schedule(const StagedGraph& staged, const PlanRequest& request,
+                       const Printer& printer, bool protect_inputs) {
+  return Scheduler(staged, request, printer).run(protect_inputs);
 }
 
 }  // namespace dropjit::jit

@@ -20,7 +20,7 @@ struct Schedule {
 
 /// With `protect_inputs`, every argument that an output overwrites is first copied to the
 /// workspace.
-Schedule make_schedule(const StagedGraph& staged, const PlanRequest& request, VirtualLanes lanes,
-                       bool protect_inputs);
+Schedule make_schedule(const StagedGraph& staged, const PlanRequest& request,
+                       const Printer& printer, bool protect_inputs);
 
 }  // namespace dropjit::jit
