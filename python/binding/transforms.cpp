@@ -2,6 +2,7 @@
 
 #include <dropjit/transforms.hpp>
 
+#include "jit/transform/recording.hpp"
 #include "values.hpp"
 
 namespace dropjit::python {
@@ -42,12 +43,29 @@ nb::list apply_saved_key(nb::handle saved, nb::handle function) {
   return to_list(with_saved_key(to_value(saved), borrowed(function)));
 }
 
+void bind_recording(nb::module_& module) {
+  using detail::Recording;
+  nb::class_<Recording>(module, "Recording")
+      .def("__init__",
+           [](Recording* self, nb::handle function, nb::handle arguments) {
+             new (self) Recording(borrowed(function), to_values(arguments));
+           })
+      .def_static("signature",
+                  [](nb::handle arguments) { return Recording::signature(to_values(arguments)); })
+      .def("replay",
+           [](const Recording& self, nb::handle arguments) {
+             return to_list(self.replay(to_values(arguments)));
+           })
+      .def("depends_on", &Recording::depends_on);
+}
+
 }  // namespace
 
 void bind_transforms(nb::module_& module) {
   nb::class_<Function>(module, "Pullback").def("__call__", [](const Function& self, nb::handle of) {
     return to_list(self.call(to_values(of)));
   });
+  bind_recording(module);
   module.def("vmap", apply_vmap);
   module.def("vjp", apply_vjp);
   module.def("jvp", apply_jvp);

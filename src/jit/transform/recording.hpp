@@ -1,0 +1,31 @@
+#pragma once
+
+// For the Python binding. It is exported, but is no part of the library's interface.
+
+#include <dropjit/function.hpp>
+
+#include <string>
+
+namespace dropjit::detail {
+
+/// What a function did with arguments of certain types. Replaying it does not call the function.
+class DROPJIT_API Recording {
+ public:
+  /// Traces `function` on new values of the types of `arguments`.
+  Recording(const Function& function, const Values& arguments);
+
+  /// A text that is equal for just those arguments that one recording can serve.
+  static std::string signature(const Values& arguments);
+
+  /// Applies it in the running trace, to arguments of the signature that it was made for.
+  Values replay(const Values& arguments) const;
+
+  /// Whether any result is computed from that argument.
+  bool depends_on(std::size_t argument) const;
+
+ private:
+  std::string signature_;
+  std::shared_ptr<const jit::Graph> graph_;
+};
+
+}  // namespace dropjit::detail
