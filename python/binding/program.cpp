@@ -31,11 +31,24 @@ enum class Returns : std::uint8_t { one, tuple, other };
 struct Program {
   JitOptions options;
   Returns returns = Returns::other;
+  bool has_captures = false;
   std::array<std::optional<Compiled>, 2> compiled{};
 };
 
-const Compiled& compiled_for(nb::handle self, const Operands& operands) {
+/// A trace holds the addresses of the arrays that it captured, so none outlives a move of one.
+void forget_stale_traces(nb::handle self, Program& program) {
+  const nb::object captures = nb::getattr(self, "_captures");
+  if (invoke(nb::getattr(captures, "are_stale")).is(Py_False)) return;
+  // Freeing anything may let another thread in, so that comes last.
+  const auto stale = std::exchange(program.compiled, {});
+  program.has_captures = false;
+  PyDict_Clear(captures.ptr());
+}
+
+/// A copy, since another thread may forget the traces while this one runs.
+Compiled compiled_for(nb::handle self, const Operands& operands) {
   Program& program = *nb::inst_ptr<Program>(self);
+  if (program.has_captures) forget_stale_traces(self, program);
   const bool pytorch_memory = operands.wants_pytorch_memory();
   std::optional<Compiled>& slot = program.compiled[pytorch_memory ? 1 : 0];
   if (!slot) {
@@ -56,7 +69,7 @@ nb::object run(nb::handle self, nb::handle arguments, PyObject* out) {
                                                   : checked(PyTuple_Pack(1, out));
   const Operands operands(program.options.name, arguments, outputs);
   if (!operands.is_flat()) return {};
-  const Compiled& compiled = compiled_for(self, operands);
+  const Compiled compiled = compiled_for(self, operands);
 
   Tensors results;
   operands.before_run();
@@ -102,7 +115,7 @@ auto ask(nb::handle self, const nb::tuple& arguments, const nb::tuple& outputs,
          const Question& question) {
   const Operands operands(nb::cast<const Program&>(self).options.name, arguments, outputs);
   if (!operands.is_flat()) throw TypeError("an argument is neither an array nor a number");
-  const Compiled& compiled = compiled_for(self, operands);
+  const Compiled compiled = compiled_for(self, operands);
   const ReleasedGil released;
   return question(compiled, operands);
 }
@@ -184,6 +197,7 @@ void bind_program(nb::module_& module) {
            })
       .def("_set_returns",
            [](Program& self, int returns) { self.returns = static_cast<Returns>(returns); })
+      .def("_watch_captures", [](Program& self) { self.has_captures = true; })
       .def("_prepare", prepare)
       .def("_source", source)
       .def("_build", build)

@@ -21,7 +21,10 @@ std::optional<Value> read_value(nb::handle operand) {
   if (const std::optional<Argument> scalar = read_scalar(operand)) return constant_of(*scalar);
   const Kind kind = kind_of(operand);
   if (kind == Kind::none) return std::nullopt;
-  return Value(view_of(operand, kind, Lifetime::program));
+  const Tensor view = view_of(operand, kind, Lifetime::program);
+  static Imported note("dropjit._captures", "note");
+  invoke(note.get(), operand);
+  return Value(view);
 }
 
 struct Operator {
@@ -143,6 +146,7 @@ void bind_values(nb::module_& module) {
       });
 
   module.def("is_tracing", is_tracing);
+  module.def("to_values", [](nb::handle operands) { return to_list(to_values(operands)); });
 }
 
 }  // namespace dropjit::python

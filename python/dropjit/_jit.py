@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from . import _core, _settings
+from ._captures import Captures, collecting
 from ._tree import LEAF, Structure, flatten, unflatten
 
 Specialize = Literal["automatic", "always", "never"]
@@ -26,6 +27,7 @@ class Compiled(_core.Program):
         self._options = (name, specialize, fuse)
         self._results: dict[int, Structure] = {}  # By their number, which is all that a call tells.
         self._variants: dict[Structure, Compiled] = {}
+        self._captures = Captures()
 
     def __repr__(self) -> str:
         return f"<dropjit.Compiled {self._options[0]}>"
@@ -54,7 +56,12 @@ class Compiled(_core.Program):
         return variant._build(leaves, target)
 
     def _trace(self, values: list[_core.Value]) -> list[Any]:
-        leaves, structure = flatten(self._function(*values))
+        with collecting() as captures:
+            results, structure = flatten(self._function(*values))
+            leaves = _core.to_values(results)
+        if captures:
+            self._captures.update(captures)
+            self._watch_captures()
         if self._results.setdefault(len(leaves), structure) != structure:
             raise TypeError(
                 f"{self._options[0]}: the function's results are nested differently from before"

@@ -129,6 +129,15 @@ def test_a_captured_array_is_kept_and_read_anew():
     assert_array_equal(add(X), 2 * X + 1)
 
 
+def test_a_captured_array_is_followed_when_it_is_resized():
+    captured = np.ones(4, np.float32)
+    total = dj.jit(lambda x: x + dj.sum(captured))
+    assert_array_equal(total(X), X + 4)
+    captured.resize(2**16, refcheck=False)
+    captured.fill(2)
+    assert_array_equal(total(X), X + 2**17)
+
+
 @pytest.mark.parametrize(
     ("x", "error", "message"),
     [

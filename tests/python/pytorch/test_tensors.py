@@ -89,12 +89,39 @@ def test_tensors_that_are_not_their_memory(use, message):
         use()
 
 
-def test_a_capture_survives_the_swap_of_its_storage():
-    captured = torch.ones(2**16)
-    add = dj.jit(lambda x: x + captured)
-    add(X[0, 0])
-    captured.data = torch.zeros(1)
-    assert torch.equal(add(X[0, 0]), torch.full((2**16,), 2.0))
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda w: w.share_memory_(),
+        lambda w: w.resize_(2**20).resize_(2**16),
+        lambda w: w.untyped_storage().resize_(2**22),
+        lambda w: w.set_(torch.empty(2**16)),
+        lambda w: setattr(w, "data", torch.empty(2**16)),
+        lambda w: setattr(w, "data", torch.empty(3, dtype=torch.float64)),
+    ],
+)
+@pytest.mark.parametrize("use", [lambda x, w: x + w, lambda x, w: x + w[1:], lambda x, w: w])
+def test_a_capture_is_followed_to_its_new_memory(move, use):
+    captured, x = torch.ones(2**16), torch.ones(1)
+    f = dj.jit(lambda x: use(x, captured))
+    f(x)
+    move(captured)
+    captured.fill_(5)
+    torch.testing.assert_close(f(x), use(x, captured), rtol=0, atol=0)
+    traces = dj.stats()["traces"]
+    f(x)
+    assert dj.stats()["traces"] == traces
+
+
+def test_a_capture_that_comes_to_require_grad():
+    weight = torch.ones(6)
+    scale = dj.jit(lambda x: x * weight)
+    scale(X)
+    weight.requires_grad_(True)
+    with pytest.raises(TypeError, match="requires grad"):
+        scale(X)
+    weight.requires_grad_(False)
+    assert torch.equal(scale(X), X)
 
 
 def test_the_threads_are_those_of_pytorch():
