@@ -15,6 +15,7 @@ from ._autograd import is_untracked, run
 from ._keys import key_for
 from ._launch import Tensors, call_compiled
 from ._program import Program
+from ._subclasses import keeping_subclass
 
 
 def _leading_dropout(key: dj.Value, x: dj.Value, p: dj.Value) -> Any:
@@ -48,7 +49,8 @@ def _draws(input: torch.Tensor, p: float, training: bool) -> bool:
     """If not, there is no mask, and PyTorch's own function gives the result or the error."""
     if not (training and 0 < p < 1 and _is_float_tensor(input)):
         return False
-    return not statically_known_true(input.numel() == 0)
+    is_empty = input.numel() == 0  # Under torch.jit.trace, which `run` refuses, this is a tensor.
+    return isinstance(is_empty, torch.Tensor) or not statically_known_true(is_empty)
 
 
 # Dynamo cannot follow these two, and AOTAutograd can. They take a name, which a graph can hold.
@@ -61,14 +63,16 @@ def _results(name: str, input: torch.Tensor, p: float, key: Any) -> Tensors:
         return run_on_shards(_PROGRAMS[name], input, float(p), key, has_windows=name == "dropout")
     if input.layout != torch.strided or input.is_nested:
         raise TypeError(f"{name}: the tensor must be dense, and not sparse or nested")
-    return run(_PROGRAMS[name], key_for(key, input.device), input, float(p))
+    return keeping_subclass(run, _PROGRAMS[name], key_for(key, input.device), input, float(p))
 
 
 @torch.compiler.allow_in_graph
 def _drop(name: str, input: torch.Tensor, p: float, inplace: bool, key: Any) -> torch.Tensor:
     if not inplace:
         return _results(name, input, p, key)[0]
-    if is_untracked((input, key)) and input.is_contiguous():
+    # Where PyTorch would refuse to write, `copy_` says so.
+    may_write = not input.is_inference() or torch.is_inference_mode_enabled()
+    if may_write and is_untracked((input, key)) and input.is_contiguous():
         call_compiled(_PROGRAMS[name], key_for(key, input.device), input, float(p), out=input)
         return input
     return input.copy_(_results(name, input, p, key)[0])

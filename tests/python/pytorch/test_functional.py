@@ -190,3 +190,27 @@ def test_backward_keeps_only_the_key(name):
 def test_bad_keys(key, error, message):
     with pytest.raises(error, match=message):
         djt.dropout(torch.ones(3), key=key)
+
+
+@pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_a_subclass_is_kept(name, requires_grad):
+    class Marked(torch.Tensor):
+        pass
+
+    x = noise(*SHAPES[name][0]).requires_grad_(requires_grad)
+    y = ours(name)(x.as_subclass(Marked), 0.3, True, key=KEY)
+    assert type(y) is Marked and y.requires_grad == requires_grad
+    assert torch.equal(y, ours(name)(x, 0.3, True, key=KEY))
+    assert type(ours(name)(torch.nn.Parameter(x), 0.3, True)) is torch.Tensor
+
+
+@pytest.mark.parametrize("name", FUNCTIONAL)
+def test_an_inference_tensor_is_written_only_in_inference_mode(name):
+    with torch.inference_mode():
+        x = noise(*SHAPES[name][0])
+        expected = ours(name)(x, 0.3, True, key=KEY)
+        assert torch.equal(ours(name)(x, 0.3, True, True, key=KEY), expected)
+    for drop in (theirs(name), ours(name)):
+        with pytest.raises(RuntimeError, match="Inplace update to inference tensor"):
+            drop(x, 0.3, True, True)

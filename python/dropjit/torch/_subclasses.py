@@ -1,0 +1,29 @@
+"""Tensor subclasses that override `__torch_function__`, and so choose the class of results."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.overrides import handle_torch_function
+
+from ._launch import Tensors
+
+_PLAIN = frozenset({torch.Tensor, torch.nn.Parameter, float, int})
+
+
+def _overrides(operand: Any) -> bool:
+    return (
+        isinstance(operand, torch.Tensor)
+        and type(operand).__torch_function__ is not torch._C._disabled_torch_function_impl
+    )
+
+
+def keeping_subclass(function: Callable[..., Tensors], subject: Any, *operands: Any) -> Tensors:
+    """`function(subject, *operands)`, by way of the operands' classes as with PyTorch's own."""
+    for operand in operands:
+        if type(operand) not in _PLAIN and _overrides(operand):
+            if not torch._C._is_torch_function_enabled():
+                break
+            results: Tensors = handle_torch_function(function, operands, subject, *operands)
+            return results
+    return function(subject, *operands)
