@@ -29,6 +29,11 @@ def run(program: Program, *operands: Any) -> Tensors:
     """Calls `program` on a key, and then on tensors and numbers."""
     if is_untracked(operands):
         return call_compiled(program, *operands)
+    if torch._C._is_tracing():
+        raise RuntimeError(
+            f"{program.name}: torch.jit.trace cannot record dropjit's kernels: use torch.compile, "
+            "or trace a model that has no fused function, in eval mode or before patch"
+        )
     results: Tensors = _Run.apply(program, *operands)
     return results
 
@@ -43,6 +48,7 @@ class _Run(torch.autograd.Function):
         ctx.program, *operands = inputs
         if ctx.program.affine:
             operands[1] = None
+        ctx.versions = ctx.program.captures.versions() if ctx.program.captures else None
         ctx.is_tensor = tuple(isinstance(operand, torch.Tensor) for operand in operands)
         ctx.numbers = [None if isinstance(x, torch.Tensor) else x for x in operands]
         ctx.is_float = tuple(result.is_floating_point() for result in output)
@@ -58,6 +64,11 @@ class _Run(torch.autograd.Function):
         seeded = tuple(cotangent is not None for cotangent in cotangents)
         if not any(seeded):
             return (None,) * len(ctx.needs_input_grad)
+        if ctx.versions and ctx.program.captures.were_written_since(ctx.versions):
+            raise RuntimeError(
+                f"{ctx.program.name}: a captured array was modified in place between forward and "
+                "backward, which needs its earlier values"
+            )
         gradients = _differentiate(
             ctx, chosen(cotangents, seeded), Program.pulled_back, varied, seeded
         )

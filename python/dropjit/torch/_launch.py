@@ -51,6 +51,7 @@ def launch(program: Program, key: torch.Tensor, *operands: Any) -> Tensors:
         " ".join(dtype for dtype, _ in types),
         [len(shape) for _, shape in types],
         [extent for _, shape in types for extent in shape],
+        program.captures.versions() if program.is_backward else [],
     )
     return tuple(results)
 
@@ -74,12 +75,39 @@ def _operator(
     dtypes: str,
     ranks: Sequence[int],
     extents: Sequence[int],
+    versions: Sequence[int],
 ) -> list[torch.Tensor]:
     if label not in _by_label:
         raise RuntimeError(f"dropjit: the graph with {label} was traced in another process")
+    program = _by_label[label]
+    # A graph keeps no note of what forward read, so backward can trust only what never changed.
+    if versions and program.captures.were_written_since(list(versions)):
+        raise RuntimeError(
+            f"{program.name}: a captured array was modified in place after torch.compile saw it: "
+            "pass it as an argument"
+        )
     of_kind = {"t": iter(tensors), "f": iter(floats), "i": iter(integers)}
     with torch.no_grad():
-        return list(call_compiled(_by_label[label], key, *(next(of_kind[kind]) for kind in kinds)))
+        results = call_compiled(program, key, *(next(of_kind[kind]) for kind in kinds))
+    if not program.affine:
+        _check_types(program, results, dtypes, ranks, extents)
+    return list(results)
+
+
+def _check_types(
+    program: Program, results: Tensors, dtypes: str, ranks: Sequence[int], extents: Sequence[int]
+) -> None:
+    """The graph's types were found by trying a few shapes, and a function may treat one apart."""
+    if (
+        [extent for result in results for extent in result.shape] != list(extents)
+        or [result.dim() for result in results] != list(ranks)
+        or [result.dtype for result in results] != [getattr(torch, x) for x in dtypes.split()]
+    ):
+        found = ", ".join(f"{result.dtype} {list(result.shape)}" for result in results)
+        raise RuntimeError(
+            f"{program.name}: its results ({found}) do not follow the arguments' shapes as they "
+            "did when torch.compile traced it: compile with dynamic=False"
+        )
 
 
 @_operator.register_fake
@@ -93,6 +121,7 @@ def _results_without_data(
     dtypes: str,
     ranks: Sequence[int],
     extents: Sequence[int],
+    versions: Sequence[int],
 ) -> list[torch.Tensor]:
     remaining = iter(extents)
     lead = next((tensor for tensor in tensors if tensor.dtype != torch.uint64), key)

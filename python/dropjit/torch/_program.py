@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 
 import dropjit as dj
 
+from .._captures import Captures
+
 T = TypeVar("T")
 Flags = tuple[bool, ...]
 Body = Callable[..., Sequence[dj.Value | None]]
@@ -37,6 +39,8 @@ def _remembered(derive: Callable[..., "Program"]) -> Callable[..., "Program"]:
         if derived is None:
             derived = derive(program, *how)
             derived.label = f"{program.label}.{derive.__name__}{how}"
+            derived.captures = program.captures
+            derived.is_backward |= program.is_backward
             derived = program._derived.setdefault((derive, how), derived)
         return derived
 
@@ -48,13 +52,20 @@ class Program:
 
     An `affine` program is so in its first operand, and its first result has that operand's type and
     is the only one in floating point. Its derivatives then need none of that operand's values.
+
+    `body` is called again for each derived program, and must do the same each time. `captures` are
+    the arrays that it reads besides its operands.
     """
 
-    def __init__(self, name: str, body: Body, affine: bool = False) -> None:
+    def __init__(
+        self, name: str, body: Body, affine: bool = False, captures: Captures | None = None
+    ) -> None:
         self.name = name
         self.label = f"{name}#{next(_serial_numbers[name])}"  # Unique in this process.
         self.body = body
         self.affine = affine
+        self.captures = Captures() if captures is None else captures
+        self.is_backward = False
         self.compiled = dj.jit(lambda *operands: tuple(body(*operands)), name=name)
         self._derived: dict[object, Program] = {}
 
@@ -76,7 +87,9 @@ class Program:
 
             return dj.vjp(forward, *chosen(operands, varied))[1](*cotangents)
 
-        return Program(f"{self.name}_backward", gradients)
+        backward = Program(f"{self.name}_backward", gradients)
+        backward.is_backward = True
+        return backward
 
     @_remembered
     def pushed_forward(self, varied: Flags) -> "Program":

@@ -16,7 +16,11 @@ ResultTypes = list[tuple[str, tuple[Any, ...]]]
 # For each operand, a dtype and a shape, or else a number of the same type.
 Signature = tuple[tuple[str, tuple[int, ...]] | float | int, ...]
 
+_Change = Callable[[int], int]
+
 _UNKNOWN_EXTENT = 1021
+# The other extents that a symbol is tried with: the next, the least that it can be, and a far one.
+_CHANGES: tuple[_Change, ...] = (lambda n: n + 1, lambda n: 2, lambda n: 16 * n + 1009)
 
 
 def example_extent(extent: Any) -> int:
@@ -60,8 +64,9 @@ def _traced(compiled: dj.Compiled, signature: Signature) -> ResultTypes:
 def result_types(program: Program, key: torch.Tensor, operands: Sequence[Any]) -> ResultTypes:
     """The dtype and shape of each result, in terms of the operands' symbols where it can tell.
 
-    A trace takes concrete shapes. So it traces twice, with other extents for the symbols the second
-    time, and sees which extents of the results follow. Failing that, the shapes are fixed.
+    A trace takes concrete shapes. So it traces again with other extents for the symbols, and sees
+    which extents of the results follow. Failing that, the shapes are fixed. The operator checks the
+    answer on each call.
     """
 
     def traced(concrete: Callable[[Any], int]) -> ResultTypes:
@@ -77,19 +82,36 @@ def result_types(program: Program, key: torch.Tensor, operands: Sequence[Any]) -
     now = traced(example_extent)
     if not symbols:
         return now
+
+    def traced_with(change: Callable[[int], int]) -> ResultTypes:
+        return traced(lambda x: change(example_extent(x)) if isinstance(x, torch.SymInt) else x)
+
+    # An affine program is one of our own, whose results have the shape of an operand.
+    changes = _CHANGES[:1] if program.affine else _CHANGES
     try:
-        later = traced(lambda extent: example_extent(extent) + isinstance(extent, torch.SymInt))
-        return [
-            (dtype, tuple(_extent(*pair, symbols) for pair in zip(shape, grown, strict=True)))
-            for (dtype, shape), (_, grown) in zip(now, later, strict=True)
-        ]
-    except ValueError:
+        trials = [(change, traced_with(change)) for change in changes]
+        return _generalized(now, trials, symbols)
+    except Exception:  # The function may refuse, in any way, a shape that no one gave it.
         return traced(int)
 
 
-def _extent(now: int, later: int, symbols: dict[int, Any]) -> Any:
-    if later == now:
-        return now
-    if later == now + 1 and now in symbols:
-        return symbols[now]
-    raise ValueError("the extent is not that of an operand")
+def _generalized(
+    now: ResultTypes, trials: list[tuple[_Change, ResultTypes]], symbols: dict[int, Any]
+) -> ResultTypes:
+    """`now`, with a symbol for each extent that follows it. Raises unless all others stay put."""
+    for _, types in trials:
+        if [(dtype, len(shape)) for dtype, shape in types] != [(d, len(s)) for d, s in now]:
+            raise ValueError("the dtypes or ranks depend on the extents")
+
+    def general(result: int, axis: int, extent: int) -> Any:
+        found = [types[result][1][axis] for _, types in trials]
+        if all(other == extent for other in found):
+            return extent
+        if extent in symbols and found == [change(extent) for change, _ in trials]:
+            return symbols[extent]
+        raise ValueError("the extent is neither a constant nor that of an operand")
+
+    return [
+        (dtype, tuple(general(result, axis, extent) for axis, extent in enumerate(shape)))
+        for result, (dtype, shape) in enumerate(now)
+    ]

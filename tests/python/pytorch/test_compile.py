@@ -79,6 +79,70 @@ def test_a_shape_that_cannot_stay_symbolic_is_fixed():
         assert torch.equal(dynamic(x), x.flatten() * 2)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda key, x: dj.pack_mask(x > 0),
+        lambda key, x: dj.broadcast_to(x[0], (x.shape[0] // 8 + 1,)),
+        lambda key, x: dj.broadcast_to(x[0], (min(x.shape[0], 8),)),
+        lambda key, x: dj.broadcast_to(x[0], (min(x.shape[0], 32),)),
+        lambda key, x: dj.broadcast_to(x[0], (max(x.shape[0], 8),)),
+    ],
+)
+def test_an_extent_that_only_looks_constant_or_symbolic(body):
+    fused = djt.fuse(body)
+
+    def f(x):
+        y = fused(x)
+        return y.float().sum() / y.shape[0] + y.shape[0]
+
+    dynamic = compiled(f, dynamic=True)
+    for x in map(torch.ones, (12, 20, 40, 3)):
+        assert_close(dynamic(x), f(x))
+
+
+def test_a_shape_that_the_function_treats_apart_is_an_error_and_no_wrong_result():
+    fused = djt.fuse(lambda key, x: dj.sum(x, 0, keepdim=True) if len(x) == 77 else x)
+    dynamic = compiled(lambda x: fused(x).mean(), dynamic=True)
+    assert dynamic(torch.ones(12)) == 1
+    with pytest.raises(RuntimeError, match=r"float32 \[1\].*compile with dynamic=False"):
+        dynamic(torch.ones(77))
+
+
+def test_a_function_that_refuses_other_shapes():
+    @djt.fuse
+    def fused(key, x):
+        assert len(x) % 4 == 0
+        return x * 2
+
+    dynamic = compiled(lambda x: fused(x), dynamic=True)
+    for x in (noise(8), noise(12)):
+        assert torch.equal(dynamic(x), x * 2)
+
+
+def test_an_exported_graph_runs_forward_only_and_eval_mode_exports_no_operator():
+    model, x = djt.patch(nn.Sequential(nn.Linear(4, 32), nn.Dropout())), torch.ones(2, 4)
+    y = seeded(torch.export.export(model, (x,)).module(), x)
+    assert torch.equal(y, seeded(model, x))
+    with pytest.raises(RuntimeError, match="no autograd formula"):
+        y.sum().backward()
+    assert "dropjit.run" not in str(torch.export.export(model.eval(), (x,)).graph)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace", "ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: djt.dropout(x),
+        lambda x: djt.dropout(x * 2, inplace=True),
+        lambda x: block(x, x, 0.5),
+    ],
+)
+def test_jit_trace_is_refused(f):
+    with pytest.raises(RuntimeError, match="torch.jit.trace cannot record"):
+        torch.jit.trace(f, torch.ones(4))
+
+
 def test_the_functions_themselves_can_be_compiled_and_are_told_apart():
     x = noise(64)
     assert torch.equal(seeded(compiled(djt.dropout), x), seeded(djt.dropout, x))

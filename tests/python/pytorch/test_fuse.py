@@ -130,6 +130,41 @@ def test_without_a_draw_the_generator_is_left_alone():
         vmap(block, (0, None, 0))(x, bias, residual)
 
 
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda key, x: dj.with_saved_key(dj.save_key(key), lambda key: dj.dropout(key, x, 0.5)),
+        lambda key, x: dj.vmap(dj.dropout, (0, None, None))(dj.split(key), x, 0.5),
+        lambda key, x: dj.grad(lambda x: dj.sum(dj.dropout(key, x, 0.5)))(x),
+        lambda key, x: dj.fold_in(key, 1),
+    ],
+)
+def test_any_use_of_the_key_gets_a_new_one(draw):
+    f, x = djt.fuse(draw), torch.ones(64)
+    assert seeded(f, x).tolist() == seeded(f, x).tolist() != f(x).tolist()
+
+
+def test_a_p_of_0_is_traced_and_so_takes_a_key():
+    x, bias, residual = inputs(3)
+    with pytest.raises(RuntimeError, match="randomness error mode"):
+        vmap(block, (0, None, 0))(x, bias, residual, p=0.0)
+    y = vmap(block, (0, None, 0), randomness="same")(x, bias, residual, p=0.0)
+    assert_close(y, reference(1, x, bias, residual, p=0))
+
+
+def test_a_subclass_is_kept():
+    class Marked(torch.Tensor):
+        pass
+
+    x, bias, residual = inputs()
+    y, expected = (
+        seeded(block, x, bias.as_subclass(Marked), residual),
+        seeded(block, x, bias, residual),
+    )
+    assert type(y) is Marked and torch.equal(y, expected)
+    assert torch.equal(*(torch.autograd.grad(z.sum(), bias)[0] for z in (y, expected)))
+
+
 def test_several_results_of_which_some_are_unused_or_not_floats():
     @djt.fuse
     def f(key, parts, count):
