@@ -9,12 +9,13 @@ target_compile_options(test_main PRIVATE -O0)
 # The time goes into compiling the tests and their kernels, not into running the tests' own code.
 add_compile_options(-O0)
 
-# dropjit_test(name SOURCES ... LIBRARIES ...) builds test_<name> and runs it as one CTest test.
+# dropjit_test(name SOURCES ... LIBRARIES ... [ARGUMENTS ...]) builds test_<name> and runs it as one
+# CTest test.
 function(dropjit_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES;ARGUMENTS")
   add_executable(test_${name} ${test_SOURCES})
   target_link_libraries(test_${name} PRIVATE test_main ${test_LIBRARIES})
-  add_test(NAME ${name} COMMAND test_${name})
+  add_test(NAME ${name} COMMAND test_${name} ${test_ARGUMENTS} COMMAND_EXPAND_LISTS)
 endfunction()
 
 add_library(test_tensors OBJECT support/numbers.cpp support/tensors.cpp)

@@ -265,7 +265,7 @@ TEST_CASE("the host's allocator gives results and workspace, for the caller's st
   };
   const dj::Compiled total =
       dj::Runtime({.allocator = allocator}).jit([](Value x) { return dj::sum(x); });
-  const Tensor x = to_device(sample(DType::int32, {3000}));
+  const Tensor x = to_device(sample(DType::int32, {30, 100}));  // A kernel for each axis.
   const Tensor result = total.call({x}, stream.options());
   stream.wait();
   REQUIRE(given.size() == 2);

@@ -1,1 +1,4 @@
-dropjit_test(runtime SOURCES process_test.cpp specialization_test.cpp LIBRARIES test_tensors test_device_cpu)
+# [plans] makes a thousand large plans, which takes minutes in a build that is not optimised.
+dropjit_test(runtime SOURCES process_test.cpp specialization_test.cpp
+             LIBRARIES test_tensors test_device_cpu
+             ARGUMENTS $<$<BOOL:${DROPJIT_SANITIZE}>:~[plans]~[.]>)

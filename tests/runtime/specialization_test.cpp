@@ -155,7 +155,7 @@ TEST_CASE("layer norm's backward needs little workspace, however few rows a memb
   CHECK(workspace < x.size() * sizeof(float) / 4);
 }
 
-TEST_CASE("a thousand shapes of layer norm's backward cost at most 16 compiles") {
+TEST_CASE("a thousand shapes of layer norm's backward cost at most 16 compiles", "[plans]") {
   const dj::Runtime runtime({.cache = {.disk = false}});
   const dj::Compiled backward = runtime.jit(programs::residual_backward(true));
   const dj::Tensor data = test::random({4 * 40 * 1500}, 1);
