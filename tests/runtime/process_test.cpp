@@ -59,3 +59,19 @@ TEST_CASE("the second process, with another key and p", "[.][second-process]") {
   CHECK(stats.compiles == 0);
   CHECK(stats.disk_hits == 2);
 }
+
+TEST_CASE("a freed large tensor's memory is used again, but never by two tensors") {
+  const auto large = [](std::int64_t mebibytes) {
+    return dj::Tensor::empty(dj::DType::uint8, {mebibytes << 20});
+  };
+  const auto mark = [](const dj::Tensor& x) -> std::uint8_t& {
+    return x.data<std::uint8_t>()[x.size() - 1];
+  };
+  mark(large(40)) = 77;  // Pages this many would come back cleared from the system.
+  const dj::Tensor larger = large(50);
+  const dj::Tensor again = large(40);
+  const dj::Tensor another = large(40);
+  mark(larger) = 1;
+  mark(another) = 2;
+  CHECK(mark(again) == 77);
+}
