@@ -267,9 +267,9 @@ TEST_CASE("Layout and specialisation change no bit", "[laws]") {
 
 TEST_CASE("Short rows and transposed tensors get the stream's mask, in and out", "[laws]") {
   // Whole and partial groups of rows, and squares of vectors.
-  const dj::Shape shape =
-      GENERATE(dj::Shape{3, 64, 48}, dj::Shape{2, 75, 301}, dj::Shape{2, 3, 530},
-               dj::Shape{70, 21, 5}, dj::Shape{45, 1, 13});
+  const dj::Shape shape = GENERATE(dj::Shape{3, 64, 48}, dj::Shape{2, 75, 301},
+                                   dj::Shape{2, 3, 530}, dj::Shape{2, 4, 64}, dj::Shape{2, 5, 70},
+                                   dj::Shape{70, 21, 5}, dj::Shape{45, 1, 13});
   const DType dtype = shape[1] == 75 ? DType::bfloat16 : DType::float32;
   CAPTURE(to_string(shape));
   const auto transposed = [&](unsigned seed) {

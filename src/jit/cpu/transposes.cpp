@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace dropjit::jit::cpu {
 namespace {
@@ -39,6 +40,28 @@ std::vector<std::string> transposed(Block& block, Scalar element, std::vector<st
     }
     lines = std::move(mixed);
   }
+  return lines;
+}
+
+/// The same for so few `rows` that they lie together from <name>.corner on, like the colours of
+/// pixels. A ragged square has <name>.left columns.
+std::vector<std::string> deinterleaved(Block& block, Scalar element, int rows,
+                                       const std::string& name, bool is_ragged) {
+  Block all = block.of_columns(rows * block.lanes());
+  if (is_ragged) {
+    all.line("{0}.elements = mul i64 {0}.left, {1}", name, rows);
+    all.mask_lanes(name + ".inside", "0", name + ".elements");
+  }
+  load_lanes(all, name + ".all", element, name + ".corner", is_ragged ? name + ".inside" : "");
+  std::vector<std::string> lines(static_cast<std::size_t>(rows));
+  for (int row = 0; row < rows; ++row) {
+    const std::string& line = lines[static_cast<std::size_t>(row)] = text("{}.line{}", name, row);
+    all.line(
+        "{0} = shufflevector {1} {2}.all, {1} poison, {3} {4}", line,
+        type_name(element, all.lanes()), name, type_name(Scalar::i32, block.lanes()),
+        constant_vector(Scalar::i32, block.lanes(), [&](int lane) { return lane * rows + row; }));
+  }
+  block.append(all.text());
   return lines;
 }
 
@@ -89,6 +112,14 @@ void Transposes::allocate(Block& block) const {
     block.line("%{}.rows = alloca [{} x {}], align 64", staged.name,
                height_ * kernel_.tile->columns, type_name(kernel_.buffers[staged.buffer].element));
   }
+}
+
+bool Transposes::is_interleaved(const Staged& staged) const {
+  const auto is_height = [&](Ref ref) {
+    return kernel_[ref].op == Op::constant && std::cmp_equal(kernel_[ref].immediate, height_);
+  };
+  return height_ <= 4 && is_height(kernel_.row_end) &&
+         is_height(kernel_[staged.offset].operands[1]);
 }
 
 void Transposes::fill(Block& group) const {
@@ -151,16 +182,20 @@ void Transposes::copy(Block& block, const Staged& staged) const {
 
   const int rows = std::min(height_, lanes_);
   std::vector<std::string> lines(static_cast<std::size_t>(lanes_), "poison");
-  for (int index = 0; index < (staged.is_store ? rows : lanes_); ++index) {
-    const std::string line = lines[static_cast<std::size_t>(index)] =
-        text("{}.line{}", name, index);
-    if (staged.is_store) {
-      load_lanes(square, line, buffer.element, row_at(index), {});
-    } else {
-      load_lanes(square, line, buffer.element, column_at(index), name + ".active");
+  if (!staged.is_store && is_interleaved(staged)) {
+    lines = deinterleaved(square, buffer.element, rows, name, is_ragged);
+  } else {
+    for (int index = 0; index < (staged.is_store ? rows : lanes_); ++index) {
+      const std::string line = lines[static_cast<std::size_t>(index)] =
+          text("{}.line{}", name, index);
+      if (staged.is_store) {
+        load_lanes(square, line, buffer.element, row_at(index), {});
+      } else {
+        load_lanes(square, line, buffer.element, column_at(index), name + ".active");
+      }
     }
+    lines = transposed(square, buffer.element, lines, name);
   }
-  lines = transposed(square, buffer.element, lines, name);
   // Backwards, so that the last column is written after those that stand for it.
   for (int index = staged.is_store ? lanes_ : rows; index-- > 0;) {
     const std::string& line = lines[static_cast<std::size_t>(index)];

@@ -40,6 +40,8 @@ class Transposes {
                        const Cursor& cursor) const;
 
  private:
+  /// Whether a few rows fill all the room between one column and the next.
+  bool is_interleaved(const Staged& staged) const;
   void copy(Block& block, const Staged& staged) const;
   void consider(std::size_t buffer, Ref offset, bool is_store);
 
