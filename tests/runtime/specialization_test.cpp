@@ -158,7 +158,7 @@ TEST_CASE("layer norm's backward needs little workspace, however few rows a memb
 TEST_CASE("a thousand shapes of layer norm's backward cost at most 16 compiles", "[plans]") {
   const dj::Runtime runtime({.cache = {.disk = false}});
   const dj::Compiled backward = runtime.jit(programs::residual_backward(true));
-  const dj::Tensor data = test::random({4 * 40 * 1500}, 1);
+  const dj::Tensor data = test::random({3, 40, 1500}, 1);
   for (std::int64_t call = 0; call < 1000; ++call) {
     const std::int64_t rows = 1 + call * 7 % 40;
     const std::int64_t width = 1 + call * 613 % 1500;
