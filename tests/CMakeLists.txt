@@ -15,7 +15,7 @@ function(dropjit_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES;ARGUMENTS")
   add_executable(test_${name} ${test_SOURCES})
   target_link_libraries(test_${name} PRIVATE test_main ${test_LIBRARIES})
-  add_test(NAME ${name} COMMAND test_${name} ${test_ARGUMENTS} COMMAND_EXPAND_LISTS)
+  add_test(NAME ${name} COMMAND test_${name} ${test_ARGUMENTS})
 endfunction()
 
 add_library(test_tensors OBJECT support/numbers.cpp support/tensors.cpp)

@@ -1,4 +1,6 @@
 # [plans] makes a thousand large plans, which takes minutes in a build that is not optimised.
+if(DROPJIT_SANITIZE)
+  set(filter "~[plans]~[.]")
+endif()
 dropjit_test(runtime SOURCES process_test.cpp specialization_test.cpp
-             LIBRARIES test_tensors test_device_cpu
-             ARGUMENTS $<$<BOOL:${DROPJIT_SANITIZE}>:~[plans]~[.]>)
+             LIBRARIES test_tensors test_device_cpu ARGUMENTS ${filter})
