@@ -2,6 +2,8 @@
 
 #include <dropjit/transforms.hpp>
 
+#include <variant>
+
 #include "jit/transform/recording.hpp"
 #include "values.hpp"
 

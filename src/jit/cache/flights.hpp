@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <functional>
 #include <future>
 #include <map>
 #include <mutex>

@@ -1,5 +1,6 @@
 #include "jit/cpu/reductions.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace dropjit::jit::cpu {

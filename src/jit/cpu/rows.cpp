@@ -1,5 +1,7 @@
 #include "jit/cpu/rows.hpp"
 
+#include <algorithm>
+
 namespace dropjit::jit::cpu {
 namespace {
 

@@ -1,5 +1,6 @@
 #include "jit/emit/template.hpp"
 
+#include <algorithm>
 #include <initializer_list>
 #include <utility>
 

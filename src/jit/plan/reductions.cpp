@@ -1,6 +1,7 @@
 #include "jit/plan/reductions.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "jit/plan/index_map.hpp"
