@@ -1,8 +1,8 @@
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
-add_executable(dropjit_program commands.cpp disassemble.cpp inventory.cpp machine.cpp
-                               main.cpp terminal.cpp)
+add_executable(dropjit_program commands.cpp disassemble.cpp filters.cpp inventory.cpp
+                               machine.cpp main.cpp terminal.cpp)
 set_target_properties(dropjit_program PROPERTIES OUTPUT_NAME dropjit)
 target_link_libraries(dropjit_program PRIVATE dropjit_cache dropjit_text CLI11::CLI11
                                               nlohmann_json::nlohmann_json)

@@ -12,26 +12,6 @@ namespace {
 using jit::CacheFile;
 using jit::fail;
 using jit::lower_case;
-using jit::split;
-
-bool has_text(std::string_view value, std::string_view wanted) {
-  return lower_case(value).find(lower_case(wanted)) != std::string::npos;
-}
-
-/// Whole words only, so that float16 is not found in bfloat16, nor 12 in 512.
-bool has_words(std::string_view value, std::string_view wanted, std::string_view separators) {
-  const std::string lower = lower_case(wanted);
-  const auto words = split(lower, separators);
-  const auto own_words = split(value, ", ");
-  return words.empty() || !std::ranges::search(own_words, words).empty();
-}
-
-/// Whether some argument's shape has the extents `wanted`, such as "32x512", next to each other.
-bool has_extents(std::string_view shapes, std::string_view wanted) {
-  return wanted.empty() || std::ranges::any_of(split(shapes, "[]"), [&](std::string_view shape) {
-           return has_words(shape, wanted, ", x[]()");
-         });
-}
 
 bool matches(const CacheFile& file, const Query& query) {
   return (!query.larger_than || file.size > *query.larger_than) &&
@@ -41,9 +21,9 @@ bool matches(const CacheFile& file, const Query& query) {
 
 bool matches(const jit::Metadata& metadata, const Query& query) {
   return has_text(metadata.description.program, query.program) &&
-         has_text(metadata.toolchain.target, query.target) &&
-         has_words(metadata.description.dtypes, query.dtype, ", ") &&
-         has_extents(metadata.description.shapes, query.shape);
+         is_target(metadata.toolchain.target, query.target) &&
+         query.dtype.matches(metadata.description.dtypes) &&
+         query.shape.matches(metadata.description.shapes);
 }
 
 /// Names go up, and times and sizes go down, as in `ls`.

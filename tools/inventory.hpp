@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "filters.hpp"
 #include "jit/cache/folder.hpp"
 
 namespace dropjit::tools {
@@ -24,8 +25,8 @@ enum class SortKey : std::uint8_t { last_use, created, size, compile_time, progr
 struct Query {
   std::string program;
   std::string target;
-  std::string dtype;
-  std::string shape;
+  DTypeFilter dtype;
+  ShapeFilter shape;
   std::optional<jit::Seconds> older_than;
   std::optional<jit::Seconds> newer_than;
   std::optional<std::uint64_t> larger_than;

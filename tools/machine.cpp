@@ -37,6 +37,8 @@ std::string find_cache_problem(const jit::DiskSettings& settings) {
 }  // namespace
 
 Machine examine_machine(const jit::DiskSettings& settings) {
+  // There is nothing to log, but a value that the library would refuse must be refused here.
+  jit::log_from_environment();
   return {.cpu = jit::cpu::find_target(""),
           .cpu_compiler = "LLVM " LLVM_VERSION_STRING,
           .threads = jit::threads_from_environment().value_or(jit::cpu::available_cores()),

@@ -18,7 +18,7 @@ struct Machine {
   std::string cache_problem;  ///< Why the library could not store a kernel. Empty if it could.
 };
 
-/// Writes nothing, and makes no folder.
+/// Writes nothing, and makes no folder. A setting that the library refuses is a `ValueError`.
 Machine examine_machine(const jit::DiskSettings& settings);
 
 }  // namespace dropjit::tools

@@ -6,6 +6,7 @@
 #include <clocale>
 #include <cstdio>
 #include <cstring>
+#include <map>
 
 #include "commands.hpp"
 #include "jit/text.hpp"
@@ -137,9 +138,14 @@ class Program {
                                       "  dropjit cache list --sort compile-time --limit 10{}",
                                       help_on_quantities));
     app.add_option("--program", query_.program, "Only programs whose name contains this");
-    app.add_option("--target", query_.target, "Only targets whose name contains this");
-    app.add_option("--dtype", query_.dtype, "Only kernels with an argument of this dtype");
-    app.add_option("--shape", query_.shape, "Only kernels with these extents in an argument");
+    app.add_option("--target", query_.target,
+                   "Only targets whose name contains this, or all of cpu or cuda");
+    app.add_option_function<std::string>(
+        "--dtype", [this](const std::string& names) { query_.dtype = DTypeFilter(names); },
+        "Only kernels with an argument of each of these dtypes, such as float32 or bf16,bool");
+    app.add_option_function<std::string>(
+        "--shape", [this](const std::string& extents) { query_.shape = ShapeFilter(extents); },
+        "Only kernels with these extents in an argument");
     add_quantity(app, "--older-than", "AGE", jit::parse_age, query_.older_than,
                  "Only entries last used longer ago than this");
     add_quantity(app, "--newer-than", "AGE", jit::parse_age, query_.newer_than,
@@ -165,7 +171,12 @@ class Program {
           query_.limit = limit;
         },
         "List no more than this many");
-    app.callback([this] { answer_ = list(cache(), query_, format()); });
+    app.callback([this] {
+      if (query_.older_than && query_.newer_than && *query_.older_than >= *query_.newer_than) {
+        jit::fail("--older-than must be less than --newer-than, or no entry can be both");
+      }
+      answer_ = list(cache(), query_, format());
+    });
   }
 
   void add_show(CLI::App& group) {

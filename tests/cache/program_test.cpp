@@ -2,6 +2,7 @@
 
 #include "cache/program.hpp"
 
+#include <dropjit/error.hpp>
 #include <nlohmann/json.hpp>
 
 #include "cache/fakes.hpp"
@@ -97,7 +98,8 @@ TEST_CASE("an entry of format 1 is listed, shown and verified") {
   CHECK(jit::encode_entry(jit::decode_entry(bytes)) == bytes);
 }
 
-#ifdef __x86_64__
+// The fixture is for x86-64, so this needs that disassembler.
+#if defined(__x86_64__) || defined(DROPJIT_CROSS_TARGETS)
 TEST_CASE("show disassembles an object file, and survives any other binary") {
   Sample sample;
   const fs::path fixture = fs::directory_iterator(DROPJIT_FIXTURES)->path();
@@ -146,6 +148,106 @@ TEST_CASE("list filters and sorts") {
   CHECK(sample.listed({"--larger-than", "2 KiB", "--target", "sm"}) == "a");
   CHECK_THAT(sample.run({"list", "--program", "z"}).output,
              ContainsSubstring("No matching entries"));
+}
+
+TEST_CASE("list takes a dtype as people spell it") {
+  const Sample sample;
+  for (const char* name : {"float32", "fp32", "F32", "float", "torch.float32", "torch.float",
+                           "np.float32", "jnp.float32", "dj::DType::float32", " 'FP32' "}) {
+    CAPTURE(name);
+    CHECK(sample.listed({"--dtype", name}) == "b");
+  }
+  CHECK(sample.listed({"--dtype", "bf16"}) == "a");
+  CHECK(sample.listed({"--dtype", "half"}) == "c");
+  CHECK(sample.listed({"--dtype", ""}) == "abc");
+  CHECK(sample.listed({"--dtype", "uint64, float32"}) == "b");
+  CHECK(sample.listed({"--dtype", "[bf16,key]"}) == "a");
+  CHECK(sample.listed({"--dtype", "fp16 fp16"}) == "c");
+  CHECK(sample.listed({"--dtype", "bf16,bf16"}).empty());
+  CHECK(sample.listed({"--dtype", "fp32,bf16"}).empty());
+}
+
+TEST_CASE("list knows every dtype of the library, and tells them apart") {
+  Sample sample;
+  fs::remove_all(sample.cache);
+  const auto program_of = [](DType dtype) {
+    return std::string(1, static_cast<char>('a' + static_cast<int>(dtype)));
+  };
+  const std::vector<std::pair<DType, std::string>> spellings{
+      {DType::boolean, "np.bool_"}, {DType::uint8, "byte"},    {DType::int8, "i8"},
+      {DType::int16, "short"},      {DType::int32, "int"},     {DType::int64, "torch.long"},
+      {DType::float16, "fp16"},     {DType::bfloat16, "BF16"}, {DType::float32, "single"},
+      {DType::float64, "double"},   {DType::uint64, "key"},    {DType::saved_key, "Saved_Key"}};
+  CHECK_THROWS_AS(to_string(static_cast<DType>(spellings.size())), TypeError);
+  for (const auto& [dtype, spelling] : spellings) {
+    sample.add(program_of(dtype), "[2]", to_string(dtype), "znver3", 0, 1ms, 1h);
+  }
+  for (const auto& [dtype, spelling] : spellings) {
+    CHECK(sample.listed({"--dtype", to_string(dtype)}) == program_of(dtype));
+    CHECK(sample.listed({"--dtype", spelling}) == program_of(dtype));
+  }
+}
+
+TEST_CASE("list takes a shape and a target as people spell them") {
+  Sample sample;
+  sample.add("dynamic", "[?, ?], scalar", "float32, float64", "x86-64-v3", 0, 1ms, 1000h);
+  for (const char* shape : {"32X512", "32 x 512", "32*512", "32×512", "(32, 512)", "032,512",
+                            "torch.Size([32, 512])", "key, [32, 512]"}) {
+    CAPTURE(shape);
+    CHECK(sample.listed({"--shape", shape}) == "a");
+  }
+  CHECK(sample.listed({"--shape", "key, [8, 12], [12]"}) == "b");
+  CHECK(sample.listed({"--shape", "(512,)"}) == "ac");
+  CHECK(sample.listed({"--shape", "key"}) == "ab");
+  CHECK(sample.listed({"--shape", "?x?"}) == "d");
+  CHECK(sample.listed({"--shape", "512x32"}).empty());
+  CHECK(sample.listed({"--target", "SM90"}) == "a");
+  CHECK(sample.listed({"--target", "x86_64"}) == "d");
+  CHECK(sample.listed({"--target", "cuda"}) == "a");
+  CHECK(sample.listed({"--target", "CPU"}) == "bcd");
+}
+
+TEST_CASE("a filter that nothing could match is named") {
+  const Sample sample;
+  for (const std::string dtype : {"fp8", "float33", "torch.", "np.float", "troch.float32"}) {
+    sample.check_fails({"list", "--dtype", dtype}, 2, "--dtype: unknown dtype '" + dtype + "'");
+  }
+  sample.check_fails({"list", "--dtype", "fp32,complex64"}, 2, "'complex64': use one of float64");
+  for (const std::string shape : {"big", "32by512", "32;512", "32x-1", "1.5", "32xN"}) {
+    sample.check_fails({"list", "--shape", shape}, 2, "--shape: cannot read '" + shape + "'");
+  }
+  sample.check_fails({"list", "--older-than", "7d", "--newer-than", "1d"}, 2, "--older-than must");
+}
+
+TEST_CASE("info refuses each setting that the library refuses, in the same words") {
+  const auto [name, good, bad] = GENERATE(table<const char*, const char*, const char*>({
+      {"DROPJIT_LOG", "on", "debug"},
+      {"DROPJIT_LOG", "0", "2"},
+      {"DROPJIT_NUM_THREADS", "1", "0"},
+      {"DROPJIT_NUM_THREADS", "2", "auto"},
+      {"DROPJIT_CACHE_MAX_SIZE", "1G", "1,5G"},
+      {"DROPJIT_CACHE_SHARED", "yes", "group"},
+  }));
+  CAPTURE(name, good, bad);
+  const Scratch scratch;
+  const Variable accepted(name, good);
+  CHECK_NOTHROW(Runtime());
+  CHECK(run_program(scratch, {"info"}).status == 0);
+
+  const Variable refused(name, bad);
+  std::string message;
+  try {
+    const Runtime runtime;
+  } catch (const ValueError& error) {
+    message = error.what();
+  }
+  REQUIRE_THAT(message, ContainsSubstring(name));
+  for (const Words& command : {Words{"info"}, Words{"info", "--json"}}) {
+    const Outcome outcome = run_program(scratch, command);
+    CHECK(outcome.status == 2);
+    CHECK(outcome.output.empty());
+    CHECK(outcome.errors == "dropjit: " + message + "\n");
+  }
 }
 
 TEST_CASE("show takes a unique prefix") {

@@ -1,0 +1,43 @@
+#pragma once
+
+// What `cache list` can ask of a kernel's description, as people spell it.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dropjit::tools {
+
+/// Asks for an argument of each of some dtypes.
+class DTypeFilter {
+ public:
+  DTypeFilter() = default;
+  /// Reads a list such as "fp32, torch.bfloat16". An unknown name is a `ValueError`.
+  explicit DTypeFilter(std::string_view list);
+
+  bool matches(std::string_view dtypes) const;
+
+ private:
+  std::vector<std::string_view> sorted_names_;
+};
+
+/// Asks for arguments that have some extents next to each other.
+class ShapeFilter {
+ public:
+  ShapeFilter() = default;
+  /// Reads "32x512", "(32, 512)" or "key, [32, 512], [512]". Anything else is a `ValueError`.
+  explicit ShapeFilter(std::string_view list);
+
+  bool matches(std::string_view shapes) const;
+
+ private:
+  std::vector<std::vector<std::string>> runs_;
+};
+
+/// Whether `value` contains `wanted`, in either case.
+bool has_text(std::string_view value, std::string_view wanted);
+
+/// Whether `wanted` is the target's kind, "cpu" or "cuda", or a part of its name such as "sm90".
+bool is_target(std::string_view target, std::string_view wanted);
+
+}  // namespace dropjit::tools
