@@ -7,4 +7,13 @@ dropjit_test(cache
 target_link_options(test_cache PRIVATE LINKER:--wrap=write)
 target_compile_definitions(test_cache PRIVATE DROPJIT_PROGRAM="$<TARGET_FILE:dropjit_program>"
                                               DROPJIT_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/format-1")
+if(DROPJIT_CROSS_TARGETS)
+  target_compile_definitions(test_cache PRIVATE DROPJIT_CROSS_TARGETS)
+endif()
 add_dependencies(test_cache dropjit_program)
+
+option(DROPJIT_REQUIRE_ROOT "Fail, rather than skip, the test that needs root" OFF)
+add_test(NAME cache_as_root COMMAND test_cache [root])
+if(NOT DROPJIT_REQUIRE_ROOT)
+  set_tests_properties(cache_as_root PROPERTIES SKIP_REGULAR_EXPRESSION "only root can")
+endif()

@@ -276,11 +276,9 @@ TEST_CASE("what other users can write is run only if sharing is asked for") {
   }
 }
 
-TEST_CASE("root's cache is trusted, and another user's is not") {
-  if (geteuid() != 0) {
-    WARN("skipped: only root can make files that belong to another user");
-    return;
-  }
+// CTest runs this one apart, so that it can show it as skipped.
+TEST_CASE("root's cache is trusted, and another user's is not", "[.][root]") {
+  if (geteuid() != 0) FAIL("only root can make files that belong to another user");
   const Scratch scratch;
   visit(scratch.options(), 99, 99);
   for (const auto& path : {scratch.root, scratch.cache, scratch.files().at(0)}) {

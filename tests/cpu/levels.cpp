@@ -72,10 +72,12 @@ TEST_CASE("Every operation compiles for every level, and gives the same bits on 
     CHECK(mismatch(expected.empty() ? evaluate(drawn) : expected, results) == no_mismatch);
     expected = results;
   }
+  CHECK_FALSE(expected.empty());  // Some level has run.
 }
 
+// This only compiles kernels, so it needs LLVM's x86-64 back end and no such processor.
+#if defined(__x86_64__) || defined(DROPJIT_CROSS_TARGETS)
 TEST_CASE("A row's ragged end takes masked vectors, and not a branch for each lane") {
-  if (host_machine != x86_64) return;
   const dj::Compiled add = test::runtime().jit([](dj::Value a, dj::Value b) { return a + b; });
   const auto code_bytes = [&](std::int64_t size) {
     const dj::Tensor x = test::full({size}, 1);
@@ -84,6 +86,7 @@ TEST_CASE("A row's ragged end takes masked vectors, and not a branch for each la
   // With LLVM 19 the end adds about 650 bytes, and lane by lane 2,250.
   CHECK(code_bytes(100'003) < code_bytes(100'000) + 1300);
 }
+#endif
 
 TEST_CASE("The programs of every operation leave none out") {
   std::map<std::string_view, int> uses;

@@ -50,17 +50,8 @@ def compare(ours, theirs, x, axes=1, bound=None):
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
-@pytest.mark.parametrize(
-    ("dtype", "width"),
-    [
-        (torch.float64, 1),
-        (torch.float64, 197),
-        (torch.float64, 100_003),
-        (torch.float32, 197),
-        (torch.float32, 100_003),
-        (torch.bfloat16, 197),
-    ],
-)
+@pytest.mark.parametrize("dtype", BOUNDS)
+@pytest.mark.parametrize("width", [1, 197, 100_003])
 def test_widths_and_dtypes(name, dtype, width):
     compare(*OPERATIONS[name], 3 * noise(4, width, dtype=dtype))
 
@@ -77,11 +68,18 @@ def test_large_logits_ties_and_minus_infinity(name, dtype):
     compare(*OPERATIONS[name], 1000 * noise(4, 197, dtype=dtype))
 
 
-@pytest.mark.parametrize(("dtype", "mean"), [(torch.float64, 1e8), (torch.float32, 1e4)])
-def test_a_mean_far_larger_than_the_spread(dtype, mean):
-    # The mean is known to its own rounding at best. Subtracting squares would lose everything.
-    bound = 2 * mean * torch.finfo(dtype).eps
-    compare(*OPERATIONS["layer_norm"], mean + noise(4, 197, dtype=dtype), bound=bound)
+@pytest.mark.parametrize("width", [197, 100_003])
+@pytest.mark.parametrize("spread", [0.9, 0.05])
+@pytest.mark.parametrize(
+    ("dtype", "mean", "bound"), [(torch.float32, 1e6, 1e-6), (torch.float64, 1e8, 1e-13)]
+)
+def test_a_mean_far_larger_than_the_spread(dtype, mean, bound, spread, width):
+    ours, theirs = OPERATIONS["layer_norm"]
+    x = (mean + spread * noise(4, width)).to(dtype)
+    # Taking the mean off is exact and changes no true result, but keeps the reference accurate.
+    compare(ours, lambda x, w, b: theirs(x - mean, w, b), x, bound=bound)
+    exact = functional.layer_norm(x.double() - mean, (width,))
+    assert_close(dj.layer_norm(x).double(), exact, rtol=0, atol=bound)
 
 
 @pytest.mark.parametrize(
