@@ -1,0 +1,16 @@
+# CI names this file in CMAKE_TOOLCHAIN_FILE, so the documented commands need no options of CI's.
+
+set(DROPJIT_REQUIRE_CUDA ON CACHE BOOL "")
+set(DROPJIT_REQUIRE_ROOT ON CACHE BOOL "")
+set(DROPJIT_REQUIRE_TORCH ON CACHE BOOL "")
+
+if(DROPJIT_SANITIZE)
+  # Line numbers are all that a sanitizer's report needs, and are much quicker to build.
+  set(CMAKE_C_FLAGS_DEBUG "-g1" CACHE STRING "")
+  set(CMAKE_CXX_FLAGS_DEBUG "-g1 -D_GLIBCXX_ASSERTIONS" CACHE STRING "")
+else()
+  set(DROPJIT_WERROR ON CACHE BOOL "")
+  set(DROPJIT_CUDA_ALL_TESTS ON CACHE BOOL "")
+  # Through this cache, the builds share their objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ccache CACHE STRING "")
+endif()

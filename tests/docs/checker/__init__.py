@@ -1,0 +1,1 @@
+"""Runs the code blocks of Markdown pages as they are written: see docs/testing.md."""

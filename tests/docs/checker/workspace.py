@@ -1,0 +1,67 @@
+"""Where the blocks run: the checkout, a finished build, and a temporary folder."""
+
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+Variables = Mapping[str, str | Path]
+
+
+class Failure(Exception):
+    """A block does not work as it is written."""
+
+
+class Workspace:
+    def __init__(self, build: Path, scratch: Path) -> None:
+        self.checkout = Path.cwd()
+        self.build = build.resolve()
+        self.scratch = scratch
+        self.passed: set[str] = set()  # The shell commands that need not run again.
+        self._environment = {
+            name: value for name, value in os.environ.items() if not name.startswith("DROPJIT_")
+        } | {"DROPJIT_CACHE_DIR": str(scratch / "cache")}
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def run(
+        self,
+        command: Sequence[str | Path],
+        folder: Path,
+        variables: Variables | None = None,
+        *,
+        capture: bool = True,
+    ) -> str:
+        """Gives both streams of its output, unless they are left to reach the terminal."""
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env={**self._environment, **(variables or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE if capture else None,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        output = done.stdout or ""
+        if done.returncode != 0:
+            raise Failure(f"status {done.returncode}: {shlex.join(map(str, command))}\n{output}")
+        return output
+
+    def setting(self, name: str) -> str:
+        """The value of a variable in the build's CMake cache."""
+        cache = (self.build / "CMakeCache.txt").read_text()
+        if found := re.search(rf"^{name}:\w+=(.+)$", cache, re.MULTILINE):
+            return found[1]
+        raise Failure(f"{self.build} was configured without {name}")
+
+    @cached_property
+    def prefix(self) -> Path:
+        """The build, installed."""
+        prefix = self.new_folder()
+        self.run(["cmake", "--install", self.build, "--prefix", prefix], self.scratch)
+        return prefix

@@ -1,0 +1,35 @@
+// Runs the fragments of docs/guide.md, and calls the functions that they define.
+
+#include "1.inc"
+
+#include <algorithm>
+#include <vector>
+
+namespace {
+
+dj::Value model(dj::Value key, dj::Value x) { return dj::dropout(key, x, 0.1); }
+
+bool equal(const dj::Tensor& a, const dj::Tensor& b) {
+  return a.shape() == b.shape() &&
+         std::equal(a.data<float>(), a.data<float>() + a.size(), b.data<float>());
+}
+
+}  // namespace
+
+int main() {
+#include "2.inc"
+
+  // Dropout is linear, so both backward passes must give what it makes of the cotangent.
+  const dj::Key seed = dj::key(1);
+  const dj::Tensor expected = runtime.jit(model)(seed, y);
+  {
+#include "3.inc"
+    const dj::Tensor bias(data.data(), {768});
+    if (!equal(runtime.jit(backward)(seed, x, bias, y)[0], expected)) return 1;
+  }
+  {
+#include "4.inc"
+    const dj::Tensor saved = runtime.jit([](dj::Value key) { return dj::save_key(key); })(seed);
+    if (!equal(runtime.jit(backward)(saved, x, y)[0], expected)) return 2;
+  }
+}
