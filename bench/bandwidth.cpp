@@ -176,7 +176,7 @@ void measure(const dj::Runtime& runtime, const Case& work) {
   const std::size_t bytes = elements * dj::size_of(inputs[0].dtype()) * work.tensors / 2;
   const dj::Tensor from = data({static_cast<std::int64_t>(bytes / 4)});
   const dj::Tensor to = data(from.shape());
-  const dj::Compiled plain = runtime.jit(batched(drop));
+  const dj::Compiled plain = runtime.jit(batched(drop), {.specialize = dj::Specialize::always});
   const dj::Tensor plain_x = data({1, elements});
   const dj::Tensor plain_y = plain(dj::key(42), plain_x);
 

@@ -41,7 +41,7 @@ Machine examine_machine(const jit::DiskSettings& settings) {
   jit::log_from_environment();
   return {.cpu = jit::cpu::find_target(""),
           .cpu_compiler = "LLVM " LLVM_VERSION_STRING,
-          .threads = jit::threads_from_environment().value_or(jit::cpu::available_cores()),
+          .threads = jit::cpu::openmp_threads(jit::threads_from_environment()),
           .cuda = jit::cuda::describe(),
           .cache_problem = find_cache_problem(settings)};
 }

@@ -30,10 +30,14 @@ using ParallelFor = std::function<void(int count, const std::function<void(int)>
 /// Takes one line of the log, without its newline. It may be called from any thread.
 using LogSink = std::function<void(std::string_view line)>;
 
+/// Throws if the calling thread should give up its call, as after Ctrl-C.
+using InterruptCheck = std::function<void()>;
+
 /// What a runtime takes from its host. The defaults come from the environment.
 struct RuntimeOptions {
   CacheOptions cache{};  ///< Where kernels are kept.
   /// If absent: `DROPJIT_NUM_THREADS`, else the cores that affinity and the cgroup's quota allow.
+  /// Without a `parallel_for`, no more than four for each of those cores are used.
   std::optional<int> threads{};
   /// A level to generate code for, as in `Target::cpu`. By default, all that this CPU has.
   std::string cpu{};
@@ -70,6 +74,9 @@ class DROPJIT_API Runtime {
  public:
   /// Throws `ValueError` on a bad option or environment variable. Compiles nothing.
   explicit Runtime(RuntimeOptions options = {});
+  /// A runtime that calls `check_interrupt` before each kernel that it compiles or reads from disk.
+  /// What that throws ends the call before anything is written. Finished kernels are kept.
+  Runtime(RuntimeOptions options, InterruptCheck check_interrupt);
 
   /// Wraps `function`. Nothing is traced or compiled before the first call.
   Compiled jit(Function function, JitOptions options = {}) const;

@@ -15,10 +15,17 @@ namespace {
 /// destroyed, since daemon threads may be in a call while the process exits.
 std::array<const Runtime*, 2> runtimes{};
 
+/// Runs Python's signal handlers, so that Ctrl-C ends a long compile.
+void check_signals() {
+  const HeldGil gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
 const Runtime& runtime(bool pytorch_memory) {
   const Runtime*& slot = runtimes[pytorch_memory ? 1 : 0];
   if (slot == nullptr) {
-    slot = new Runtime({.allocator = pytorch_memory ? pytorch::allocate : Allocator()});
+    slot =
+        new Runtime({.allocator = pytorch_memory ? pytorch::allocate : Allocator()}, check_signals);
   }
   return *slot;
 }

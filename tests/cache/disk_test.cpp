@@ -52,7 +52,7 @@ Stats visit(const CacheOptions& options, int first, int last, std::size_t paddin
   return cache.stats();
 }
 
-fs::path path_of(const Scratch& scratch, const jit::Step& step) {
+fs::path path_of(const Scratch& scratch, const jit::KernelText& step) {
   return scratch.cache / jit::entry_name(jit::entry_id(step.source, FakeCompiler().tools));
 }
 
@@ -80,7 +80,7 @@ TEST_CASE("an entry for another toolchain is never run") {
   visit(scratch.options(), 1, 1);
   FakeBackend other;
   other.fake.tools.*part += "x";
-  const jit::Step step = numbered_step(1);
+  const jit::KernelText step = numbered_step(1);
   // Not even when it has been given the right name.
   const bool misnamed = GENERATE(false, true);
   if (misnamed) {

@@ -66,8 +66,8 @@ struct FakeBackend final : jit::Backend {
 };
 
 /// A different kernel for each `number`. Its entry takes a little over twice `padding` bytes.
-inline jit::Step numbered_step(int number, std::size_t padding = 0) {
-  jit::Step step;
+inline jit::KernelText numbered_step(int number, std::size_t padding = 0) {
+  jit::KernelText step;
   step.description = {.program = "block",
                       .kernel = "1 of 1",
                       .shapes = jit::text("key, [{}, 16]", number),
@@ -79,7 +79,7 @@ inline jit::Step numbered_step(int number, std::size_t padding = 0) {
 }
 
 /// Whether the cache gives the code that belongs to `step`.
-inline bool serves(jit::KernelCache& cache, FakeBackend& backend, const jit::Step& step) {
+inline bool serves(jit::KernelCache& cache, FakeBackend& backend, const jit::KernelText& step) {
   const auto kernel = cache.load(step, backend);
   return dynamic_cast<const FakeCode&>(*kernel->code).binary == backend.fake.binary_of(step.source);
 }

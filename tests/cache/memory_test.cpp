@@ -78,7 +78,7 @@ TEST_CASE("building stores a kernel and loads nothing") {
   const Scratch scratch;
   FakeBackend backend;
   KernelCache cache(scratch.options(), {});
-  const jit::Step step = numbered_step(1);
+  const jit::KernelText step = numbered_step(1);
   for (int i = 0; i < 2; ++i) {
     CHECK(cache.build(step, backend.fake) == backend.fake.binary_of(step.source));
   }
@@ -222,10 +222,10 @@ TEST_CASE("the log says how each compile differs from the nearest kernel") {
   const Scratch scratch;
   FakeBackend backend;
   Log log;
-  const auto id_of = [&](const jit::Step& step) {
+  const auto id_of = [&](const jit::KernelText& step) {
     return jit::entry_id(step.source, backend.fake.tools).substr(0, 12);
   };
-  jit::Step step = numbered_step(8);
+  jit::KernelText step = numbered_step(8);
   const std::string first_id = id_of(step);
   {
     KernelCache earlier(scratch.options(), log.sink());
@@ -236,7 +236,7 @@ TEST_CASE("the log says how each compile differs from the nearest kernel") {
         log.lines[0].starts_with("compiled " + first_id + " (block, kernel 1 of 1) for abacus in"));
     CHECK(log.lines[0].ends_with(": the first kernel of this program"));
 
-    jit::Step far = numbered_step(100);
+    jit::KernelText far = numbered_step(100);
     far.description.dtypes = "uint64, float16";
     far.description.batching = "vmap";
     earlier.load(far, backend);
@@ -276,7 +276,7 @@ TEST_CASE("the log names eviction, and keeps to one line") {
   FakeBackend backend;
   Log log;
   KernelCache cache({.disk = false, .max_kernels = 1}, log.sink());
-  jit::Step other = numbered_step(2);
+  jit::KernelText other = numbered_step(2);
   other.description.program = "two\nlines\x1b[2J";
   for (const auto& step : {numbered_step(1), other, numbered_step(1)}) cache.load(step, backend);
   REQUIRE(log.lines.size() == 3);

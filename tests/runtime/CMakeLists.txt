@@ -2,5 +2,5 @@
 if(DROPJIT_SANITIZE)
   set(filter "~[plans]~[.]")
 endif()
-dropjit_test(runtime SOURCES process_test.cpp specialization_test.cpp
+dropjit_test(runtime SOURCES growth_test.cpp process_test.cpp specialization_test.cpp
              LIBRARIES test_tensors test_device_cpu ARGUMENTS ${filter})

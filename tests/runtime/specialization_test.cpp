@@ -130,15 +130,16 @@ TEST_CASE("a shape that proves hot is not traced again") {
   CHECK(test::values(compiled(x)) == test::Numbers(6, 2));
 }
 
-TEST_CASE("whatever can be specialised has a generic form") {
+TEST_CASE("a program with more numbers than one launch can pass still has a generic form") {
   const auto many_numbers = [](Value key, Value x) {
     for (int i = 0; i < 130; ++i) x = x * (1.5 + i) + (0.25 + i);
     for (int i = 0; i < 130; ++i) x = dj::dropout(dj::fold_in(key, i), x, 0.1);
-    return x;
+    return x - dj::mean(x);
   };
   const dj::Compiled generic =
       test::runtime().jit(many_numbers, {.specialize = dj::Specialize::never});
-  CHECK(generic.source({dj::key(1), test::full({64}, 1)}).size() == 1);
+  CHECK((generic.source({dj::key(1), test::full({64}, 1)}) ==
+         generic.source({dj::key(1), test::full({99}, 1)})));
 }
 
 TEST_CASE("layer norm's backward needs little workspace, however few rows a member has") {

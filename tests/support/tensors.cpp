@@ -13,8 +13,9 @@ const dj::Runtime& runtime() {
   return shared;
 }
 
-dj::Tensors run(const dj::Function& function, dj::Arguments arguments,
-                const dj::JitOptions& options) {
+dj::Tensors run(const dj::Function& function, dj::Arguments arguments, dj::JitOptions options) {
+  // Tests share the runtime, and none should get a generic kernel because of those before it.
+  if (options.specialize == dj::Specialize::automatic) options.specialize = dj::Specialize::always;
   return runtime().jit(function, options).call(arguments, {.device = device()});
 }
 

@@ -16,8 +16,7 @@ using Numbers = std::vector<double>;
 const dj::Runtime& runtime();
 
 /// Compiles `function` and calls it on the device under test.
-dj::Tensors run(const dj::Function& function, dj::Arguments arguments,
-                const dj::JitOptions& options = {});
+dj::Tensors run(const dj::Function& function, dj::Arguments arguments, dj::JitOptions options = {});
 
 /// Row-major tensors.
 dj::Tensor from_bits(dj::DType dtype, const dj::Shape& shape, const Bits& bits);

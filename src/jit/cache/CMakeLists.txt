@@ -1,6 +1,3 @@
-# Only xxHash's header is used, so the library needs none at run time.
-find_path(DROPJIT_XXHASH_INCLUDE xxhash.h REQUIRED)
-
 dropjit_stage(cache disk_cache.cpp entry.cpp explain.cpp folder.cpp kernel_cache.cpp quantity.cpp
               words.cpp ../environment.cpp)
 target_include_directories(dropjit_cache SYSTEM PRIVATE ${DROPJIT_XXHASH_INCLUDE})

@@ -16,10 +16,12 @@ constexpr std::size_t max_known_kernels = 4096;
 
 /// One thread's search for a kernel, and what it met on the way.
 struct Request {
-  Request(const Step& wanted, const Compiler& its_compiler)
-      : step(wanted), compiler(its_compiler), id(entry_id(step.source, compiler.toolchain())) {}
+  Request(const KernelText& its_text, const Compiler& its_compiler)
+      : wanted(its_text),
+        compiler(its_compiler),
+        id(entry_id(wanted.source, compiler.toolchain())) {}
 
-  const Step& step;
+  const KernelText& wanted;
   const Compiler& compiler;
   std::string id;
 
@@ -74,7 +76,7 @@ struct KernelCache::State {
 
   std::optional<std::string> read(Request& request) const {
     try {
-      if (disk) return disk->find(request.id, request.step.source);
+      if (disk) return disk->find(request.id, request.wanted.source);
     } catch (const DamagedEntry& damage) {
       request.damage = damage.what();
     } catch (const Error& error) {
@@ -86,8 +88,8 @@ struct KernelCache::State {
   std::string compile(Request& request) {
     using namespace std::chrono;
     const auto start = steady_clock::now();
-    std::string binary = request.compiler.compile(request.step.source);
-    request.compiled = {.description = request.step.description,
+    std::string binary = request.compiler.compile(request.wanted.source);
+    request.compiled = {.description = request.wanted.description,
                         .toolchain = request.compiler.toolchain(),
                         .release = DROPJIT_VERSION,
                         .compile_time = duration_cast<microseconds>(steady_clock::now() - start),
@@ -96,7 +98,7 @@ struct KernelCache::State {
     // Storing may evict the very entries that explain this compile.
     if (log) learn_from_disk();
     try {
-      disk->store(request.id, {*request.compiled, request.step.source, binary});
+      disk->store(request.id, {*request.compiled, request.wanted.source, binary});
     } catch (const Error& error) {
       request.disk_error = error.what();
     }
@@ -164,7 +166,7 @@ struct KernelCache::State {
   std::string log_line(const Request& request) {
     const auto kernel = std::make_shared<KnownKernel>(KnownKernel{request.id, *request.compiled});
     const KnownKernels others = remember(kernel);
-    const Description& description = request.step.description;
+    const Description& description = request.wanted.description;
     return text("compiled {} ({}, kernel {}) for {} in {}: {}{}", short_id(request.id),
                 description.program, description.kernel, kernel->metadata.toolchain.target,
                 format_duration(kernel->metadata.compile_time),
@@ -217,8 +219,8 @@ KernelCache::KernelCache(const CacheOptions& options, LogSink log)
 
 KernelCache::~KernelCache() = default;
 
-std::shared_ptr<CachedKernel> KernelCache::load(const Step& step, Backend& backend) {
-  Request request(step, backend.compiler());
+std::shared_ptr<CachedKernel> KernelCache::load(const KernelText& wanted, Backend& backend) {
+  Request request(wanted, backend.compiler());
   const Device device = backend.device();
   const std::string key = text("{} {} {}", request.id, static_cast<int>(device.kind), device.index);
   auto kernel = state_->find(key);
@@ -237,8 +239,8 @@ std::shared_ptr<CachedKernel> KernelCache::load(const Step& step, Backend& backe
   return kernel;
 }
 
-std::string KernelCache::build(const Step& step, const Compiler& compiler) {
-  Request request(step, compiler);
+std::string KernelCache::build(const KernelText& wanted, const Compiler& compiler) {
+  Request request(wanted, compiler);
   Binary binary = state_->reporting(request, [&] { return state_->obtain(request); });
   if (binary.from_disk) state_->count_disk_hit();
   return std::move(binary.bytes);

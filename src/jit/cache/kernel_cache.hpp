@@ -24,10 +24,10 @@ class KernelCache {
   KernelCache(const CacheOptions& options, LogSink log);
   ~KernelCache();
 
-  /// The kernel of `step`, loaded on the back end's device.
-  std::shared_ptr<CachedKernel> load(const Step& step, Backend& backend);
-  /// The binary of `step`, from disk or else compiled and stored. Loads nothing.
-  std::string build(const Step& step, const Compiler& compiler);
+  /// The kernel of `wanted`, loaded on the back end's device.
+  std::shared_ptr<CachedKernel> load(const KernelText& wanted, Backend& backend);
+  /// The binary of `wanted`, from disk or else compiled and stored. Loads nothing.
+  std::string build(const KernelText& wanted, const Compiler& compiler);
   /// Counts a memory hit on a kernel that a plan still knew. Takes no lock and allocates nothing.
   void touch(CachedKernel& kernel);
 

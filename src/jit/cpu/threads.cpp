@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <limits>
 #include <sstream>
 #include <thread>
 
@@ -79,19 +80,26 @@ int available_cores() {
   return static_cast<int>(std::max<std::int64_t>(within_quota(cores), 1));
 }
 
+int openmp_threads(std::optional<int> asked) {
+  constexpr int most_per_core = 4;
+  const int cores = available_cores();
+  return std::min(asked.value_or(cores), most_per_core * cores);
+}
+
 ParallelFor openmp_parallel_for(int threads) {
-  return
-      [threads, forked = forked_without_exec()](int count, const std::function<void(int)>& task) {
-        const int team = host_team != 0 ? host_team : threads;
-        if (team == 1 || forked || DelayFork::in_child() || omp_in_parallel() != 0) {
-          for (int index = 0; index < count; ++index) task(index);
-          return;
-        }
+  const int most = openmp_threads(std::numeric_limits<int>::max());
+  const bool forked = forked_without_exec();
+  return [threads, most, forked](int count, const std::function<void(int)>& task) {
+    const int team = host_team != 0 ? std::min(host_team, most) : threads;
+    if (team == 1 || forked || DelayFork::in_child() || omp_in_parallel() != 0) {
+      for (int index = 0; index < count; ++index) task(index);
+      return;
+    }
     // Always the whole team: libgomp ends the threads that a smaller one leaves out, and allocates
     // whenever the size changes.
 #pragma omp parallel for num_threads(team) schedule(static, 1)
-        for (int index = 0; index < count; ++index) task(index);
-      };
+    for (int index = 0; index < count; ++index) task(index);
+  };
 }
 
 TeamScope::TeamScope(int size) : previous_(host_team) { host_team = size; }

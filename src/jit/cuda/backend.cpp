@@ -28,14 +28,14 @@ const Tensor* tensor_of(const Word& word, const Call& call) {
 }
 
 /// One misaligned access would ruin the context for the whole process.
-void check_alignment(const Tensor& tensor, const Word& word, const Step& step) {
+void check_alignment(const Tensor& tensor, const Word& word, std::string_view program) {
   const std::size_t alignment = size_of(tensor.dtype());
   if (reinterpret_cast<std::uintptr_t>(tensor.data()) % alignment == 0) return;
   const std::string_view role = word.source == Word::Source::argument ? "argument"
                                 : word.source == Word::Source::output ? "output"
                                                                       : "captured tensor";
-  fail("{}: {} {} is {} and must be aligned to {} bytes, but its address is {}",
-       step.description.program, role, word.index, tensor.dtype(), alignment, tensor.data());
+  fail("{}: {} {} is {} and must be aligned to {} bytes, but its address is {}", program, role,
+       word.index, tensor.dtype(), alignment, tensor.data());
 }
 
 /// An array of keys in host memory, and its copy in the workspace. The copy has the same strides,
@@ -79,15 +79,15 @@ Needs examine(const Call& call) {
   for (std::size_t index = 0; index < call.plan.steps.size(); ++index) {
     const Step& step = call.plan.steps[index];
     const Module& module = module_of(call, index);
-    choose_geometry(step);
+    choose_geometry(call.plan.program, step);
     for (const Word& word : step.words) {
       const Tensor* tensor = tensor_of(word, call);
       if (tensor == nullptr || tensor->size() == 0) continue;
-      check_alignment(*tensor, word, step);
+      check_alignment(*tensor, word, call.plan.program);
       const bool on_host = tensor->device().kind == DeviceKind::cpu;
       if (!on_host || needs.find(tensor) != nullptr) continue;
       if (!module.can_upload() || word.source == Word::Source::output) {
-        fail("{}: a CUDA kernel cannot use {} {} in host memory", step.description.program,
+        fail("{}: a CUDA kernel cannot use {} {} in host memory", call.plan.program,
              tensor->dtype(), tensor->shape());
       }
       needs.keys.push_back({tensor, &module, memory_of(*tensor), needs.workspace_bytes});
@@ -163,7 +163,8 @@ class CudaBackend final : public Backend {
         }
       }
       module_of(call, index)
-          .launch(choose_geometry(step), std::span(words).first(step.words.size()), call.stream);
+          .launch(choose_geometry(call.plan.program, step),
+                  std::span(words).first(step.words.size()), call.stream);
     }
   }
 

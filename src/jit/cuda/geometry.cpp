@@ -68,7 +68,7 @@ Tile choose_tile(const Space& space) {
   return {.rows = std::min(rows, divide_up(capacity / runs, down) * down), .columns = columns};
 }
 
-Geometry choose_geometry(const Step& step) {
+Geometry choose_geometry(std::string_view program, const Step& step) {
   const std::int64_t rows = std::min(step.tile.rows, step.space.rows);
   const std::int64_t columns = std::min(step.tile.columns, step.space.columns);
   const Reduced reduced = step.space.reduced;
@@ -93,7 +93,7 @@ Geometry choose_geometry(const Step& step) {
       usual_threads / (across * down), 1, is_wide ? 1 : std::min(max_teams, step.tiles));
   const std::int64_t blocks = divide_up(step.tiles, teams);
   if (blocks > std::numeric_limits<std::int32_t>::max()) {
-    fail("{}: {} blocks are more than a CUDA grid holds", step.description.program, blocks);
+    fail("{}: {} blocks are more than a CUDA grid holds", program, blocks);
   }
   return {.blocks = static_cast<unsigned>(blocks),
           .across = static_cast<unsigned>(across),

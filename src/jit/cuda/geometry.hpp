@@ -24,6 +24,6 @@ struct Geometry {
 Tile choose_tile(const Space& space);
 
 /// The grid and block of a step whose tile came from `choose_tile`.
-Geometry choose_geometry(const Step& step);
+Geometry choose_geometry(std::string_view program, const Step& step);
 
 }  // namespace dropjit::jit::cuda

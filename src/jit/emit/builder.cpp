@@ -44,11 +44,23 @@ Expr Expr::named(std::string_view name) const {
   return *this;
 }
 
-Expr Builder::emit(Op op, Scalar type, const std::vector<Expr>& operands, std::uint64_t immediate) {
+Expr Builder::emit(Op op, Scalar type, std::initializer_list<Expr> operands,
+                   std::uint64_t immediate) {
   if (const std::optional<Expr> folded = fold(op, type, operands)) return *folded;
+
+  std::size_t hash = immediate * 64 + static_cast<std::size_t>(op);
+  for (const Expr& value : operands) hash = hash * 1'000'003 + value.ref();
+  for (auto [match, end] = by_hash_.equal_range(hash); match != end; ++match) {
+    const Instruction& other = kernel_[match->second];
+    if (other.op == op && other.type == type && other.immediate == immediate &&
+        std::ranges::equal(other.operands, operands, {}, {}, &Expr::ref)) {
+      return {*this, match->second};
+    }
+  }
 
   Instruction instruction{
       .op = op, .type = type, .rate = own_rate(op), .immediate = immediate, .name = label_};
+  instruction.operands.reserve(operands.size());
   for (const Expr& value : operands) {
     instruction.operands.push_back(value.ref());
     instruction.rate = std::max(instruction.rate, value.rate());
@@ -58,14 +70,12 @@ Expr Builder::emit(Op op, Scalar type, const std::vector<Expr>& operands, std::u
     instruction.rate = Rate::row;
     ++instruction.pass;
   }
-  const auto [place, is_new] = emitted_.try_emplace({op, type, instruction.operands, immediate},
-                                                    kernel_.instructions.size());
-  if (is_new) {
-    instruction.zero_bits = zero_bits_of(kernel_, instruction);
-    kernel_.instructions.push_back(std::move(instruction));
-    has_name_.push_back(false);
-  }
-  return {*this, place->second};
+  instruction.zero_bits = zero_bits_of(kernel_, instruction);
+  const Ref ref = kernel_.instructions.size();
+  kernel_.instructions.push_back(std::move(instruction));
+  has_name_.push_back(false);
+  by_hash_.emplace(hash, ref);
+  return {*this, ref};
 }
 
 Expr Builder::integer(Scalar type, std::int64_t value) {
@@ -96,7 +106,7 @@ Expr Builder::operand(Expr value, std::size_t index) {
   return {*this, kernel_[value.ref()].operands[index]};
 }
 
-std::optional<Expr> Builder::fold(Op op, Scalar type, const std::vector<Expr>& operands) {
+std::optional<Expr> Builder::fold(Op op, Scalar type, std::span<const Expr> operands) {
   if (operands.empty()) return std::nullopt;
   const Expr a = operands[0];
   const Op source = kernel_[a.ref()].op;

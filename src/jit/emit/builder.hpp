@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <initializer_list>
+#include <memory_resource>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
+#include <unordered_map>
 #include <vector>
 
 #include "jit/emit/kernel.hpp"
@@ -44,7 +47,7 @@ class Builder {
  public:
   explicit Builder(Kernel& kernel) : kernel_(kernel) {}
 
-  Expr emit(Op op, Scalar type, const std::vector<Expr>& operands = {},
+  Expr emit(Op op, Scalar type, std::initializer_list<Expr> operands = {},
             std::uint64_t immediate = 0);
   Expr integer(Scalar type, std::int64_t value);
   Expr real(Scalar type, double value);
@@ -62,12 +65,13 @@ class Builder {
   friend std::optional<Expr> run_start(Expr index);
 
   std::optional<std::int64_t> known(Expr value) const;
-  std::optional<Expr> fold(Op op, Scalar type, const std::vector<Expr>& operands);
+  std::optional<Expr> fold(Op op, Scalar type, std::span<const Expr> operands);
   std::optional<Expr> fold_arithmetic(Op op, Expr a, Expr b);
   Expr operand(Expr value, std::size_t index);
 
   Kernel& kernel_;
-  std::map<std::tuple<Op, Scalar, std::vector<Ref>, std::uint64_t>, Ref> emitted_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_multimap<std::size_t, Ref> by_hash_{&memory_};
   std::vector<bool> has_name_;
   std::string label_ = "index";
 };

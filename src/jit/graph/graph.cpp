@@ -24,6 +24,11 @@ std::size_t Graph::input_index(NodeId id) const {
   return static_cast<std::size_t>(std::ranges::find(inputs, id) - inputs.begin());
 }
 
+void Graph::reserve(std::size_t count) {
+  nodes_.reserve(count);
+  by_hash_.reserve(count);
+}
+
 NodeId Graph::add(Node node) {
   if (node.type.shape.size() > max_rank) {
     fail("{}: rank {} is past the limit of {}", node.primitive->name, node.type.shape.size(),

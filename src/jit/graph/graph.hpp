@@ -72,6 +72,8 @@ class Graph {
   /// Appends a node, or finds its equal. Inputs and parameters are never equal: what a kernel looks
   /// like must not depend on their values.
   NodeId add(Node node);
+  /// Makes room for `count` nodes, which are slow to move.
+  void reserve(std::size_t count);
 
   const Node& operator[](NodeId id) const { return nodes_[id]; }
   std::size_t size() const { return nodes_.size(); }

@@ -108,6 +108,7 @@ Value record(const Primitive& primitive, const Type& type, const std::vector<Val
              const Attributes& attributes) {
   Trace& trace = Trace::current();
   Node node{.primitive = &primitive, .type = type, .attributes = attributes};
+  node.operands.reserve(operands.size());
   for (const Value& operand : operands) node.operands.push_back(trace.bind(operand));
   return trace.add(std::move(node));
 }
@@ -180,9 +181,9 @@ Value Value::from_integer(std::int64_t scalar, DType dtype) {
   return jit::constant(dtype, static_cast<std::uint64_t>(scalar));
 }
 
-DType Value::dtype() const { return jit::type_of(*this).dtype; }
+DType Value::dtype() const { return jit::ValueAccess::node(*this).type.dtype; }
 
-Shape Value::shape() const { return jit::type_of(*this).shape; }
+Shape Value::shape() const { return jit::ValueAccess::node(*this).type.shape; }
 
 void detail::check_arity(std::size_t parameters, std::size_t arguments) {
   if (parameters != arguments) {

@@ -1,10 +1,11 @@
 #include "jit/plan/fusion.hpp"
 
 #include <algorithm>
+#include <forward_list>
 #include <map>
+#include <memory_resource>
 
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
 
 namespace dropjit::jit {
 namespace {
@@ -12,15 +13,18 @@ namespace {
 class Fuser {
  public:
   Fuser(const Graph& graph, const Group& group, const Schedule& schedule,
-        const PlanRequest& request)
-      : graph_(graph), group_(group), schedule_(schedule), request_(request) {}
+        const PlanRequest& request, Sizes& sizes)
+      : graph_(graph), group_(group), schedule_(schedule), request_(request), sizes_(sizes) {}
 
-  Fusion run() {
+  Fusion run(bool may_stop) {
     fusion_.domain = group_.domain;
     fusion_.varies_key.resize(group_.domain.shape.size());
     for (const Job& job : group_.jobs) add_result(job);
     // A list rather than recursion, which a long chain of operations would take too deep.
-    for (std::size_t term = 0; term < fusion_.terms.size(); ++term) expand(term);
+    for (std::size_t term = 0; term < fusion_.terms.size(); ++term) {
+      expand(term);
+      if (may_stop && !fusion_.size.fits()) return std::move(fusion_);
+    }
     sort_terms();
     return std::move(fusion_);
   }
@@ -28,21 +32,16 @@ class Fuser {
  private:
   void add_result(const Job& job) {
     const Domain& domain = group_.domain;
-    const Shape& shape = graph_[job.node].type.shape;
-    const bool per_row = shape != domain.shape;
-    IndexMap here = identity_map(domain.shape);
-    if (per_row) {
-      here.axis[*domain.row] = IndexMap::nowhere;
-      here.step[*domain.row] = 0;
-      here.start = filled(shape.size(), 0);
-    }
+    const Site site = result_site(graph_, domain, job.node);
+    const bool per_row = graph_[job.node].type.shape != domain.shape;
     Access access{per_row ? Access::Kind::row_store : Access::Kind::store,
-                  offset_of(here, job.destination.strides), job.destination};
+                  offset_of(site.index, job.destination.strides), job.destination};
     if (job.reduction) {
       access.kind = Access::Kind::partials;
       if (domain.shape[*domain.reduced] <= block_terms) access.offset.strides[*domain.reduced] = 0;
     }
-    fusion_.results.push_back({request(job.node, here), add_access(access),
+    fusion_.size += sizes_.of_access(domain.shape.size());
+    fusion_.results.push_back({request(site.node, keep(site.index)), add_access(access),
                                job.reduction ? graph_[*job.reduction].primitive : nullptr});
   }
 
@@ -58,51 +57,57 @@ class Fuser {
     return Location{{Word::Source::argument, index}, tensor.dtype(), tensor.strides()};
   }
 
-  /// The term for `id` at `index`, looking through views.
-  std::size_t request(NodeId id, IndexMap index) {
-    while (!schedule_.homes[id] &&
-           (graph_[id].family() == Family::view || graph_[id].family() == Family::reshape)) {
-      index = compose(index, *operand_map(graph_, graph_[id]));
-      id = graph_[id].operands[0];
+  /// The term for a node at one of `indices_`, looking through views.
+  std::size_t request(NodeId id, const IndexMap* index) {
+    if (!schedule_.homes[id] && rearranges(graph_[id])) {
+      Site site{id, *index};
+      skip_views(graph_, schedule_.homes, site);
+      id = site.node;
+      index = keep(site.index);
     }
-    std::vector<std::size_t>& known = terms_of_[id];
-    for (const std::size_t term : known) {
-      if (indices_[term] == index) return term;
+    const auto [first, last] = terms_of_.equal_range(id);
+    for (auto known = first; known != last; ++known) {
+      const IndexMap* other = index_of_[known->second];
+      if (other == index || *other == *index) return known->second;
     }
-    if (fusion_.terms.size() == max_nodes) {
-      fail("{}: one of its kernels is past the limit of {} operations", request_.name, max_nodes);
-    }
-    known.push_back(fusion_.terms.size());
+    terms_of_.emplace_hint(last, id, fusion_.terms.size());
     fusion_.terms.push_back({id});
-    indices_.push_back(index);
-    return known.back();
+    index_of_.push_back(index);
+    return fusion_.terms.size() - 1;
+  }
+
+  /// An index is large, and most terms have that of their user or of the view before.
+  const IndexMap* keep(const IndexMap& index) {
+    if (indices_.empty() || indices_.front() != index) indices_.push_front(index);
+    return &indices_.front();
   }
 
   void expand(std::size_t term) {
-    IndexMap index = indices_[term];
+    const IndexMap& index = *index_of_[term];
     const NodeId id = fusion_.terms[term].node;
     const Node& node = graph_[id];
+    const std::size_t rank = index.axis.size();
     if (is_key(node.type.dtype)) {
-      for (std::size_t axis = 0; axis < index.axis.size(); ++axis) {
+      for (std::size_t axis = 0; axis < rank; ++axis) {
         if (index.axis[axis] != IndexMap::nowhere) fusion_.varies_key[axis] = true;
       }
     }
     if (const std::optional<Location> source = source_of(id)) {
+      fusion_.size += sizes_.of_access(rank, source->lanes.value_or(LaneCopies{}).count);
       fusion_.terms[term].access =
           add_access({Access::Kind::load, offset_of(index, source->strides), *source});
-    } else if (node.family() == Family::iota) {
+      return;
+    }
+    fusion_.size += sizes_.of_node(id, rank);
+    if (node.family() == Family::iota) {
       fusion_.terms[term].access =
           add_access({Access::Kind::iota, offset_of(index, node.attributes.dims)});
-    } else {
-      if (is_row_reduction(node)) {
-        index.axis[*group_.domain.row] = node.attributes.dims[0];
-        index.step[*group_.domain.row] = 1;
-      }
-      for (const NodeId operand : node.operands) {
-        const std::size_t used = request(operand, index);
-        fusion_.terms[term].operands.push_back(used);
-      }
     }
+    const IndexMap* inner =
+        is_row_reduction(node) ? keep(operand_index(node, group_.domain, index)) : &index;
+    std::vector<std::size_t> operands = node.operands;
+    for (std::size_t& operand : operands) operand = request(operand, inner);
+    fusion_.terms[term].operands = std::move(operands);
   }
 
   std::size_t add_access(const Access& access) {
@@ -114,12 +119,11 @@ class Fuser {
   void sort_terms() {
     std::vector<Term> sorted;
     std::vector<std::size_t> moved_to(fusion_.terms.size());
-    for (const auto& [id, terms] : terms_of_) {
-      for (const std::size_t term : terms) {
-        moved_to[term] = sorted.size();
-        sorted.push_back(std::move(fusion_.terms[term]));
-        for (std::size_t& operand : sorted.back().operands) operand = moved_to[operand];
-      }
+    sorted.reserve(fusion_.terms.size());
+    for (const auto& [id, term] : terms_of_) {
+      moved_to[term] = sorted.size();
+      sorted.push_back(std::move(fusion_.terms[term]));
+      for (std::size_t& operand : sorted.back().operands) operand = moved_to[operand];
     }
     for (Result& result : fusion_.results) result.term = moved_to[result.term];
     fusion_.terms = std::move(sorted);
@@ -129,16 +133,19 @@ class Fuser {
   const Group& group_;
   const Schedule& schedule_;
   const PlanRequest& request_;
+  Sizes& sizes_;
   Fusion fusion_;
-  std::vector<IndexMap> indices_;  ///< Of each term.
-  std::map<NodeId, std::vector<std::size_t>> terms_of_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::forward_list<IndexMap> indices_{&memory_};
+  std::vector<const IndexMap*> index_of_;  ///< Of each term.
+  std::pmr::multimap<NodeId, std::size_t> terms_of_{&memory_};
 };
 
 }  // namespace
 
 Fusion fuse(const Graph& graph, const Group& group, const Schedule& schedule,
-            const PlanRequest& request) {
-  return Fuser(graph, group, schedule, request).run();
+            const PlanRequest& request, Sizes& sizes, bool may_stop) {
+  return Fuser(graph, group, schedule, request, sizes).run(may_stop);
 }
 
 }  // namespace dropjit::jit

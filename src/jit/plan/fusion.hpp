@@ -45,9 +45,11 @@ struct Fusion {
   std::vector<Access> accesses;
   std::vector<Result> results;
   std::vector<bool> varies_key;  ///< For each axis, whether some key changes along it.
+  Size size;
 };
 
+/// If it `may_stop`, it does so once the size no longer fits, and the fusion is of no use.
 Fusion fuse(const Graph& graph, const Group& group, const Schedule& schedule,
-            const PlanRequest& request);
+            const PlanRequest& request, Sizes& sizes, bool may_stop);
 
 }  // namespace dropjit::jit

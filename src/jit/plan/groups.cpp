@@ -10,23 +10,6 @@ namespace {
 /// Each needs accumulators, on a CPU's stack or in a GPU's registers.
 constexpr std::size_t max_reducing_jobs = 4;
 
-Domain domain_of(const StagedGraph& staged, const Job& job) {
-  const Rows& rows = staged.rows[job.node];
-  Domain domain{.shape = staged.graph[job.node].type.shape, .row = rows.axis};
-  Shape& shape = domain.shape;
-  if (rows.any() && !rows.axis) {
-    if (shape.empty() || shape.back() != 1) shape.push_back(1);
-    domain.row = shape.size() - 1;
-    shape[*domain.row] = rows.width;
-  }
-  if (job.reduction) {
-    const Node& reduction = staged.graph[*job.reduction];
-    domain.reduced = static_cast<std::size_t>(reduction.attributes.dims[0]);
-    if (form_of(reduction) == Form::beside_rows && !domain.row) domain.row = shape.size() - 1;
-  }
-  return domain;
-}
-
 /// The axis that both name, or that only one does. False if they name two.
 bool unify(std::optional<std::size_t>& axis, std::optional<std::size_t> other) {
   if (!axis) axis = other;
@@ -35,6 +18,7 @@ bool unify(std::optional<std::size_t>& axis, std::optional<std::size_t> other) {
 
 /// Adds `job` to `group`, if one kernel can do them all.
 bool try_to_join(const StagedGraph& staged, Group& group, const Job& job) {
+  if (!(group.size + job.size).fits()) return false;
   Domain domain = domain_of(staged, job);
   if (domain.shape != group.domain.shape || !unify(domain.reduced, group.domain.reduced) ||
       !unify(domain.row, group.domain.row)) {
@@ -53,10 +37,28 @@ bool try_to_join(const StagedGraph& staged, Group& group, const Job& job) {
   if (!fits(job) || !std::ranges::all_of(group.jobs, fits)) return false;
   group.domain = domain;
   group.jobs.push_back(job);
+  group.size += job.size;
   return true;
 }
 
 }  // namespace
+
+Domain domain_of(const StagedGraph& staged, const Job& job) {
+  const Rows& rows = staged.rows[job.node];
+  Domain domain{.shape = staged.graph[job.node].type.shape, .row = rows.axis};
+  Shape& shape = domain.shape;
+  if (rows.any() && !rows.axis) {
+    if (shape.empty() || shape.back() != 1) shape.push_back(1);
+    domain.row = shape.size() - 1;
+    shape[*domain.row] = rows.width;
+  }
+  if (job.reduction) {
+    const Node& reduction = staged.graph[*job.reduction];
+    domain.reduced = static_cast<std::size_t>(reduction.attributes.dims[0]);
+    if (form_of(reduction) == Form::beside_rows && !domain.row) domain.row = shape.size() - 1;
+  }
+  return domain;
+}
 
 // Jobs of one level need nothing from each other.
 std::vector<Group> group_jobs(const StagedGraph& staged, std::vector<Job> jobs, bool fuse) {
@@ -69,7 +71,7 @@ std::vector<Group> group_jobs(const StagedGraph& staged, std::vector<Job> jobs, 
     }
     std::size_t index = first_of_level;
     while (index < groups.size() && !try_to_join(staged, groups[index], job)) ++index;
-    if (index == groups.size()) groups.push_back({domain_of(staged, job), {job}});
+    if (index == groups.size()) groups.push_back({domain_of(staged, job), {job}, job.size});
   }
   return groups;
 }

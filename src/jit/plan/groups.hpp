@@ -7,6 +7,7 @@
 
 #include "jit/plan/plan.hpp"
 #include "jit/plan/reductions.hpp"
+#include "jit/plan/size.hpp"
 
 namespace dropjit::jit {
 
@@ -40,13 +41,18 @@ struct Job {
   int level = 0;           ///< It runs after every job of a lower one.
   bool recompute = false;  ///< Computes `node` from its operands, although it has a home.
   std::optional<NodeId> reduction{};  ///< If set, what is written is this reduction of `node`.
+  Size size{1, 1};                    ///< At least that of its store. `find_cuts` finds all of it.
 };
 
 /// The jobs of one kernel. Their nodes have its shape, or else one element for each of its rows.
 struct Group {
   Domain domain;
   std::vector<Job> jobs{};
+  Size size{};  ///< The sum of its jobs'.
 };
+
+/// The domain of a kernel that does only `job`.
+Domain domain_of(const StagedGraph& staged, const Job& job);
 
 /// The kernels in launch order. Without `fuse`, each has one job.
 std::vector<Group> group_jobs(const StagedGraph& staged, std::vector<Job> jobs, bool fuse);

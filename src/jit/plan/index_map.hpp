@@ -8,6 +8,10 @@
 
 namespace dropjit::jit {
 
+inline bool rearranges(const Node& node) {
+  return node.family() == Family::view || node.family() == Family::reshape;
+}
+
 /// Each index of `shape` to itself.
 IndexMap identity_map(const Shape& shape);
 

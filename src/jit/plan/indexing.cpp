@@ -58,10 +58,7 @@ Expr Words::passed(Scalar type, const Word& word, int zero_bits) {
 }
 
 Expr Words::known(Scalar type, std::uint64_t bits, std::string_view name, int zero_bits) {
-  if (spare_ > 0) {
-    --spare_;
-    return passed(type, {.value = bits}, zero_bits).named(name);
-  }
+  if (generic_) return passed(type, {.value = bits}, zero_bits).named(name);
   return is_float(type) ? builder_.emit(Op::constant, type, {}, bits)
                         : builder_.integer(type, static_cast<std::int64_t>(bits));
 }

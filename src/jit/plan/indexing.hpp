@@ -12,20 +12,19 @@ namespace dropjit::jit {
 /// Hands out a kernel's launch words.
 class Words {
  public:
-  /// Up to `spare` words may go to numbers that could as well be compiled in.
-  Words(Builder& builder, std::vector<Word>& words, std::size_t spare)
-      : builder_(builder), words_(words), spare_(spare) {}
+  Words(Builder& builder, std::vector<Word>& words, bool generic)
+      : builder_(builder), words_(words), generic_(generic) {}
 
   std::size_t add(const Word& word);
   /// A value that is always passed at launch.
   Expr passed(Scalar type, const Word& word, int zero_bits = 0);
-  /// A number that the plan knows. It is compiled in, unless there is a word to spare.
+  /// A number that the plan knows. It is compiled in, unless the kernel is generic.
   Expr known(Scalar type, std::uint64_t bits, std::string_view name, int zero_bits = 0);
 
  private:
   Builder& builder_;
   std::vector<Word>& words_;
-  std::size_t spare_;
+  bool generic_;
 };
 
 /// Cuts a layout into tiles, and computes where each access is in them.

@@ -11,17 +11,6 @@
 namespace dropjit::jit {
 namespace {
 
-/// The launch words that a generic kernel can spend on numbers. A huge one runs out, and is then
-/// compiled for each shape rather than refused.
-std::size_t spare_words(const Graph& graph, const Fusion& fusion) {
-  std::size_t needed = fusion.accesses.size();
-  for (const Term& term : fusion.terms) {
-    const Family family = graph[term.node].family();
-    if (family == Family::input || family == Family::parameter) needed += 2;
-  }
-  return max_words - std::min(needed, max_words);
-}
-
 /// What leaves any value of the type of `like` unchanged under `combine`.
 Expr identity_of(Op combine, Expr like) {
   if (combine == Op::add) return like.like(0);
@@ -43,24 +32,63 @@ Expr finished(Op combine, Expr result) {
   return combine == Op::maximum && is_float(result.type()) ? result + 0 : result;
 }
 
+void add_kernel(Hasher& hasher, const Kernel& kernel) {
+  // Spelled out, so that a new member does not compile until it is thought of here.
+  const auto& [comment, buffers, instructions, stores, words, reduced, tile_is_lane, index, tiles,
+               row_begin, row_end, column_begin, column_end, tile, widest] = kernel;
+  hasher.add(words, reduced, tile_is_lane, index, tiles, row_begin, row_end, column_begin,
+             column_end, tile.has_value(), widest, buffers.size(), instructions.size());
+  if (tile) hasher.add(tile->rows, tile->columns);
+  for (const auto& [name, element, word] : buffers) hasher.add(name, element, word);
+  for (const Instruction& each : instructions) {
+    hasher.add(each.op, each.type, each.operands, each.immediate, each.zero_bits);
+  }
+}
+
 class Lowering {
  public:
   Lowering(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
-           const Printer& printer, Step& step)
+           const Printer& printer)
       : graph_(graph),
         fusion_(fusion),
-        step_(step),
         generic_(request.generic),
         builder_(kernel_),
-        words_(builder_, step.words, request.generic ? spare_words(graph, fusion) : 0),
-        indexing_(fusion, request.generic, printer, builder_, words_, kernel_, step) {}
+        words_(builder_, step_.words, request.generic),
+        indexing_(fusion, request.generic, printer, builder_, words_, kernel_, step_) {}
 
-  Kernel run() {
+  Kernel lower() {
     for (const Term& term : fusion_.terms) values_.push_back(evaluate(term));
     for (const Result& result : fusion_.results) store(result);
     builder_.finish();
     kernel_.words = step_.words.size();
     return std::move(kernel_);
+  }
+
+  /// It takes the same launch words in the same order as `lower`, since only terms without operands
+  /// and the addresses of stores take any.
+  Step outline(Hasher& hasher) {
+    for (const Term& term : fusion_.terms) {
+      const Node& node = graph_[term.node];
+      hasher.add(node.primitive, node.type.dtype, term.operands);
+      if (term.operands.empty()) {
+        hasher.add(evaluate(term).ref(), node.attributes.label);
+        if (node.family() == Family::input) hasher.add(graph_.input_index(term.node));
+      } else if (node.family() == Family::pointwise) {
+        hasher.add(node.attributes.dims, node.attributes.words);
+      }
+    }
+    for (const Result& result : fusion_.results) {
+      const Location& location = fusion_.accesses[result.access].location;
+      const auto [buffer, offset, other_offset] = destination(result.access);
+      hasher.add(result.term, result.reduction, location.dtype, location.packed,
+                 location.lanes.has_value(), buffer, offset.ref(), other_offset.ref());
+    }
+    hasher.add(indexing_.reduces_rows(), step_.words.size());
+    add_kernel(hasher, kernel_);
+    if (step_.words.size() > max_words) {
+      fail<Error>("the planner left a kernel with {} launch words", step_.words.size());
+    }
+    return std::move(step_);
   }
 
  private:
@@ -181,22 +209,35 @@ class Lowering {
     return ((byte >> (offset & 7)) & 1) > 0;
   }
 
-  void store(const Result& result) {
-    const Location& location = fusion_.accesses[result.access].location;
-    const auto [buffer, line] = address(result.access);
+  /// Where a store writes.
+  struct Destination {
+    std::size_t buffer;
+    Expr offset;
+    Expr other_offset;  ///< Of a key's second word, or of a packed row's first byte.
+  };
+
+  Destination destination(std::size_t access) {
+    const Location& location = fusion_.accesses[access].location;
+    const auto [buffer, line] = address(access);
     const Expr offset = ramp(line.start, line.step);
     builder_.set_label(kernel_.buffers[buffer].name);
+    if (location.packed) return {buffer, offset, line.start >> 3};
+    return {buffer, offset, is_key(location.dtype) ? second_word(offset, location) : offset};
+  }
 
+  void store(const Result& result) {
+    const Location& location = fusion_.accesses[result.access].location;
+    const auto [buffer, offset, other_offset] = destination(result.access);
     Expr value = values_[result.term];
     if (result.reduction != nullptr) {
       value = reduce(indexing_.reduces_rows() ? Op::total : Op::reduce, *result.reduction, value);
       if (!location.lanes) value = finished(result.reduction->combine, value);
     }
     if (location.packed) {
-      kernel_.stores.push_back({buffer, (line.start >> 3).ref(), value.ref(), true});
+      kernel_.stores.push_back({buffer, other_offset.ref(), value.ref(), true});
     } else if (is_key(location.dtype)) {
       kernel_.stores.push_back({buffer, offset.ref(), first(value).ref()});
-      kernel_.stores.push_back({buffer, second_word(offset, location).ref(), second(value).ref()});
+      kernel_.stores.push_back({buffer, other_offset.ref(), second(value).ref()});
     } else {
       kernel_.stores.push_back({buffer, offset.ref(), to_storage(value, location.dtype).ref()});
     }
@@ -204,7 +245,7 @@ class Lowering {
 
   const Graph& graph_;
   const Fusion& fusion_;
-  Step& step_;
+  Step step_;
   bool generic_;
   Kernel kernel_;
   Builder builder_;
@@ -216,13 +257,13 @@ class Lowering {
 }  // namespace
 
 Kernel lower(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
-             const Printer& printer, Step& step) {
-  Kernel kernel = Lowering(graph, fusion, request, printer, step).run();
-  if (kernel.words > max_words) {
-    fail("{}: one of its kernels takes {} tensors, keys and scalars, past the limit of {}",
-         request.name, kernel.words, max_words);
-  }
-  return kernel;
+             const Printer& printer) {
+  return Lowering(graph, fusion, request, printer).lower();
+}
+
+Step outline(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
+             const Printer& printer, Hasher& hasher) {
+  return Lowering(graph, fusion, request, printer).outline(hasher);
 }
 
 }  // namespace dropjit::jit

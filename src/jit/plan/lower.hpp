@@ -1,11 +1,17 @@
 #pragma once
 
+#include "jit/graph/fingerprint.hpp"
 #include "jit/plan/fusion.hpp"
 
 namespace dropjit::jit {
 
-/// Lowers a fusion to the kernel IR, and fills in what `step` needs to launch it.
+/// Lowers a fusion to the kernel IR.
 Kernel lower(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
-             const Printer& printer, Step& step);
+             const Printer& printer);
+
+/// The step that launches that kernel. It lowers only the addresses and the launch words, and adds
+/// to `hasher` all that decides the kernel.
+Step outline(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
+             const Printer& printer, Hasher& hasher);
 
 }  // namespace dropjit::jit

@@ -36,10 +36,15 @@ struct Description {
   std::string batching;  ///< "vmap(in_dims=(none, 0), out_dims=(0), randomness=different)"
 };
 
-/// One launch.
-struct Step {
+/// A printed kernel. No plan keeps one.
+struct KernelText {
   Description description;
   std::string source;
+  std::size_t scratch_bytes = 0;  ///< For the steps that launch it.
+};
+
+/// One launch.
+struct Step {
   std::vector<Word> words;
   Space space;
   Tile tile;
@@ -56,6 +61,7 @@ struct ScalarCheck {
 
 /// All that is needed to run a program on arguments of one signature.
 struct Plan {
+  std::string program;  ///< Its name, for errors.
   std::vector<Step> steps;
   std::vector<TensorType> results;
   std::vector<Tensor> captured;

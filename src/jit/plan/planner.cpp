@@ -26,12 +26,24 @@ std::vector<ScalarCheck> scalar_checks(const Graph& graph) {
   return checks;
 }
 
-std::vector<Fusion> fuse_all(const Graph& graph, const Schedule& schedule,
-                             const PlanRequest& request) {
+/// None if a kernel is too large, or if they repeat each other's work too often. Neither is so once
+/// the schedule has been `cut`.
+std::optional<std::vector<Fusion>> fuse_all(const Graph& graph, const Schedule& schedule,
+                                            const PlanRequest& request, bool cut) {
+  constexpr std::size_t max_repeats = 16;
+  Sizes sizes(graph, request.generic);
+  std::size_t allowed = max_instructions;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    allowed += max_repeats * sizes.of_node(id, 0).instructions;
+  }
+
   std::vector<Fusion> fusions;
   fusions.reserve(schedule.groups.size());
+  std::size_t total = 0;
   for (const Group& group : schedule.groups) {
-    fusions.push_back(fuse(graph, group, schedule, request));
+    fusions.push_back(fuse(graph, group, schedule, request, sizes, !cut));
+    total += fusions.back().size.instructions;
+    if (!cut && (!fusions.back().size.fits() || total > allowed)) return std::nullopt;
   }
   return fusions;
 }
@@ -82,12 +94,24 @@ Description describe(const Graph& graph, const PlanRequest& request) {
     strides.push_back(tensor != nullptr ? numbers(tensor->strides()) : "-");
     dtypes.push_back(argument.dtype());
   }
-  return {.program = request.name,
+  return {.program = std::string(request.name),
           .kernel = {},
           .shapes = join(shapes),
           .strides = join(strides),
           .dtypes = join(dtypes),
           .batching = graph.batching.empty() ? "none" : join(graph.batching, " within ")};
+}
+
+/// Stands for the part of that description that opens each kernel's text.
+Fingerprint fingerprint_heading(const Graph& graph, const PlanRequest& request) {
+  Hasher hasher;
+  hasher.add(request.name, request.generic, graph.batching);
+  for (const Argument& argument : request.arguments) {
+    const Tensor* tensor = argument.tensor();
+    hasher.add(argument.dtype(), tensor != nullptr ? 1 + tensor->rank() : 0);
+    if (tensor != nullptr && !request.generic) hasher.add(tensor->shape());
+  }
+  return hasher.finish();
 }
 
 }  // namespace
@@ -101,35 +125,44 @@ std::vector<TensorType> result_types(const Graph& graph) {
   return types;
 }
 
-Plan make_plan(const Graph& traced, const PlanRequest& request, const Printer& printer) {
-  Plan plan;
-  plan.results = result_types(traced);
-  plan.checks = scalar_checks(traced);
+Planner::Planner(const Graph& traced, const PlanRequest& request, const Printer& printer)
+    : traced_(traced), request_(request), printer_(printer) {
+  plan_.program = request.name;
+  plan_.results = result_types(traced);
+  plan_.checks = scalar_checks(traced);
+  staged_ = stage_reductions(traced, request.fuse);
 
-  const StagedGraph staged = stage_reductions(traced, request.fuse);
-  const Graph& graph = staged.graph;
-  Schedule schedule = make_schedule(staged, request, printer, false);
-  std::vector<Fusion> fusions = fuse_all(graph, schedule, request);
-  if (!is_safe_in_place(fusions, request)) {
-    schedule = make_schedule(staged, request, printer, true);
-    fusions = fuse_all(graph, schedule, request);
+  for (Precautions precautions;;) {
+    Schedule schedule = make_schedule(staged_, request, printer, precautions);
+    auto fusions = fuse_all(staged_.graph, schedule, request, precautions.cut);
+    if (!fusions) {
+      precautions.cut = true;
+    } else if (!precautions.protect_inputs && !is_safe_in_place(*fusions, request)) {
+      precautions.protect_inputs = true;
+    } else {
+      fusions_ = std::move(*fusions);
+      plan_.captured = std::move(schedule.captured);
+      plan_.workspace_bytes = schedule.workspace_bytes;
+      break;
+    }
   }
-  plan.captured = std::move(schedule.captured);
-  plan.workspace_bytes = schedule.workspace_bytes;
 
-  const Description description = describe(traced, request);
-  for (const Fusion& fusion : fusions) {
-    Step& step = plan.steps.emplace_back();
-    step.description = description;
-    step.description.kernel = text("{} of {}", plan.steps.size(), fusions.size());
-    Kernel kernel = lower(graph, fusion, request, printer, step);
-    kernel.comment = {"program:  " + one_line(description.program),
-                      "shapes:   " + description.shapes, "dtypes:   " + description.dtypes,
-                      "batching: " + description.batching};
-    step.scratch_bytes = printer.scratch_bytes(kernel);
-    step.source = printer.print(kernel);
+  const Fingerprint heading = fingerprint_heading(traced, request);
+  for (const Fusion& fusion : fusions_) {
+    Hasher hasher;
+    hasher.add(heading);
+    plan_.steps.push_back(outline(staged_.graph, fusion, request, printer, hasher));
+    fingerprints_.push_back(hasher.finish());
   }
-  return plan;
+}
+
+KernelText Planner::print(std::size_t step) const {
+  Description description = describe(traced_, request_);
+  description.kernel = text("{} of {}", step + 1, fusions_.size());
+  Kernel kernel = lower(staged_.graph, fusions_[step], request_, printer_);
+  kernel.comment = {"program:  " + one_line(description.program), "shapes:   " + description.shapes,
+                    "dtypes:   " + description.dtypes, "batching: " + description.batching};
+  return {std::move(description), printer_.print(kernel), printer_.scratch_bytes(kernel)};
 }
 
 }  // namespace dropjit::jit

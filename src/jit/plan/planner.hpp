@@ -1,31 +1,38 @@
 #pragma once
 
-#include <dropjit/argument.hpp>
+#include <vector>
 
-#include <optional>
-#include <span>
-#include <string>
-
+#include "jit/graph/fingerprint.hpp"
 #include "jit/graph/graph.hpp"
+#include "jit/plan/fusion.hpp"
 #include "jit/plan/plan.hpp"
 
 namespace dropjit::jit {
 
-/// What a plan may depend on, besides the graph. Of tensors it reads only the layout.
-struct PlanRequest {
-  std::string name;
-  std::span<const Argument> arguments;
-  std::span<const Tensor> outputs;  ///< Empty if they will be new and row-major.
-  /// For each argument, the output that is the same memory, if any.
-  std::span<const std::optional<std::size_t>> overwritten_by;
-  bool fuse = true;
-  bool generic = false;  ///< Passes extents, strides and constants at launch.
-};
-
 /// The dtype and shape of each of the graph's results.
 std::vector<TensorType> result_types(const Graph& graph);
 
-/// Fuses a traced function into kernels, and prints them.
-Plan make_plan(const Graph& graph, const PlanRequest& request, const Printer& printer);
+/// Fuses a traced function into kernels. It prints one only when asked, since the kernels of most
+/// new shapes are loaded already, and printing would take ten times as long as the rest.
+class Planner {
+ public:
+  /// `traced`, `printer` and what `request` views must outlive it.
+  Planner(const Graph& traced, const PlanRequest& request, const Printer& printer);
+
+  /// Its steps have no `scratch_bytes` yet. Those come with their text.
+  const Plan& plan() const { return plan_; }
+  /// With one printer, steps whose fingerprints are equal have the same text.
+  Fingerprint fingerprint(std::size_t step) const { return fingerprints_[step]; }
+  KernelText print(std::size_t step) const;
+
+ private:
+  const Graph& traced_;
+  PlanRequest request_;
+  const Printer& printer_;
+  StagedGraph staged_;
+  std::vector<Fusion> fusions_;
+  std::vector<Fingerprint> fingerprints_;
+  Plan plan_;
+};
 
 }  // namespace dropjit::jit

@@ -15,10 +15,6 @@ constexpr Primitive barrier{.name = "stored", .family = Family::barrier};
 constexpr Primitive regroup{.name = "partials", .family = Family::reshape};
 constexpr Primitive reorder{.name = "partials", .family = Family::view, .index_map = permutation};
 
-bool rearranges(const Node& node) {
-  return node.family() == Family::view || node.family() == Family::reshape;
-}
-
 std::size_t last_of(const Dims& axes) { return static_cast<std::size_t>(axes.back()); }
 
 class Stager {
@@ -28,15 +24,16 @@ class Stager {
 
   StagedGraph run() {
     find_uses();
+    staged_.graph.reserve(traced_.size() + traced_.size() / 4);
     std::vector<NodeId> moved_to(traced_.size());
     for (NodeId id = 0; id < traced_.size(); ++id) {
       if (!live_[id]) continue;
       Node node = traced_[id];
-      node.operands = operands_of(node, moved_to);
       for (NodeId& operand : node.operands) {
+        operand = moved_to[operand];
         if (const auto found = full_.find(operand); found != full_.end()) operand = found->second;
       }
-      moved_to[id] = stage(node, feeds_[id]);
+      moved_to[id] = stage(std::move(node), feeds_[id]);
     }
     for (const NodeId id : traced_.inputs) staged_.graph.inputs.push_back(moved_to[id]);
     for (const NodeId id : traced_.outputs) staged_.graph.outputs.push_back(moved_to[id]);
@@ -58,7 +55,9 @@ class Stager {
       if (node.family() != Family::reduce || !feeds_[id]) continue;
       const Shape& shape = traced_[node.operands[0]].type.shape;
       const Dims& axes = node.attributes.dims;
-      if (axes.size() == 1 && is_row(shape, last_of(axes))) row_domains_.push_back(shape);
+      if (axes.size() == 1 && is_row(shape, last_of(axes)) && !is_row_domain(shape)) {
+        row_domains_.push_back(shape);
+      }
     }
   }
 
@@ -74,15 +73,15 @@ class Stager {
   Rows rows(NodeId id) const { return staged_.rows[id]; }
   Type type(NodeId id) const { return staged_.graph[id].type; }
 
-  NodeId add(const Node& node, const Rows& rows = {}) {
-    const NodeId id = staged_.graph.add(node);
-    if (id == staged_.rows.size()) staged_.rows.push_back(rows);
+  NodeId add(Node node, Rows rows = {}) {
+    const NodeId id = staged_.graph.add(std::move(node));
+    if (id == staged_.rows.size()) staged_.rows.push_back(std::move(rows));
     return id;
   }
 
   NodeId stage(Node node, bool feeds) {
     switch (node.family()) {
-      case Family::pointwise: return stage_pointwise(node);
+      case Family::pointwise: return stage_pointwise(std::move(node));
       case Family::view:
       case Family::reshape: return stage_view(node);
       case Family::reduce: return stage_reduction(node, feeds);
@@ -116,17 +115,17 @@ class Stager {
   NodeId stage_pointwise(Node node) {
     Rows all;
     for (NodeId& operand : node.operands) {
-      const Rows own = rows(operand);
+      const Rows& own = staged_.rows[operand];
       if (!own.any()) continue;
-      const std::vector<NodeId> both = united(all.reductions, own.reductions);
+      std::vector<NodeId> both = united(all.reductions, own.reductions);
       const bool agrees = !all.any() || (all.width == own.width && all.axis == own.axis);
       if (agrees && both.size() <= max_row_reductions) {
-        all = {both, own.width, own.axis};
+        all = {std::move(both), own.width, own.axis};
       } else {
         operand = settled(operand);
       }
     }
-    return add(node, all);
+    return add(std::move(node), std::move(all));
   }
 
   NodeId stage_view(Node node) {
@@ -253,6 +252,7 @@ StagedGraph stage_reductions(const Graph& graph, bool fuse) { return Stager(grap
 
 std::vector<NodeId> united(const std::vector<NodeId>& a, const std::vector<NodeId>& b) {
   std::vector<NodeId> both;
+  both.reserve(a.size() + b.size());
   std::ranges::set_union(a, b, std::back_inserter(both));
   return both;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/graph/trace.hpp"
+#include "jit/plan/cuts.hpp"
 #include "jit/plan/index_map.hpp"
 #include "jit/plan/workspace.hpp"
 #include "jit/tensor/shapes.hpp"
@@ -52,16 +53,20 @@ Location as_bits(Location location) {
 
 class Scheduler {
  public:
-  Scheduler(const StagedGraph& staged, const PlanRequest& request, const Printer& printer)
+  /// The nodes that are `cut` get a home, whether or not they need one otherwise.
+  Scheduler(const StagedGraph& staged, const PlanRequest& request, const Printer& printer,
+            const std::vector<bool>& cut)
       : staged_(staged),
         graph_(staged.graph),
         request_(request),
         printer_(printer),
+        cut_(cut),
         states_(graph_.size()) {
     schedule_.homes.resize(graph_.size());
   }
 
-  Schedule run(bool protect_inputs) {
+  /// The schedule with no groups yet, and the jobs to make them of.
+  std::pair<Schedule, std::vector<Job>> run(bool protect_inputs) {
     for (std::size_t index = 0; index < graph_.inputs.size(); ++index) {
       place_argument(index, protect_inputs);
     }
@@ -70,8 +75,7 @@ class Scheduler {
     for (NodeId id = graph_.size(); id-- > 0;) meet_demand(id);
     assign_addresses();
     std::ranges::reverse(jobs_);
-    schedule_.groups = group_jobs(staged_, std::move(jobs_), request_.fuse);
-    return std::move(schedule_);
+    return {std::move(schedule_), std::move(jobs_)};
   }
 
  private:
@@ -165,7 +169,8 @@ class Scheduler {
       case Family::reshape:
         return !operand_map(graph_, node) ||
                (staged_.rows[node.operands[0]].any() && !staged_.rows[id].any());
-      case Family::pointwise: return !request_.fuse || states_[id].carries > max_carries;
+      case Family::pointwise:
+        return !request_.fuse || cut_[id] || states_[id].carries > max_carries;
       default: return false;
     }
   }
@@ -272,6 +277,7 @@ class Scheduler {
   const Graph& graph_;
   const PlanRequest& request_;
   const Printer& printer_;
+  const std::vector<bool>& cut_;
   std::vector<State> states_;
   std::vector<Job> jobs_;
   std::vector<Reservation> reservations_;
@@ -281,8 +287,24 @@ class Scheduler {
 }  // namespace
 
 Schedule make_schedule(const StagedGraph& staged, const PlanRequest& request,
-                       const Printer& printer, bool protect_inputs) {
-  return Scheduler(staged, request, printer).run(protect_inputs);
+                       const Printer& printer, Precautions precautions) {
+  std::vector<bool> cut(staged.graph.size());
+  Sizes sizes(staged.graph, request.generic);
+  // Cuts add launches, past which other values are then carried and so stored. That changes the
+  // jobs, which must be measured again.
+  while (true) {
+    auto [schedule, jobs] =
+        Scheduler(staged, request, printer, cut).run(precautions.protect_inputs);
+    const std::vector<NodeId> cuts =
+        precautions.cut ? find_cuts(staged, schedule.homes, jobs, sizes) : std::vector<NodeId>();
+    if (cuts.empty()) {
+      schedule.groups = group_jobs(staged, std::move(jobs), request.fuse);
+      return std::move(schedule);
+    }
+    for (const NodeId id : cuts) cut[id] = true;
+    // What is stored stays so, or the jobs that were measured with it would grow.
+    for (const Job& job : jobs) cut[job.node] = cut[job.node] || job.recompute;
+  }
 }
 
 }  // namespace dropjit::jit

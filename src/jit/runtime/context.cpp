@@ -9,20 +9,35 @@
 namespace dropjit::jit {
 namespace {
 
-int choose_threads(std::optional<int> asked) {
+int choose_threads(const RuntimeOptions& options) {
+  std::optional<int> asked = options.threads;
   if (asked && *asked < 1) fail("Runtime: threads must be at least 1, got {}", *asked);
   if (!asked) asked = threads_from_environment();
-  return asked ? *asked : cpu::available_cores();
+  return asked && options.parallel_for ? *asked : cpu::openmp_threads(asked);
 }
 
 }  // namespace
 
-Context::Context(RuntimeOptions options)
-    : threads_(choose_threads(options.threads)),
+Context::Context(RuntimeOptions options, InterruptCheck check_interrupt)
+    : threads_(choose_threads(options)),
       cpu_target_(cpu::find_target(options.cpu)),
       allocator_(std::move(options.allocator)),
       cpu_(cpu::make_backend(cpu_target_, threads_, allocator_, std::move(options.parallel_for))),
-      cache_(options.cache, options.log ? std::move(options.log) : log_from_environment()) {}
+      cache_(options.cache, options.log ? std::move(options.log) : log_from_environment()),
+      check_interrupt_(std::move(check_interrupt)) {}
+
+KernelIndex::Found Context::load(const Planner& planner, std::size_t step, Backend& backend) {
+  KernelIndex::Found found = index_.find(backend, planner.fingerprint(step));
+  if (found.kernel) {
+    cache_.touch(*found.kernel);
+    return found;
+  }
+  check_interrupt();
+  const KernelText printed = planner.print(step);
+  found = {cache_.load(printed, backend), printed.scratch_bytes};
+  index_.insert(backend, planner.fingerprint(step), found);
+  return found;
+}
 
 Backend& Context::backend(Device device) {
   if (device.kind == DeviceKind::cpu) return *cpu_;

@@ -9,20 +9,34 @@
 #include "jit/cache/kernel_cache.hpp"
 #include "jit/cpu/target.hpp"
 #include "jit/fork_gate.hpp"
+#include "jit/plan/planner.hpp"
+#include "jit/runtime/budget.hpp"
+#include "jit/runtime/kernel_index.hpp"
+#include "jit/runtime/plan_cache.hpp"
 
 namespace dropjit::jit {
 
-/// What a `Runtime` and the functions it compiled share: the back ends and the kernel cache.
+/// What a `Runtime` and the functions it compiled share: the back ends and the caches.
 class Context {
  public:
-  explicit Context(RuntimeOptions options);
+  explicit Context(RuntimeOptions options, InterruptCheck check_interrupt = {});
 
   /// Starts the back end of a CUDA device when it is first asked for.
   Backend& backend(Device device);
   /// The CPU that `Target::name` stands for.
   cpu::Target cpu_target(const std::string& name) const;
 
+  /// The kernel of a planned step, loaded on `backend`. It is printed only if it is not loaded yet.
+  KernelIndex::Found load(const Planner& planner, std::size_t step, Backend& backend);
+  /// Lets the host end a call that has many kernels to compile, by throwing.
+  void check_interrupt() const {
+    if (check_interrupt_) check_interrupt_();
+  }
+
   KernelCache& cache() { return cache_; }
+  PlanCache::Pool& plans() { return plans_; }
+  /// Its accounts are programs, so a function that is compiled anew for each call still has one.
+  Budget& budget() { return budget_; }
   int threads() const { return threads_; }
 
   void count_trace() { traces_.fetch_add(1, std::memory_order_relaxed); }
@@ -37,6 +51,10 @@ class Context {
   ForkSafeMutex mutex_;
   std::map<int, std::unique_ptr<Backend>> gpus_;
   KernelCache cache_;  // After the back ends, so that its kernels are unloaded before they go.
+  KernelIndex index_;
+  PlanCache::Pool plans_;
+  Budget budget_;
+  InterruptCheck check_interrupt_;
   std::atomic<std::uint64_t> traces_{0};
   std::atomic<std::uint64_t> launches_{0};
 };

@@ -26,6 +26,12 @@ void check_scalars(const Plan& plan, std::span<const Argument> arguments) {
   }
 }
 
+/// The checks that a plan needs on every call.
+void check_call(const Plan& plan, const Request& request, Device device) {
+  check_scalars(plan, request.arguments);
+  check_captured(plan.program, plan.captured, given_outputs(request), device);
+}
+
 /// Takes hold of each kernel's code. False if any has been evicted.
 bool hold_all(std::span<const std::weak_ptr<CachedKernel>> kernels,
               std::span<std::shared_ptr<const Code>> held, KernelCache& cache) {
@@ -61,12 +67,11 @@ class Dispatcher::Kernels {
   Kernels() {}  // Leaves `few_` unconstructed.
   Kernels(const Kernels&) = delete;
   Kernels& operator=(const Kernels&) = delete;
-  ~Kernels() {
-    if (many_.empty()) std::destroy(held_.begin(), held_.end());
-  }
+  ~Kernels() { clear(); }
 
-  /// Makes room for `count`. Called once.
+  /// Lets go of what it held, and makes room for `count`.
   std::span<Held> resize(std::size_t count) {
+    clear();
     if (count > std::size(few_)) {
       many_.resize(count);
       return held_ = many_;
@@ -77,6 +82,12 @@ class Dispatcher::Kernels {
   std::span<const Held> held() const { return held_; }
 
  private:
+  void clear() {
+    if (many_.empty()) std::destroy(held_.begin(), held_.end());
+    many_.clear();
+    held_ = {};
+  }
+
   union {
     Held few_[16];  // Making and destroying them all would be a tenth of a small call.
   };
@@ -85,7 +96,10 @@ class Dispatcher::Kernels {
 };
 
 Dispatcher::Dispatcher(std::shared_ptr<Context> context, Body body, JitOptions options)
-    : context_(std::move(context)), body_(std::move(body)), options_(std::move(options)) {
+    : context_(std::move(context)),
+      body_(std::move(body)),
+      options_(std::move(options)),
+      plans_(context_->plans()) {
   if (options_.specialize == Specialize::always && !options_.dynamic_axes.empty()) {
     fail("{}: dynamic_axes cannot go with Specialize::always", options_.name);
   }
@@ -121,73 +135,83 @@ bool Dispatcher::is_always_generic(std::span<const Argument> arguments) const {
   return options_.specialize == Specialize::never || !options_.dynamic_axes.empty();
 }
 
-Plan Dispatcher::plan(const Graph& graph, const Request& request, const Signature& signature,
-                      const Printer& printer, bool generic) const {
-  return make_plan(graph,
-                   {.name = options_.name,
-                    .arguments = request.arguments,
-                    .outputs = given_outputs(request),
-                    .overwritten_by = signature.overwritten_by(),
-                    .fuse = options_.fuse,
-                    .generic = generic},
-                   printer);
+PlanRequest Dispatcher::plan_request(const Request& request, const Signature& signature) const {
+  return {.name = options_.name,
+          .arguments = request.arguments,
+          .outputs = given_outputs(request),
+          .overwritten_by = signature.overwritten_by(),
+          .fuse = options_.fuse,
+          .generic = is_always_generic(request.arguments)};
 }
 
-std::shared_ptr<Executable> Dispatcher::plan_call(const Request& request,
-                                                  const Signature& signature,
-                                                  const std::shared_ptr<const Graph>& graph,
-                                                  bool hot) {
+std::shared_ptr<Executable> Dispatcher::build(const Request& request, const Signature& signature,
+                                              const Executable* known, bool hot, Kernels& kernels) {
   const DefaultFloatMode float_mode;
+  const std::shared_ptr<const Graph> graph =
+      known != nullptr ? std::make_shared<Graph>(known->graph->unpack()) : trace(request);
   if (request.outputs) {
     check_output_types(options_.name, *request.outputs, jit::result_types(*graph));
   }
-  const Printer& printer = context_->backend(signature.device()).printer();
-  const bool generic = is_always_generic(request.arguments);
-  const bool budgeted = !generic && !hot && options_.specialize == Specialize::automatic;
-  const bool provisional = budgeted && !plans_.may_specialize(request, signature.device());
-  Plan planned = plan(*graph, request, signature, printer, generic || provisional);
-  if (budgeted && !provisional) {
-    plans_.count_specialized(request, signature.device(), planned.steps.size());
+  Backend& backend = context_->backend(signature.device());
+  PlanRequest wanted = plan_request(request, signature);
+
+  Fit fit = wanted.generic ? Fit::generic : Fit::specialized;
+  std::optional<CallKind> kind;  // Set if the call is charged to the budgets.
+  if (known != nullptr && !hot) {
+    fit = known->fit;
+  } else if (!hot && !wanted.generic && options_.specialize == Specialize::automatic) {
+    kind.emplace(*graph, wanted, signature.device().kind);
+    if (!budget_.allows(kind->arguments, kind->layout) ||
+        !context_->budget().allows(kind->operations, kind->layout)) {
+      fit = Fit::provisional;
+      kind.reset();
+    }
   }
-  return std::make_shared<Executable>(std::make_shared<const Plan>(std::move(planned)),
-                                      provisional ? graph : nullptr);
+  wanted.generic = fit != Fit::specialized;
+
+  const Planner planner(*graph, wanted, backend.printer());
+  const std::size_t steps = planner.plan().steps.size();
+  check_call(planner.plan(), request, signature.device());
+  if (steps > 0 && backend.is_capturing(request.options.stream)) {
+    fail("{}: kernels cannot be loaded during a graph capture: call prepare before it",
+         options_.name);
+  }
+  if (kind) {
+    budget_.charge(kind->arguments, kind->layout, steps);
+    context_->budget().charge(kind->operations, kind->layout, steps);
+  }
+
+  auto built = std::make_shared<Executable>(
+      planner.plan(), known != nullptr ? known->graph : std::make_shared<PackedGraph>(*graph), fit);
+  const std::span<std::shared_ptr<const Code>> held = kernels.resize(steps);
+  for (std::size_t step = 0; step < steps; ++step) {
+    const auto [kernel, scratch_bytes] = context_->load(planner, step, backend);
+    built->plan.steps[step].scratch_bytes = scratch_bytes;
+    built->kernels.push_back(kernel);
+    held[step] = kernel->code;
+  }
+  plans_.insert(signature, built);
+  return built;
 }
 
 std::shared_ptr<Executable> Dispatcher::resolve(const Request& request, const Signature& signature,
                                                 Kernels& kernels, bool prepares) {
   // To prepare a call is to say that it is hot, so no later call stops to compile.
   std::shared_ptr<Executable> known = plans_.find(signature);
+  if (!known) return build(request, signature, nullptr, prepares, kernels);
+
   const auto is_capturing = [&] {
     return context_->backend(signature.device()).is_capturing(request.options.stream);
   };
-  const bool hot = prepares
-                       ? !known || known->provisional
-                       : known && known->provisional && !is_capturing() && known->becomes_hot();
-  const bool is_new = !known || hot;
-  if (is_new)
-    known = plan_call(request, signature, known ? known->provisional : trace(request), hot);
-  const Plan& plan = *known->plan;
-  check_scalars(plan, request.arguments);
-  check_captured(options_.name, plan.captured, given_outputs(request), signature.device());
-
-  const std::span<std::shared_ptr<const Code>> held = kernels.resize(plan.steps.size());
-  if (!is_new && hold_all(known->kernels, held, context_->cache())) return known;
-
-  // The plan is new, or a kernel of it was evicted. Other threads may be reading the old record.
-  if (!held.empty() && is_capturing()) {
-    fail("{}: kernels cannot be loaded during a graph capture: call prepare before it",
-         options_.name);
+  const bool hot =
+      known->fit == Fit::provisional && (prepares || (!is_capturing() && known->becomes_hot()));
+  if (!hot) {
+    check_call(known->plan, request, signature.device());
+    if (hold_all(known->kernels, kernels.resize(known->kernels.size()), context_->cache())) {
+      return known;
+    }
   }
-  const DefaultFloatMode float_mode;
-  auto loaded = std::make_shared<Executable>(known->plan, known->provisional);
-  Backend& backend = context_->backend(signature.device());
-  for (std::size_t index = 0; index < held.size(); ++index) {
-    const std::shared_ptr<CachedKernel> kernel = context_->cache().load(plan.steps[index], backend);
-    loaded->kernels.push_back(kernel);
-    held[index] = kernel->code;
-  }
-  plans_.insert(signature, loaded);
-  return loaded;
+  return build(request, signature, known.get(), hot, kernels);
 }
 
 Tensors Dispatcher::call(const Request& request) {
@@ -199,7 +223,7 @@ Tensors Dispatcher::call(const Request& request) {
   const Signature signature(options_.name, request);
   Kernels kernels;
   const std::shared_ptr<Executable> executable = resolve(request, signature, kernels, false);
-  const Plan& plan = *executable->plan;
+  const Plan& plan = executable->plan;
 
   Backend& backend = context_->backend(signature.device());
   Tensors results;
@@ -231,18 +255,20 @@ std::vector<KernelImage> Dispatcher::images(std::span<const Argument> arguments,
   const bool for_cpu = target.kind == DeviceKind::cpu;
   const cpu::Target cpu_target = context_->cpu_target(for_cpu ? target.name : "");
   const cpu::LlvmPrinter cpu_printer(cpu_target);
-  const Plan planned = plan(*trace(request), request, signature,
-                            for_cpu ? cpu_printer : cuda::printer(), is_always_generic(arguments));
-  check_scalars(planned, arguments);
+  const std::shared_ptr<const Graph> graph = trace(request);
+  const Planner planner(*graph, plan_request(request, signature),
+                        for_cpu ? cpu_printer : cuda::printer());
+  check_scalars(planner.plan(), arguments);
 
   std::unique_ptr<Compiler> compiler;
   if (compile) {
     compiler = for_cpu ? cpu::make_compiler(cpu_target) : cuda::make_compiler(target.name);
   }
   std::vector<KernelImage> images;
-  images.reserve(planned.steps.size());
-  for (const Step& step : planned.steps) {
-    images.push_back({step.source, compile ? context_->cache().build(step, *compiler) : ""});
+  for (std::size_t step = 0; step < planner.plan().steps.size(); ++step) {
+    if (compile) context_->check_interrupt();
+    const KernelText printed = planner.print(step);
+    images.push_back({printed.source, compile ? context_->cache().build(printed, *compiler) : ""});
   }
   return images;
 }

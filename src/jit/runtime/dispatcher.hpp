@@ -29,10 +29,10 @@ class Dispatcher {
 
   std::shared_ptr<const Graph> trace(const Request& request);
   bool is_always_generic(std::span<const Argument> arguments) const;
-  Plan plan(const Graph& graph, const Request& request, const Signature& signature,
-            const Printer& printer, bool generic) const;
-  std::shared_ptr<Executable> plan_call(const Request& request, const Signature& signature,
-                                        const std::shared_ptr<const Graph>& graph, bool hot);
+  PlanRequest plan_request(const Request& request, const Signature& signature) const;
+  /// Plans a call and loads its kernels. It may replace one that is `known`.
+  std::shared_ptr<Executable> build(const Request& request, const Signature& signature,
+                                    const Executable* known, bool hot, Kernels& kernels);
   /// The checked plan for a call, with its kernels loaded and held in `kernels`.
   std::shared_ptr<Executable> resolve(const Request& request, const Signature& signature,
                                       Kernels& kernels, bool prepares);
@@ -41,6 +41,7 @@ class Dispatcher {
   Body body_;
   JitOptions options_;
   PlanCache plans_;
+  Budget budget_;  ///< Its accounts are the dtypes and ranks of the arguments.
 };
 
 }  // namespace dropjit::jit

@@ -1,15 +1,13 @@
 #include "jit/runtime/plan_cache.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 namespace dropjit::jit {
 namespace {
 
-constexpr std::size_t max_plans = 1024;
-
-// A function is specialised to this many layouts, or to fewer if they take this many kernels.
-constexpr std::size_t specialized_layouts = 4;
-constexpr std::size_t specialized_kernels = 6;
+constexpr std::size_t plans_kept_for_good = 4;
+constexpr std::size_t max_pool_bytes = std::size_t{24} << 20;
 
 // A layout is hot after this many calls, or after this many elements if that comes first.
 constexpr std::int64_t hot_calls = 1000;
@@ -24,94 +22,88 @@ std::int64_t calls_until_hot(const Plan& plan) {
   return std::clamp(hot_elements / elements, fewest_hot_calls, hot_calls);
 }
 
-/// What a call's budget is kept under, and what counts against that budget.
-struct Classification {
-  std::vector<std::int64_t> kind;
-  std::vector<std::int64_t> layout;
-};
-
-Classification classify(const Request& request, Device device) {
-  std::vector<std::int64_t> kind = {static_cast<std::int64_t>(device.kind)};
-  std::vector<std::int64_t> layout(request.settings.begin(), request.settings.end());
-  for (const Argument& argument : request.arguments) {
-    const Tensor* tensor = argument.tensor();
-    kind.push_back(static_cast<std::int64_t>(argument.dtype()));
-    kind.push_back(tensor != nullptr ? static_cast<std::int64_t>(tensor->rank()) : -1);
-    if (tensor == nullptr) continue;
-    layout.insert(layout.end(), tensor->shape().begin(), tensor->shape().end());
-    layout.insert(layout.end(), tensor->strides().begin(), tensor->strides().end());
-  }
-  return {std::move(kind), std::move(layout)};
+template <class T>
+std::size_t bytes_of(const std::vector<T>& items) {
+  constexpr std::size_t allocator_overhead = 16;
+  return items.capacity() * sizeof(T) + allocator_overhead;
 }
 
 }  // namespace
 
-Executable::Executable(std::shared_ptr<const Plan> planned, std::shared_ptr<const Graph> traced)
+Executable::Executable(Plan planned, std::shared_ptr<const PackedGraph> traced, Fit its_fit)
     : plan(std::move(planned)),
-      provisional(std::move(traced)),
-      calls_until_hot_(calls_until_hot(*plan)) {}
+      graph(std::move(traced)),
+      fit(its_fit),
+      calls_until_hot_(calls_until_hot(plan)) {}
 
 bool Executable::becomes_hot() {
-  return provisional && calls_.fetch_add(1, std::memory_order_relaxed) + 1 == calls_until_hot_;
+  return fit == Fit::provisional &&
+         calls_.fetch_add(1, std::memory_order_relaxed) + 1 == calls_until_hot_;
 }
 
-PlanCache::Slot* PlanCache::slot_of(const Signature& signature) {
-  const auto matches = [&](const Slot& slot) {
-    return std::ranges::equal(slot.signature, signature.numbers());
-  };
-  if (latest_ != nullptr && matches(*latest_)) return latest_;
-  for (auto [match, end] = slots_.equal_range(signature.hash()); match != end; ++match) {
-    if (matches(match->second)) return latest_ = &match->second;
-  }
-  return nullptr;
+std::size_t Executable::bytes() const {
+  std::size_t total = sizeof *this + graph->bytes() + bytes_of(kernels) + bytes_of(plan.steps) +
+                      bytes_of(plan.results) + bytes_of(plan.captured) + bytes_of(plan.checks);
+  for (const Step& step : plan.steps) total += bytes_of(step.words);
+  return total;
 }
 
-std::shared_ptr<Executable> PlanCache::find(const Signature& signature) {
-  const std::lock_guard lock(mutex_);
-  Slot* slot = slot_of(signature);
-  if (slot == nullptr) return nullptr;
-  slot->last_use = ++clock_;
-  return slot->executable;
+// Freeing a plan may run the deleter of a captured tensor. So in these, what is removed is freed
+// only after the lock is released.
+
+PlanCache::~PlanCache() {
+  Slots removed;
+  const std::lock_guard lock(pool_.mutex_);
+  while (!by_hash_.empty()) remove(by_hash_.begin()->second, removed);
 }
 
 void PlanCache::insert(const Signature& signature, std::shared_ptr<Executable> executable) {
-  // Freeing a plan may run the deleter of a captured tensor, so it waits until the lock is
-  // released.
-  std::shared_ptr<Executable> dropped;
-  const std::lock_guard lock(mutex_);
-  if (Slot* slot = slot_of(signature)) {
-    dropped = std::exchange(slot->executable, std::move(executable));
-    return;
-  }
-  if (slots_.size() == max_plans) {
-    const auto oldest =
-        std::ranges::min_element(slots_, {}, [](const auto& item) { return item.second.last_use; });
-    dropped = std::move(oldest->second.executable);
-    slots_.erase(oldest);
-    latest_ = nullptr;
-  }
   const std::span<const std::int64_t> numbers = signature.numbers();
-  slots_.emplace(signature.hash(),
-                 Slot{{numbers.begin(), numbers.end()}, std::move(executable), ++clock_});
+  const std::size_t bytes = sizeof(Slot) + numbers.size_bytes() + executable->bytes();
+  Slots added;
+  added.push_back(
+      {this, signature.hash(), {numbers.begin(), numbers.end()}, std::move(executable), 0});
+  const auto slot = added.begin();
+
+  Slots removed;
+  const std::lock_guard lock(pool_.mutex_);
+  if (const auto old = slot_of(signature)) remove(*old, removed);
+  by_hash_.emplace(slot->hash, slot);
+  if (kept_.size() < plans_kept_for_good) return kept_.splice(kept_.end(), added);
+
+  while (!pool_.slots_.empty() && pool_.bytes_ + bytes > max_pool_bytes) {
+    pool_.slots_.front().owner->remove(pool_.slots_.begin(), removed);
+  }
+  pool_.bytes_ += slot->bytes = bytes;
+  pool_.slots_.splice(pool_.slots_.end(), added);
 }
 
-bool PlanCache::may_specialize(const Request& request, Device device) {
-  const auto [kind, layout] = classify(request, device);
-  const std::lock_guard lock(mutex_);
-  const Budget& budget = budgets_[kind];
-  // One more layout is likely to take as many kernels as each before it.
-  const std::size_t layouts = budget.layouts.size();
-  return budget.layouts.contains(layout) ||
-         (layouts < specialized_layouts &&
-          budget.kernels * (layouts + 1) <= specialized_kernels * layouts);
+std::shared_ptr<Executable> PlanCache::find(const Signature& signature) {
+  const std::lock_guard lock(pool_.mutex_);
+  const auto slot = slot_of(signature);
+  if (!slot) return nullptr;
+  if ((*slot)->bytes > 0) pool_.slots_.splice(pool_.slots_.end(), pool_.slots_, *slot);
+  return (*slot)->executable;
 }
 
-void PlanCache::count_specialized(const Request& request, Device device, std::size_t kernels) {
-  if (kernels == 0) return;
-  auto [kind, layout] = classify(request, device);
-  const std::lock_guard lock(mutex_);
-  Budget& budget = budgets_[kind];
-  if (budget.layouts.insert(std::move(layout)).second) budget.kernels += kernels;
+std::optional<PlanCache::Slots::iterator> PlanCache::slot_of(const Signature& signature) {
+  const auto matches = [&](Slots::iterator slot) {
+    return std::ranges::equal(slot->signature, signature.numbers());
+  };
+  if (latest_ && matches(*latest_)) return latest_;
+  for (auto [match, end] = by_hash_.equal_range(signature.hash()); match != end; ++match) {
+    if (matches(match->second)) return latest_ = match->second;
+  }
+  return std::nullopt;
+}
+
+void PlanCache::remove(Slots::iterator slot, Slots& removed) {
+  auto entry = by_hash_.equal_range(slot->hash).first;
+  while (&*entry->second != &*slot) ++entry;
+  by_hash_.erase(entry);
+  latest_.reset();
+  pool_.bytes_ -= slot->bytes;
+  removed.splice(removed.end(), slot->bytes > 0 ? pool_.slots_ : kept_, slot);
 }
 
 }  // namespace dropjit::jit

@@ -1,71 +1,87 @@
 #pragma once
 
 #include <atomic>
-#include <map>
+#include <list>
 #include <memory>
-#include <set>
 #include <unordered_map>
 #include <vector>
 
 #include "jit/cache/kernel_cache.hpp"
 #include "jit/fork_gate.hpp"
-#include "jit/graph/graph.hpp"
+#include "jit/graph/packed.hpp"
 #include "jit/runtime/signature.hpp"
 
 namespace dropjit::jit {
 
+/// What kind of kernels a plan has.
+enum class Fit : std::uint8_t {
+  specialized,
+  generic,
+  provisional,  ///< Generic, until it proves hot.
+};
+
 /// A plan, and its kernels for as long as the kernel cache keeps them loaded.
 struct Executable {
-  Executable(std::shared_ptr<const Plan> planned, std::shared_ptr<const Graph> traced);
+  Executable(Plan planned, std::shared_ptr<const PackedGraph> traced, Fit its_fit);
 
   /// Counts a call. True just once, when a provisional plan has earned a compile of its own.
   bool becomes_hot();
+  /// About the memory that it holds.
+  std::size_t bytes() const;
 
-  std::shared_ptr<const Plan> plan;
+  Plan plan;
   std::vector<std::weak_ptr<CachedKernel>> kernels;
-  /// Set if the plan is generic for now. If it proves hot, it is specialised from this graph: a
-  /// second trace could see other captured values.
-  std::shared_ptr<const Graph> provisional;
+  /// It is planned again from this graph if it proves hot or loses a kernel. A second trace could
+  /// see other captured values.
+  std::shared_ptr<const PackedGraph> graph;
+  Fit fit;
 
  private:
   std::int64_t calls_until_hot_;
   std::atomic<std::int64_t> calls_{0};
 };
 
-/// One function's plans by signature, and which shapes it has been specialised to. Thread-safe.
+/// One function's plans by signature. Thread-safe.
+///
+/// It keeps its first few for good. Later ones share a limit with those of the runtime's other
+/// functions, and the least recently used go first.
 class PlanCache {
- public:
-  /// Null if there is none. Allocates nothing.
-  std::shared_ptr<Executable> find(const Signature& signature);
-  /// Replaces any other plan for the signature, and drops the least recently used if there are
-  /// many.
-  void insert(const Signature& signature, std::shared_ptr<Executable> executable);
-
-  /// Whether calls like this one still get kernels of their own.
-  bool may_specialize(const Request& request, Device device);
-  /// Counts a call that got them against the few that may.
-  void count_specialized(const Request& request, Device device, std::size_t kernels);
-
- private:
   struct Slot {
+    PlanCache* owner;
+    std::size_t hash;
     std::vector<std::int64_t> signature;
     std::shared_ptr<Executable> executable;
-    std::uint64_t last_use = 0;
+    std::size_t bytes;  ///< What it counts against the limit: 0 if it is kept for good.
+  };
+  using Slots = std::list<Slot>;
+
+ public:
+  /// What the functions of one runtime share.
+  class Pool {
+    friend class PlanCache;
+    ForkSafeMutex mutex_;  ///< Also guards each function's cache.
+    Slots slots_;          ///< The most recently used comes last.
+    std::size_t bytes_ = 0;
   };
 
-  /// The layouts that were specialised for one combination of device, dtypes and ranks.
-  struct Budget {
-    std::set<std::vector<std::int64_t>> layouts;
-    std::size_t kernels = 0;
-  };
+  explicit PlanCache(Pool& pool) : pool_(pool) {}
+  ~PlanCache();
+  PlanCache(const PlanCache&) = delete;
+  PlanCache& operator=(const PlanCache&) = delete;
 
-  Slot* slot_of(const Signature& signature);
+  /// Null if there is none. Allocates nothing.
+  std::shared_ptr<Executable> find(const Signature& signature);
+  /// Replaces any other plan for the signature.
+  void insert(const Signature& signature, std::shared_ptr<Executable> executable);
 
-  ForkSafeMutex mutex_;
-  std::unordered_multimap<std::size_t, Slot> slots_;
-  std::map<std::vector<std::int64_t>, Budget> budgets_;
-  std::uint64_t clock_ = 0;
-  Slot* latest_ = nullptr;  ///< Most calls repeat the one before, and need no hash.
+ private:
+  std::optional<Slots::iterator> slot_of(const Signature& signature);
+  void remove(Slots::iterator slot, Slots& removed);
+
+  Pool& pool_;
+  Slots kept_;
+  std::unordered_multimap<std::size_t, Slots::iterator> by_hash_;
+  std::optional<Slots::iterator> latest_;  ///< Most calls repeat the one before, and need no hash.
 };
 
 }  // namespace dropjit::jit

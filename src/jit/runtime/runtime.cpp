@@ -6,8 +6,10 @@
 
 namespace dropjit {
 
-Runtime::Runtime(RuntimeOptions options)
-    : context_(std::make_shared<jit::Context>(std::move(options))) {}
+Runtime::Runtime(RuntimeOptions options) : Runtime(std::move(options), {}) {}
+
+Runtime::Runtime(RuntimeOptions options, InterruptCheck check_interrupt)
+    : context_(std::make_shared<jit::Context>(std::move(options), std::move(check_interrupt))) {}
 
 Compiled Runtime::jit(Function function, JitOptions options) const {
   auto body = [function = std::move(function)](const Values& arguments, jit::Settings) {

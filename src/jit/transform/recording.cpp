@@ -1,7 +1,6 @@
 #include "jit/transform/recording.hpp"
 
-#include <algorithm>
-
+#include "jit/graph/packed.hpp"
 #include "jit/graph/trace.hpp"
 #include "jit/text.hpp"
 
@@ -14,7 +13,16 @@ Recording::Recording(const Function& function, const Values& arguments)
   Trace trace(Trace::Kind::root);
   Values inputs;
   for (const Value& argument : arguments) inputs.push_back(trace.input(type_of(argument)));
-  graph_ = trace.finish(function.call(inputs));
+  const std::shared_ptr<const Graph> graph = trace.finish(function.call(inputs));
+  graph_ = std::make_shared<PackedGraph>(*graph);
+
+  std::vector<bool> live(graph->size());
+  for (const NodeId output : graph->outputs) live[output] = true;
+  for (NodeId id = graph->size(); id-- > 0;) {
+    if (!live[id]) continue;
+    for (const NodeId operand : (*graph)[id].operands) live[operand] = true;
+  }
+  for (const NodeId input : graph->inputs) used_.push_back(live[input]);
 }
 
 std::string Recording::signature(const Values& arguments) {
@@ -30,21 +38,14 @@ Values Recording::replay(const Values& arguments) const {
   if (const std::string given = signature(arguments); given != signature_) {
     fail<TypeError>("a function that was traced for ({}) got ({})", signature_, given);
   }
-  for (const std::string& line : graph_->batching) Trace::current().describe_batching(line);
-  const std::vector<Value> values = jit::replay(*graph_, arguments);
+  const Graph graph = graph_->unpack();
+  for (const std::string& line : graph.batching) Trace::current().describe_batching(line);
+  const std::vector<Value> values = jit::replay(graph, arguments);
   Values results;
-  for (const NodeId output : graph_->outputs) results.push_back(values[output]);
+  for (const NodeId output : graph.outputs) results.push_back(values[output]);
   return results;
 }
 
-bool Recording::depends_on(std::size_t argument) const {
-  std::vector<bool> reached(graph_->size());
-  const auto is_reached = [&](NodeId id) -> bool { return reached[id]; };
-  reached[graph_->inputs.at(argument)] = true;
-  for (NodeId id = 0; id < graph_->size(); ++id) {
-    if (std::ranges::any_of((*graph_)[id].operands, is_reached)) reached[id] = true;
-  }
-  return std::ranges::any_of(graph_->outputs, is_reached);
-}
+std::size_t Recording::bytes() const { return graph_->bytes(); }
 
 }  // namespace dropjit::detail

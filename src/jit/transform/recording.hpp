@@ -4,7 +4,13 @@
 
 #include <dropjit/function.hpp>
 
+#include <memory>
 #include <string>
+#include <vector>
+
+namespace dropjit::jit {
+class PackedGraph;
+}
 
 namespace dropjit::detail {
 
@@ -21,11 +27,15 @@ class DROPJIT_API Recording {
   Values replay(const Values& arguments) const;
 
   /// Whether any result is computed from that argument.
-  bool depends_on(std::size_t argument) const;
+  bool depends_on(std::size_t argument) const { return used_.at(argument); }
+
+  /// The memory that it holds.
+  std::size_t bytes() const;
 
  private:
   std::string signature_;
-  std::shared_ptr<const jit::Graph> graph_;
+  std::shared_ptr<const jit::PackedGraph> graph_;
+  std::vector<bool> used_;  ///< Whether any result is computed from each argument.
 };
 
 }  // namespace dropjit::detail

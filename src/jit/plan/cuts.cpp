@@ -1,0 +1,140 @@
+// One walk from the results back to the arguments. Each job starts a cone, which takes in the nodes
+// that the job needs for as long as it has room. A node that is left out starts a cone of its own.
+
+#include "jit/plan/cuts.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace dropjit::jit {
+namespace {
+
+/// A node that is needed at more sites than this is stored instead of computed at each.
+constexpr std::size_t max_sites = 3;
+
+/// A cone keeps this much free for each node that it has yet to compute. Without that, a cone that
+/// fills up would have room for none of them, and each would get a kernel of its own.
+constexpr Size headroom{.instructions = 64};
+
+class Cutter {
+ public:
+  Cutter(const StagedGraph& staged, const Homes& homes, Sizes& sizes)
+      : staged_(staged),
+        graph_(staged.graph),
+        homes_(homes),
+        sizes_(sizes),
+        needs_(graph_.size()) {}
+
+  std::vector<NodeId> run(std::vector<Job>& jobs) {
+    for (const Job& job : jobs) start_cone(job);
+    std::vector<NodeId> cuts;
+    for (NodeId id = graph_.size(); id-- > 0;) {
+      if (is_computed(id) && !needs_[id].empty() && !compute_where_needed(id)) {
+        cuts.push_back(id);
+        for (const auto& need : needs_[id]) cones_[need.first].size -= headroom;
+        start_cone({.node = id, .destination = {}, .recompute = true});
+      }
+      needs_[id].clear();
+    }
+    for (std::size_t index = 0; index < jobs.size(); ++index) jobs[index].size = cones_[index].size;
+    return cuts;
+  }
+
+ private:
+  /// What one job computes.
+  struct Cone {
+    Domain domain;
+    Size size;
+
+    std::size_t rank() const { return domain.shape.size(); }
+  };
+
+  bool is_computed(NodeId id) const { return !homes_[id] && !graph_[id].operands.empty(); }
+
+  void start_cone(const Job& job) {
+    const std::size_t cone = cones_.size();
+    const Domain domain = domain_of(staged_, job);
+    cones_.push_back({domain, sizes_.of_access(domain.shape.size())});
+    Site site = result_site(graph_, domain, job.node);
+    if (job.recompute && !graph_[job.node].operands.empty()) return compute(cone, site);
+    skip_views(graph_, homes_, site);
+    need(cone, site);
+  }
+
+  /// What a cone pays for needing a node. One that it may compute must also be affordable to load.
+  Size price(const Cone& cone, NodeId id) {
+    if (is_computed(id)) return sizes_.of_access(cone.rank()) + headroom;
+    if (!homes_[id]) return sizes_.of_node(id, cone.rank());
+    return sizes_.of_access(cone.rank(), homes_[id]->lanes.value_or(LaneCopies{}).count);
+  }
+
+  bool is_needed(std::size_t cone, const Site& site) const {
+    const auto [first, last] = needs_[site.node].equal_range(cone);
+    return std::any_of(first, last, [&](const auto& need) { return need.second == site.index; });
+  }
+
+  void need(std::size_t cone, const Site& site) {
+    if (is_needed(cone, site)) return;
+    needs_[site.node].emplace(cone, site.index);
+    cones_[cone].size += price(cones_[cone], site.node);
+  }
+
+  std::vector<Site> operand_sites(const Cone& cone, const Site& site) const {
+    const Node& node = graph_[site.node];
+    std::vector<Site> sites;
+    for (const NodeId operand : node.operands) {
+      sites.push_back({operand, operand_index(node, cone.domain, site.index)});
+      skip_views(graph_, homes_, sites.back());
+    }
+    return sites;
+  }
+
+  void compute(std::size_t cone, const Site& site) {
+    cones_[cone].size += sizes_.of_node(site.node, cones_[cone].rank());
+    for (const Site& operand : operand_sites(cones_[cone], site)) need(cone, operand);
+  }
+
+  /// Whether each cone that needs the node has room to compute it.
+  bool is_affordable(NodeId id) {
+    std::map<std::size_t, Size> grown;
+    for (const auto& [number, index] : needs_[id]) {
+      const Cone& cone = cones_[number];
+      Size& size = grown.try_emplace(number, cone.size).first->second;
+      size -= price(cone, id);
+      size += sizes_.of_node(id, cone.rank());
+      for (const Site& operand : operand_sites(cone, {id, index})) {
+        if (!is_needed(number, operand)) size += price(cone, operand.node);
+      }
+    }
+    return std::ranges::all_of(grown, [](const auto& item) { return item.second.fits(); });
+  }
+
+  /// False if the node should be stored instead. A row reduction cannot be, and has no need to: it
+  /// has one operand, and takes less than the headroom.
+  bool compute_where_needed(NodeId id) {
+    const bool can_store = graph_[id].family() == Family::pointwise;
+    if (can_store && (needs_[id].size() > max_sites || !is_affordable(id))) return false;
+    for (const auto& [cone, index] : needs_[id]) {
+      cones_[cone].size -= price(cones_[cone], id);
+      compute(cone, {id, index});
+    }
+    return true;
+  }
+
+  const StagedGraph& staged_;
+  const Graph& graph_;
+  const Homes& homes_;
+  Sizes& sizes_;
+  std::vector<Cone> cones_;  ///< Those of the jobs come first.
+  /// For each node, the cones that need it, and at which index.
+  std::vector<std::multimap<std::size_t, IndexMap>> needs_;
+};
+
+}  // namespace
+
+std::vector<NodeId> find_cuts(const StagedGraph& staged, const Homes& homes, std::vector<Job>& jobs,
+                              Sizes& sizes) {
+  return Cutter(staged, homes, sizes).run(jobs);
+}
+
+}  // namespace dropjit::jit

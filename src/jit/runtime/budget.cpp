@@ -1,0 +1,80 @@
+#include "jit/runtime/budget.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "jit/graph/trace.hpp"
+#include "jit/tensor/shapes.hpp"
+
+namespace dropjit::jit {
+namespace {
+
+// An account pays for this many layouts, or for fewer if they take this many kernels.
+constexpr std::size_t specialized_layouts = 4;
+constexpr std::size_t specialized_kernels = 6;
+
+/// A budget with more starts afresh. Each account has cost a compile, so that is rare.
+constexpr std::size_t max_accounts = 16384;
+
+void add_strides(Hasher& hasher, const Shape& shape, const Strides& strides) {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    hasher.add(shape[axis] > 1 ? strides[axis] : 0);
+  }
+}
+
+}  // namespace
+
+CallKind::CallKind(const Graph& graph, const PlanRequest& request, DeviceKind device) {
+  Hasher coarse;
+  Hasher fine;
+  coarse.add(device);
+  for (std::size_t index = 0; index < request.arguments.size(); ++index) {
+    const Tensor* tensor = request.arguments[index].tensor();
+    coarse.add(request.arguments[index].dtype(), tensor != nullptr ? 1 + tensor->rank() : 0);
+    if (tensor != nullptr) add_strides(fine, tensor->shape(), tensor->strides());
+    fine.add(request.overwritten_by[index].value_or(graph.outputs.size()));
+  }
+  arguments = coarse.finish();
+
+  coarse.add(request.name, request.fuse, graph.batching, graph.outputs);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const auto& [primitive, type, operands, attributes] = graph[id];
+    coarse.add(primitive, type.dtype, operands);
+    fine.add(type.shape, attributes.dims);
+    if (primitive->family != Family::parameter) fine.add(attributes.words);
+    if (const auto& tensor = attributes.tensor)
+      add_strides(fine, tensor->shape(), tensor->strides());
+  }
+  operations = coarse.finish();
+
+  for (std::size_t index = 0; index < graph.outputs.size(); ++index) {
+    const Shape shape = tensor_type(graph[graph.outputs[index]].type).shape;
+    add_strides(fine, shape,
+                request.outputs.empty() ? row_major(shape) : request.outputs[index].strides());
+  }
+  fine.add(operations);
+  layout = fine.finish();
+}
+
+bool Budget::allows(Fingerprint account, Fingerprint layout) {
+  const std::lock_guard lock(mutex_);
+  const auto found = accounts_.find(account);
+  if (found == accounts_.end()) return true;
+  const auto& [layouts, kernels] = found->second;
+  // One more layout is likely to take as many kernels as each before it.
+  return std::ranges::count(layouts, layout) != 0 ||
+         (layouts.size() < specialized_layouts &&
+          kernels * (layouts.size() + 1) <= specialized_kernels * layouts.size());
+}
+
+void Budget::charge(Fingerprint account, Fingerprint layout, std::size_t kernels) {
+  if (kernels == 0) return;
+  const std::lock_guard lock(mutex_);
+  if (accounts_.size() == max_accounts) accounts_.clear();
+  Account& charged = accounts_[account];
+  if (std::ranges::count(charged.layouts, layout) != 0) return;
+  charged.layouts.push_back(layout);
+  charged.kernels += kernels;
+}
+
+}  // namespace dropjit::jit

@@ -1,0 +1,41 @@
+#pragma once
+
+// Which calls get kernels of their own. Only the first few of a kind do, so that shapes, strides or
+// constants that keep changing cannot cause a compile on every call.
+
+#include <map>
+#include <vector>
+
+#include "jit/fork_gate.hpp"
+#include "jit/graph/fingerprint.hpp"
+#include "jit/graph/graph.hpp"
+#include "jit/plan/request.hpp"
+
+namespace dropjit::jit {
+
+/// Three views of a traced call, from the coarsest to the finest.
+struct CallKind {
+  CallKind(const Graph& graph, const PlanRequest& request, DeviceKind device);
+
+  Fingerprint arguments;   ///< The kind of device, and the arguments' dtypes and ranks.
+  Fingerprint operations;  ///< Also the function's name and its operations, but no number in them.
+  Fingerprint layout;      ///< All that a specialised kernel would fix.
+};
+
+/// For each account, the layouts that have been specialised. Thread-safe.
+class Budget {
+ public:
+  bool allows(Fingerprint account, Fingerprint layout);
+  void charge(Fingerprint account, Fingerprint layout, std::size_t kernels);
+
+ private:
+  struct Account {
+    std::vector<Fingerprint> layouts;
+    std::size_t kernels = 0;
+  };
+
+  ForkSafeMutex mutex_;
+  std::map<Fingerprint, Account> accounts_;
+};
+
+}  // namespace dropjit::jit
