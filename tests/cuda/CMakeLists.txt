@@ -21,7 +21,9 @@ if(NOT DROPJIT_SANITIZE)
   target_link_libraries(test_cuda_nvrtc PRIVATE test_reference test_tensors test_device_cpu
                                                 ${internals} CUDA::nvrtc)
   add_test(NAME cuda_sweep COMMAND test_cuda_nvrtc [sweep])
-  add_test(NAME cuda_nvrtc COMMAND test_cuda_nvrtc ~[sweep])
+  add_test(NAME cuda_nvrtc COMMAND test_cuda_nvrtc ~[sweep]~[.])
+  add_test(NAME cuda_no_driver COMMAND test_cuda_nvrtc [no-driver])
+  set_tests_properties(cuda_no_driver PROPERTIES SKIP_REGULAR_EXPRESSION "has a driver")
   set_tests_properties(cuda_sweep PROPERTIES COST 100)  # The longest test should start first.
 endif()
 

@@ -233,7 +233,11 @@ TEST_CASE("each device runs its own tensors, and they cannot be mixed", "[cuda]"
   const Tensor nowhere(first.data(), x.dtype(), x.shape(), {.device = dj::Device::cuda(count)});
   REQUIRE_THROWS_WITH(add(nowhere, nowhere), ContainsSubstring("there is no device cuda:"));
 
-  if (count < 2) return;
+  if (count < 2) {
+    // Only on a real host: the stand-in driver has two devices.
+    WARN("not checked with one GPU: a call on the second, and tensors of two");
+    return;
+  }
   const Tensor second = to_device(x, 1);
   REQUIRE_THROWS_WITH(add(first, second), ContainsSubstring("cuda:1"));
   gpu::on_device(0, [&] {

@@ -183,11 +183,8 @@ TEST_CASE("an NVRTC is given no option that is newer than itself") {
   REQUIRE_THAT(dj::jit::join(older.options()), ContainsSubstring("--no-cache"));
 }
 
-TEST_CASE("without a driver, a CUDA tensor is an error that says so") {
-  if (dlopen("libcuda.so.1", RTLD_NOW) != nullptr) {
-    WARN("skipped: this machine has a driver");
-    return;
-  }
+TEST_CASE("without a driver, a CUDA tensor is an error that says so", "[.][no-driver]") {
+  if (dlopen("libcuda.so.1", RTLD_NOW) != nullptr) FAIL("this machine has a driver");
   const Tensor x(reinterpret_cast<void*>(4096), DType::float32, {8},
                  {.device = dj::Device::cuda()});
   REQUIRE_THROWS_WITH(dj::Runtime().jit(programs::dropout)(dj::key(1), x),

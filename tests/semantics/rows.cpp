@@ -132,7 +132,7 @@ void check_residual(const dj::Shape& shape, bool centres) {
   CHECK(worst_error(sum, forward[1]) < 2e-7);
   for (std::size_t which = 0; which < (centres ? 5 : 4); ++which) {
     CAPTURE(which);
-    CHECK(worst_error(gradients[which], backward[which]) < 4e-6);
+    CHECK(worst_error(gradients[which], backward[which]) < 2e-6);
   }
 }
 

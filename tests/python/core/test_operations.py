@@ -133,7 +133,7 @@ def test_alpha_variants(drop, mask_shape):
     alpha, p = 1.7580993408473766, 0.3
     a = ((alpha**2 * p + 1) * (1 - p)) ** -0.5
     kept = np.where(stream.mask(KEY, mask_shape, p), X, -alpha)
-    assert_allclose(drop(KEY, X, p), a * kept + a * alpha * p, atol=1e-14)
+    assert_allclose(drop(KEY, X, p), a * kept + a * alpha * p, rtol=0, atol=1e-14)
 
 
 def test_a_window_gets_its_part_of_the_mask():

@@ -70,7 +70,7 @@ def test_vjp():
     y, (dx, dbias) = backward(KEY, X, BIAS, SEED)
     assert_array_equal(y, (X + BIAS) * SCALED_MASK)
     assert_array_equal(dx, SEED * SCALED_MASK)
-    assert_allclose(dbias, dx.sum(0), atol=1e-14)
+    assert_allclose(dbias, dx.sum(0), rtol=0, atol=1e-14)
 
 
 @pytest.mark.parametrize("randomness", ["error", "same", "different"])
@@ -85,7 +85,7 @@ def test_a_jacobian_uses_the_mask_of_the_forward_pass(randomness):
 def test_jvp():
     (y, mask), tangents = dj.jvp(lambda x: dj.native_dropout(KEY, x * x, 0.5), (X,), (SEED,))
     assert_array_equal(y, X * X * mask * 2)
-    assert_allclose(tangents[0], 2 * X * SEED * SCALED_MASK)
+    assert_allclose(tangents[0], 2 * X * SEED * SCALED_MASK, rtol=1e-15)
     assert tangents[1] is None
 
 
