@@ -27,6 +27,7 @@ nanobind_add_module(dropjit_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_
   binding/pytorch.cpp binding/transforms.cpp binding/values.cpp)
 target_link_libraries(dropjit_python PRIVATE dropjit::dropjit Python::NumPy)
 target_include_directories(dropjit_python PRIVATE ../src)  # For jit/transform/recording.hpp.
+target_include_directories(dropjit_python SYSTEM PRIVATE ${DROPJIT_XXHASH_INCLUDE})
 target_compile_definitions(dropjit_python PRIVATE DROPJIT_VERSION="${PROJECT_VERSION}")
 dropjit_tune_for_calls(dropjit_python)
 # An RPATH, unlike a RUNPATH, leaves the interpreter's own in force. That is how a conda environment

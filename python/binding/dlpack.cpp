@@ -82,10 +82,17 @@ nb::dlpack::dltensor describe(const Tensor& tensor) {
 
 Tensor view(nb::handle object) {
   static Imported export_capsule("dropjit._dlpack", "export_capsule");
+  static Imported refusal("dropjit._dlpack", "why_unreadable");
+  throw_if_refused(invoke(refusal.get(), object));
   const nb::object capsule = invoke(export_capsule.get(), object);
   if (std::optional<Tensor> writable = open<nb::ndarray<>>(capsule)) return *writable;
   if (std::optional<Tensor> readable = open<nb::ndarray<nb::ro>>(capsule)) return *readable;
   throw TypeError("the __dlpack__ of " + class_name(object) + " gave no DLPack capsule");
+}
+
+void require_mutable(nb::handle object) {
+  static Imported refusal("dropjit._dlpack", "why_unwritable");
+  throw_if_refused(invoke(refusal.get(), object));
 }
 
 nb::object wrap(const Tensor& result, nb::handle model) {

@@ -17,6 +17,9 @@ nb::dlpack::dltensor describe(const Tensor& tensor);
 /// A view of an object that has `__dlpack__`. On a GPU it is ready for the default stream.
 Tensor view(nb::handle object);
 
+/// Throws if the object's library promises that its arrays never change.
+void require_mutable(nb::handle object);
+
 /// `result` as an array of the library that `model` comes from.
 nb::object wrap(const Tensor& result, nb::handle model);
 

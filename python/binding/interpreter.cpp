@@ -32,6 +32,10 @@ nb::capsule as_capsule(std::shared_ptr<void> owner) {
 
 std::string class_name(nb::handle object) { return nb::inst_name(object).c_str(); }
 
+void throw_if_refused(nb::handle reason) {
+  if (!reason.is_none()) throw TypeError(nb::cast<std::string>(reason));
+}
+
 void raise_current_exception() {
   try {
     throw;

@@ -98,6 +98,9 @@ nb::capsule as_capsule(std::shared_ptr<void> owner);
 /// The name of an object's type.
 std::string class_name(nb::handle object);
 
+/// Throws a `TypeError` with `reason`, unless that is None.
+void throw_if_refused(nb::handle reason);
+
 /// Sets Python's error from the exception that is being handled.
 void raise_current_exception();
 

@@ -26,6 +26,7 @@ NB_MODULE(_core, module) {
   bind_operations(module);
   bind_transforms(module);
   bind_program(module);
+  module.def("digest", numpy::digest);
   module.attr("__version__") = DROPJIT_VERSION;
   module.def(
       "is_operand",

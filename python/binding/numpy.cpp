@@ -3,6 +3,8 @@
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
 #include <numpy/arrayscalars.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 namespace dropjit::python::numpy {
 namespace {
@@ -75,6 +77,11 @@ nb::object plain_number(nb::handle object) {
 }
 
 Tensor view(nb::handle object, Lifetime lifetime) {
+  static Imported is_masked("numpy.ma", "is_masked");
+  if (!PyArray_CheckExact(object.ptr()) && invoke(is_masked.get(), object).is(Py_True)) {
+    throw TypeError(
+        "the array has masked elements, which would count like the others: pass its filled(value)");
+  }
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
   const DType dtype = read_dtype(PyArray_DESCR(array));
   const auto rank = static_cast<std::size_t>(PyArray_NDIM(array));
@@ -94,6 +101,15 @@ Tensor view(nb::handle object, Lifetime lifetime) {
   }
   if (lifetime == Lifetime::program) options.owner = keep_alive(nb::borrow(object));
   return {PyArray_DATA(array), dtype, shape, std::move(options)};
+}
+
+std::uint64_t digest(nb::handle object, std::uint64_t seed) {
+  auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  if (!is_array(object) || !PyArray_IS_C_CONTIGUOUS(array)) {
+    throw TypeError("digest: expected a contiguous NumPy array");
+  }
+  const auto bytes = static_cast<std::size_t>(PyArray_NBYTES(array));
+  return XXH3_64bits_withSeed(PyArray_DATA(array), bytes, seed);
 }
 
 nb::object wrap(const Tensor& result) {

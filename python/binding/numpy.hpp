@@ -16,6 +16,9 @@ nb::object plain_number(nb::handle object);
 
 Tensor view(nb::handle object, Lifetime lifetime);
 
+/// A hash of the bytes of a contiguous array.
+std::uint64_t digest(nb::handle object, std::uint64_t seed);
+
 /// An array that owns a row-major host tensor.
 nb::object wrap(const Tensor& result);
 

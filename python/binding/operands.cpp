@@ -50,6 +50,7 @@ Operands::Operands(const std::string& program, nb::handle arguments, nb::handle 
 
 const Tensor& Operands::add(nb::handle object, Kind kind, bool is_output) {
   const Tensor& tensor = tensors_.emplace_back(view_of(object, kind, Lifetime::call));
+  if (is_output && kind == Kind::dlpack) dlpack::require_mutable(object);
   const bool on_gpu = tensor.device().kind == DeviceKind::cuda;
   const bool is_key = tensor.dtype() == DType::uint64 || tensor.dtype() == DType::saved_key;
   const Say key_say = on_gpu ? Say::device_key : Say::host_key;

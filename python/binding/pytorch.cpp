@@ -88,9 +88,7 @@ bool is_tensor(nb::handle object) {
 Tensor view(nb::handle tensor, Lifetime lifetime) {
   static Imported objection("dropjit._pytorch", "objection");
   const auto check_viewable = [&] {
-    const nb::object why =
-        invoke(objection.get(), tensor, nb::bool_(lifetime == Lifetime::program));
-    if (!why.is_none()) throw TypeError(nb::cast<std::string>(why));
+    throw_if_refused(invoke(objection.get(), tensor, nb::bool_(lifetime == Lifetime::program)));
   };
   if (!is_plain(tensor)) check_viewable();
 

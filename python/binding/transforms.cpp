@@ -58,7 +58,8 @@ void bind_recording(nb::module_& module) {
            [](const Recording& self, nb::handle arguments) {
              return to_list(self.replay(to_values(arguments)));
            })
-      .def("depends_on", &Recording::depends_on);
+      .def("depends_on", &Recording::depends_on)
+      .def("bytes", &Recording::bytes);
 }
 
 }  // namespace
@@ -72,7 +73,7 @@ void bind_transforms(nb::module_& module) {
   module.def("vjp", apply_vjp);
   module.def("jvp", apply_jvp);
   module.def("grad", apply_grad);
-  module.def("with_saved_key", apply_saved_key);
+  module.def("with_saved_key", apply_saved_key, nb::arg("saved").none(), nb::arg("function"));
 }
 
 }  // namespace dropjit::python

@@ -70,6 +70,11 @@ Value slice_at(const Value& value, nb::handle index) {
   return value[position];
 }
 
+nb::object dtype_of_value(const Value& value) {
+  static Imported name_type("dropjit._dtypes", "DTypeName");
+  return invoke(name_type.get(), nb::str(to_string(value.dtype()).c_str()));
+}
+
 std::int64_t first_extent(const Value& value) {
   if (value.rank() == 0) throw TypeError("a value of rank 0 has no length");
   return value.shape()[0];
@@ -107,7 +112,7 @@ nb::list to_list(const Values& values) {
 void bind_values(nb::module_& module) {
   nb::class_<Value> type(module, "Value",
                          "An array inside a function that is being traced: a dtype and a shape.");
-  type.def_prop_ro("dtype", [](const Value& self) { return to_string(self.dtype()); })
+  type.def_prop_ro("dtype", dtype_of_value)
       .def_prop_ro("shape", [](const Value& self) { return to_tuple(self.shape()); })
       .def_prop_ro("ndim", &Value::rank)
       .def("__getitem__", slice_at, nb::arg("index").none())
@@ -138,6 +143,10 @@ void bind_values(nb::module_& module) {
     });
   }
   type.attr("__array_ufunc__") = nb::none();  // NumPy then leaves `array + value` to us.
+  type.def_static("__torch_function__", [](const nb::args& call, const nb::kwargs&) {
+    static Imported refusal("dropjit._pytorch", "why_not_on_values");
+    throw_if_refused(invoke(refusal.get(), nb::object(call[0])));
+  });
 
   nb::class_<SavedKey>(module, "SavedKey", "Keys that `save_key` sealed for `with_saved_key`.")
       .def("__repr__", [](const SavedKey& self) {

@@ -3,46 +3,68 @@
 import contextlib
 import sys
 import threading
-import zlib
 from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
 
+from . import _core
+
 # A function that makes arrays of its own captures new ones with each trace.
 _MOST_WATCHED = 1024
+_MOST_EXTRA_BYTES = 16 << 20
 
 
 def _is_tensor(array: Any) -> bool:
     return isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
-def _placement(array: Any) -> Hashable:
+def placement(array: Any) -> Hashable:
     """All that a trace takes for granted."""
     if isinstance(array, np.ndarray):
-        return array.ctypes.data, array.dtype, array.shape, array.strides
+        is_masked = type(array) is not np.ndarray and np.ma.is_masked(array)
+        return array.ctypes.data, array.dtype, array.shape, array.strides, is_masked
     return array.data_ptr(), array.dtype, array.shape, array.stride(), array.requires_grad
 
 
-def _version(array: Any) -> int:
-    if isinstance(array, np.ndarray):
-        return zlib.crc32(array.tobytes())
-    return 0 if array.is_inference() else int(array._version)
+def version(array: Any) -> int:
+    """A number that changes when the array is written to. NumPy keeps none, so it is a hash."""
+    if not isinstance(array, np.ndarray):
+        return 0 if array.is_inference() else int(array._version)
+    distinct = np.asarray(array)[(*(slice(None if step else 1) for step in array.strides), ...)]
+    as_runs: Any = [["readonly", "contig"]]
+    runs = np.nditer(distinct, ["external_loop", "buffered", "grow_inner", "zerosize_ok"], as_runs)
+    digest = 0
+    for run in runs:
+        digest = _core.digest(np.asarray(run), digest)
+    return digest >> 1  # It must fit an operator's int64.
 
 
 class Captures(dict[tuple[int, Hashable], Any]):
     """Each array under its `id` and its placement when it was captured. program.cpp clears it."""
 
+    _bytes = 0
+    _bytes_of_one_trace = 0  # The most that any one has captured.
+
+    def add(self, traced: "Captures") -> None:
+        """Takes in what one trace captured."""
+        if not self:
+            self._bytes = self._bytes_of_one_trace = 0
+        self._bytes += sum(array.nbytes for key, array in traced.items() if key not in self)
+        size = sum(array.nbytes for array in traced.values())
+        self._bytes_of_one_trace = max(self._bytes_of_one_trace, size)
+        self.update(traced)
+
     def have_moved(self) -> bool:
-        return any(_placement(array) != then for (_, then), array in self.copy().items())
+        return any(placement(array) != then for (_, then), array in self.copy().items())
 
     def are_stale(self) -> bool:
         """Whether the traces that captured these should be dropped."""
-        return len(self) > _MOST_WATCHED or self.have_moved()
+        too_large = self._bytes > 4 * self._bytes_of_one_trace + _MOST_EXTRA_BYTES
+        return too_large or len(self) > _MOST_WATCHED or self.have_moved()
 
     def versions(self) -> list[int]:
-        """For each array, a number that changes when it is written to."""
-        return [_version(array) for array in self.copy().values()]
+        return [version(array) for array in self.copy().values()]
 
     def were_written_since(self, versions: list[int]) -> bool:
         return self.versions()[: len(versions)] != versions
@@ -70,7 +92,7 @@ def note(array: Any) -> None:
     """Called for each capture. DLPack itself keeps the memory of other libraries in place."""
     is_tensor = _is_tensor(array)
     if _running.captures is not None and (is_tensor or isinstance(array, np.ndarray)):
-        _running.captures[id(array), _placement(array)] = array
+        _running.captures[id(array), placement(array)] = array
         base = array._base if is_tensor else None  # Its `data` may be replaced under the view.
         if base is not None and base.layout == array.layout and not base.is_nested:
             note(base)

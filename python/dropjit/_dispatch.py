@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import Any, TypeAlias
 
 from . import _core
-from ._jit import Compiled, jit
+from ._jit import Compiled, Internal
 
 # A traced value, an array of NumPy, PyTorch or another DLPack library, or a number.
 Array: TypeAlias = Any
@@ -20,4 +20,4 @@ def apply(name: str, operands: tuple[Array, ...], *settings: Hashable) -> Any:
 
 @functools.lru_cache(maxsize=1024)
 def _program(name: str, settings: tuple[Hashable, ...]) -> Compiled:
-    return jit(lambda *operands: _core.record(name, operands, settings), name=name)
+    return Internal(lambda *operands: _core.record(name, operands, settings), name)

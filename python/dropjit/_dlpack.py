@@ -10,9 +10,33 @@ import numpy as np
 _CUDA, _CUDA_MANAGED = 2, 13
 _LEGACY_DEFAULT_STREAM = 1
 
+# These libraries do not always mark their capsules as read-only.
+_IMMUTABLE = {"jax": "JAX", "jaxlib": "JAX", "tensorflow": "TensorFlow", "pyarrow": "Arrow"}
+
 
 def _is_on_gpu(array: Any) -> bool:
     return array.__dlpack_device__()[0] in (_CUDA, _CUDA_MANAGED)
+
+
+def _classes(array: Any) -> set[tuple[str, str]]:
+    """The library and the name of each class that `array` is an instance of."""
+    return {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(array).__mro__}
+
+
+def why_unreadable(array: Any) -> str | None:
+    if ("jax", "Tracer") in _classes(array):
+        return (
+            "a JAX tracer has no data yet: call dropjit outside jax.jit, jax.grad and jax.vmap, "
+            "with its own jit, grad and vmap, or from inside them through jax.pure_callback"
+        )
+    return None
+
+
+def why_unwritable(array: Any) -> str | None:
+    for library, _ in _classes(array):
+        if library in _IMMUTABLE:
+            return f"{_IMMUTABLE[library]}'s arrays must never change: leave out out="
+    return None
 
 
 def export_capsule(array: Any) -> Any:

@@ -1,11 +1,13 @@
 """Compiled functions. A call with flat arguments never comes through here: see program.cpp."""
 
 import functools
+import warnings
 from collections.abc import Callable
 from typing import Any, Literal
 
 from . import _core, _settings
 from ._captures import Captures, collecting
+from ._generators import ADVICE, noticing_draws
 from ._tree import LEAF, Structure, flatten, unflatten
 
 Specialize = Literal["automatic", "always", "never"]
@@ -48,19 +50,31 @@ class Compiled(_core.Program):
     def source(self, *args: Any, target: str = "cpu", **kwargs: Any) -> list[str]:
         """The text of each kernel, for "cpu", "cuda", a CPU level or an SM. Compiles nothing."""
         variant, leaves = self._flat_form(args, kwargs)
-        return variant._source(leaves, target)
+        return variant._source(leaves, _settings.text("source: target", target))
 
     def build(self, *args: Any, target: str = "cpu", **kwargs: Any) -> list[bytes]:
         """Each kernel's object file or CUBIN, through the disk cache. Needs no such device."""
         variant, leaves = self._flat_form(args, kwargs)
-        return variant._build(leaves, target)
+        return variant._build(leaves, _settings.text("build: target", target))
+
+    def _run_function(self, values: list[_core.Value]) -> Any:
+        with noticing_draws() as drawn:
+            results = self._function(*values)
+        if drawn:
+            warnings.warn(
+                f"{self._options[0]}: the function drew from {drawn[0]} while it was traced, so "
+                f"every call will use those same numbers. {ADVICE}",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+        return results
 
     def _trace(self, values: list[_core.Value]) -> list[Any]:
         with collecting() as captures:
-            results, structure = flatten(self._function(*values))
+            results, structure = flatten(self._run_function(values))
             leaves = _core.to_values(results)
         if captures:
-            self._captures.update(captures)
+            self._captures.add(captures)
             self._watch_captures()
         if self._results.setdefault(len(leaves), structure) != structure:
             raise TypeError(
@@ -92,7 +106,7 @@ class Compiled(_core.Program):
         variant = self._variants.get(structure)
         if variant is None:
             flat = functools.partial(call_with_leaves, self._function, structure)
-            variant = self._variants.setdefault(structure, Compiled(flat, *self._options))
+            variant = self._variants.setdefault(structure, type(self)(flat, *self._options))
         return variant, tuple(leaves)
 
     def _call_general(self, *args: Any, out: Any = None, **kwargs: Any) -> Any:
@@ -105,6 +119,18 @@ class Compiled(_core.Program):
             return variant(*leaves)
         variant(*leaves, out=tuple(flatten(out)[0]))
         return out
+
+
+class Internal(Compiled):
+    """A function that cannot repeat a draw unnoticed: it is ours, or serves for just one call."""
+
+    def __init__(
+        self, function: Callable[..., Any], name: str, specialize: int = 0, fuse: bool = True
+    ) -> None:
+        super().__init__(function, name, specialize, fuse)
+
+    def _run_function(self, values: list[_core.Value]) -> Any:
+        return self._function(*values)
 
 
 def call_with_leaves(function: Callable[..., Any], structure: Structure, *leaves: Any) -> Any:
@@ -130,11 +156,9 @@ def jit(
     `name` is for errors, the log and the cache. `specialize` says when shapes are compiled into
     kernels, and `fuse=False` gives each operation its own kernel. Neither changes a result.
     """
-    if not callable(function):
-        raise TypeError(f"jit: expected a function, got {type(function).__name__}")
     compiled = Compiled(
-        function,
-        name_of(function) if name is None else name,
+        _settings.function("jit", function),
+        name_of(function) if name is None else _settings.text("jit: name", name),
         _settings.choice("jit: specialize", specialize, ("automatic", "always", "never")),
         _settings.flag("jit: fuse", fuse),
     )

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from . import _settings
 from ._dispatch import Array, apply
+from ._dtypes import dtype_name
 from ._settings import Dims
 
 
@@ -79,13 +80,15 @@ def silu(x: Array) -> Array:
 
 def gelu(x: Array, approximate: Literal["none", "tanh"] = "none") -> Array:
     """The GELU that `erf` defines, or its approximation by `tanh`."""
-    return apply("gelu", (x,), str(approximate))
+    return apply("gelu", (x,), _settings.text("gelu: approximate", str(approximate)))
 
 
 def to(x: Array, dtype: Any) -> Array:
     """Casts to a dtype, which is a name, one of NumPy or PyTorch, or that of another array."""
-    name = _settings.dtype_name(dtype)
-    return apply("to", (x, dtype) if name is None else (x,), name)
+    name = dtype_name(dtype)
+    if name is None:
+        return apply("to", (x, dtype), None)
+    return apply("to", (x,), _settings.text("to: dtype", name))
 
 
 def broadcast_to(x: Array, shape: Dims) -> Array:

@@ -1,9 +1,16 @@
-"""The Python half of pytorch.cpp. It is imported only once a PyTorch tensor has been seen."""
+"""The Python half of pytorch.cpp. It is imported only after PyTorch itself."""
+
+from typing import Any
 
 import torch
 from torch.autograd import forward_ad
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import dropjit
 
 _USE_FUSE = "wrap the function in dropjit.torch.fuse, and pass the tensor as an argument"
+_OUR_NAMES = {"amax": "max", "clip": "clamp", "expand": "broadcast_to", "view": "reshape"}
+_OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "neg": "-"}
 
 
 def objection(tensor: torch.Tensor, captured: bool) -> str | None:
@@ -22,6 +29,40 @@ def objection(tensor: torch.Tensor, captured: bool) -> str | None:
     if torch._C._is_fwd_grad_enabled() and forward_ad.unpack_dual(tensor).tangent is not None:
         return f"the tensor has a tangent, which would be lost: {_USE_FUSE}"
     return None
+
+
+def why_not_on_values(function: Any) -> str:
+    """What to do instead of calling one of PyTorch's functions on a traced value."""
+    name = getattr(function, "__name__", str(function))
+    ours = _OUR_NAMES.get(name, name.rstrip("_"))
+    if name in _OPERATORS:
+        advice = f"use the operator {_OPERATORS[name]}"
+    elif ours in dropjit.__all__ and ours != "split":  # Ours is for keys.
+        advice = f"use dropjit.{ours}"
+    else:
+        advice = "dropjit has no such operation, so call it outside the traced function"
+    return f"PyTorch's {name} cannot take a traced value: {advice}"
+
+
+class NoticingDraws(TorchDispatchMode):  # type: ignore[misc]
+    """Adds to `drawn` when this thread draws from a device's default generator."""
+
+    def __init__(self, drawn: list[str]) -> None:
+        super().__init__()
+        self._drawn = drawn
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # That would import Dynamo, which takes seconds.
+
+    def __torch_dispatch__(self, operator: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if torch.Tag.nondeterministic_seeded in operator.tags:
+            given = [x._cdata for x in (*args, *kwargs.values()) if isinstance(x, torch.Generator)]
+            defaults = (torch.default_generator, *torch.cuda.default_generators)
+            if not given or any(default._cdata in given for default in defaults):
+                self._drawn.append("PyTorch's global generator")
+        return operator(*args, **kwargs)
 
 
 def new_storage(size: int, index: int) -> torch.UntypedStorage:

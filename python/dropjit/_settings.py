@@ -30,12 +30,16 @@ def integer(label: str, given: Any) -> int:
     return operator.index(given)
 
 
-def axis(label: str, given: Any) -> int:
-    """An integer that fits the library's `int`."""
+def bounded(label: str, given: Any, bits: int) -> int:
+    """An integer that fits the library's signed one of that many bits."""
     number = integer(label, given)
-    if abs(number) >= 2**31:
+    if abs(number) >= 2 ** (bits - 1):
         raise ValueError(f"{label} is out of range, got {number}")
     return number
+
+
+def axis(label: str, given: Any) -> int:
+    return bounded(label, given, 32)
 
 
 def dims(label: str, given: Dims) -> tuple[int, ...]:
@@ -56,12 +60,13 @@ def choice(label: str, given: str, names: Sequence[str]) -> int:
     return names.index(given)
 
 
-def dtype_name(given: Any) -> str | None:
-    """The name of a dtype of NumPy or PyTorch, or None if `given` is no dtype."""
-    if isinstance(given, str):
-        return given
-    if isinstance(given, (np.dtype, type)):
-        return str(np.dtype(given).name)
-    if type(given).__name__ == "dtype":
-        return str(given).removeprefix("torch.")
-    return None
+def text(label: str, given: object) -> str:
+    if not isinstance(given, str):
+        raise _refuse(label, "a string", given)
+    return given.encode(errors="backslashreplace").decode()  # The library takes UTF-8.
+
+
+def function(label: str, given: Any) -> Any:
+    if not callable(given):
+        raise TypeError(f"{label}: expected a function, got {type(given).__name__}")
+    return given

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from . import _core, _settings
 from ._dispatch import Array
-from ._jit import jit, name_of
+from ._jit import Internal, name_of
 from ._tree import FlatFunction, flatten, spread, unflatten
 
 Function = Callable[..., Any]
@@ -14,7 +14,7 @@ Function = Callable[..., Any]
 
 def _in_trace(name: str, body: Function, *args: Any, **kwargs: Any) -> Any:
     """Runs `body` in this trace, or else in a new one: what it captures may have changed."""
-    return (body if _core.is_tracing() else jit(body, name=name))(*args, **kwargs)
+    return (body if _core.is_tracing() else Internal(body, name))(*args, **kwargs)
 
 
 def _standing_for(function: Function, body: Function) -> Function:
@@ -43,8 +43,9 @@ def vmap(
     shared key: a draw from it is an "error", every member gets the "same" key, or member `i` gets
     a "different" one, `fold_in(key, i)`. `batch_size` is needed when no argument is batched.
     """
+    _settings.function("vmap", function)
     mode = _settings.choice("vmap: randomness", randomness, ("error", "same", "different"))
-    size = None if batch_size is None else _settings.integer("vmap: batch_size", batch_size)
+    size = None if batch_size is None else _settings.bounded("vmap: batch_size", batch_size, 64)
     result_axes: int | list[int | None]
     if out_dims is None or isinstance(out_dims, (tuple, list, dict)):
         result_axes = _axes("vmap: out_dims", flatten(out_dims, lambda _: True)[0])
@@ -80,7 +81,7 @@ def vjp(function: Function, *primals: Any) -> tuple[Any, Function]:
     if not _core.is_tracing():
         raise TypeError("vjp: the pullback lives in a trace, so use both inside one jit function")
     leaves, structure = flatten(primals)
-    flat = FlatFunction(function, structure)
+    flat = FlatFunction(_settings.function("vjp", function), structure)
     results, flat_pullback = _core.vjp(flat, leaves)
 
     def pullback(*cotangents: Any) -> Any:
@@ -94,6 +95,7 @@ def jvp(function: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> 
 
     The derivative of a result that is not floating-point is None.
     """
+    _settings.function("jvp", function)
     for label, given in (("primals", primals), ("tangents", tangents)):
         if not isinstance(given, (tuple, list)):
             raise TypeError(f"jvp: {label} must be a tuple or a list, got {type(given).__name__}")
@@ -115,6 +117,7 @@ def grad(function: Function, argnums: int | Sequence[int] = 0) -> Function:
 
     If `argnums` is a sequence, it gives a tuple with a gradient for each.
     """
+    _settings.function("grad", function)
     chosen = _settings.dims("grad: argnums", argnums)
 
     def gradient(*args: Any, **kwargs: Any) -> Any:
@@ -137,6 +140,7 @@ def with_saved_key(saved: Array, function: Function) -> Any:
     It gets the masks that it got from that key before, and that is no new draw: a `vmap` around
     this call neither folds the key nor objects.
     """
+    _settings.function("with_saved_key", function)
 
     def opened(saved: Array) -> Any:
         flat = FlatFunction(function, flatten((saved,))[1])

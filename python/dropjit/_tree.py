@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from . import _core
+from ._dtypes import is_dtype
 
 
 class Structure(NamedTuple):
@@ -24,7 +25,7 @@ LEAF = Structure(None)
 def flatten(
     tree: Any, is_leaf: Callable[[Any], bool] = _core.is_operand
 ) -> tuple[list[Any], Structure]:
-    """The arrays, numbers and values in `tree`. None and strings stay in the structure."""
+    """The arrays, numbers and values in `tree`. None, strings and dtypes stay in the structure."""
     leaves: list[Any] = []
     return leaves, _take_leaves(tree, is_leaf, leaves)
 
@@ -39,10 +40,10 @@ def _take_leaves(tree: Any, is_leaf: Callable[[Any], bool], leaves: list[Any]) -
     if is_leaf(tree):
         leaves.append(tree)
         return LEAF
-    if tree is None or isinstance(tree, (str, int)):
+    if tree is None or isinstance(tree, (str, int)) or is_dtype(tree):
         return Structure(type(tree), tree)
     raise TypeError(
-        "expected an array, a number, a string, None, or a tuple, list or dict of them, "
+        "expected an array, a number, a string, a dtype, None, or a tuple, list or dict of them, "
         f"got {type(tree).__name__}"
     )
 

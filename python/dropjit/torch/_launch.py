@@ -1,18 +1,20 @@
 """Runs a program below autograd: directly, or as an operator where PyTorch has to see the call."""
 
 import itertools
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from ._program import Program
 from ._shapes import result_types
 
 Tensors = tuple[torch.Tensor, ...]
 
-# The programs that graphs may refer to. A graph does not say when it is done with one.
-_by_label: dict[str, Program] = {}
+_by_label: weakref.WeakValueDictionary[str, Program] = weakref.WeakValueDictionary()
+_in_graphs: set[Program] = set()  # A graph does not say when it is done with one.
 
 
 def are_plain(operands: Sequence[Any]) -> bool:
@@ -38,6 +40,8 @@ def launch(program: Program, key: torch.Tensor, *operands: Any) -> Tensors:
         return call_compiled(program, key, *operands)
 
     _by_label[program.label] = program
+    if get_proxy_mode() is not None:
+        _in_graphs.add(program)
     types = result_types(program, key, operands)
     kinds = "".join(map(_kind, operands))
     of_kind = {kind: [x for x in operands if _kind(x) == kind] for kind in "tfi"}
@@ -80,6 +84,8 @@ def _operator(
     if label not in _by_label:
         raise RuntimeError(f"dropjit: the graph with {label} was traced in another process")
     program = _by_label[label]
+    if not program.is_backward:
+        program.check_current()
     # A graph keeps no note of what forward read, so backward can trust only what never changed.
     if versions and program.captures.were_written_since(list(versions)):
         raise RuntimeError(

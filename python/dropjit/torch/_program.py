@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import dropjit as dj
 
 from .._captures import Captures
+from .._jit import Internal
 
 T = TypeVar("T")
 Flags = tuple[bool, ...]
@@ -40,6 +41,7 @@ def _remembered(derive: Callable[..., "Program"]) -> Callable[..., "Program"]:
             derived = derive(program, *how)
             derived.label = f"{program.label}.{derive.__name__}{how}"
             derived.captures = program.captures
+            derived.check_current = program.check_current
             derived.is_backward |= program.is_backward
             derived = program._derived.setdefault((derive, how), derived)
         return derived
@@ -54,19 +56,19 @@ class Program:
     is the only one in floating point. Its derivatives then need none of that operand's values.
 
     `body` is called again for each derived program, and must do the same each time. `captures` are
-    the arrays that it reads besides its operands.
+    the arrays that it reads besides its operands. `check_current` raises if the program no longer
+    stands for its function: a graph calls that, since it does not look the program up again.
     """
 
-    def __init__(
-        self, name: str, body: Body, affine: bool = False, captures: Captures | None = None
-    ) -> None:
+    def __init__(self, name: str, body: Body, affine: bool = False) -> None:
         self.name = name
         self.label = f"{name}#{next(_serial_numbers[name])}"  # Unique in this process.
         self.body = body
         self.affine = affine
-        self.captures = Captures() if captures is None else captures
+        self.captures = Captures()
+        self.check_current: Callable[[], None] = lambda: None
         self.is_backward = False
-        self.compiled = dj.jit(lambda *operands: tuple(body(*operands)), name=name)
+        self.compiled = Internal(lambda *operands: tuple(body(*operands)), name)
         self._derived: dict[object, Program] = {}
 
     @_remembered

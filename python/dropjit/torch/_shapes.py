@@ -1,15 +1,17 @@
 """What a program makes of operands that have no data, and whose extents may be symbolic."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from torch.fx.experimental.symbolic_shapes import is_concrete_int
 
 import dropjit as dj
 
-from .._settings import dtype_name
+from .._dtypes import dtype_name
 from ._program import Program
 
 ResultTypes = list[tuple[str, tuple[Any, ...]]]
@@ -23,6 +25,11 @@ _UNKNOWN_EXTENT = 1021
 _CHANGES: tuple[_Change, ...] = (lambda n: n + 1, lambda n: 2, lambda n: 16 * n + 1009)
 
 
+@functools.cache
+def _name_of(dtype: torch.dtype) -> str:
+    return str(dtype_name(dtype))
+
+
 def example_extent(extent: Any) -> int:
     """The extent in the call that is being traced. Asking adds no guard."""
     hint = extent.node.hint if isinstance(extent, torch.SymInt) else extent
@@ -34,7 +41,7 @@ def signature_of(
 ) -> Signature:
     """The signature of the operands that follow the key."""
     return tuple(
-        (str(dtype_name(operand.dtype)), tuple(map(concrete, operand.shape)))
+        (_name_of(operand.dtype), tuple(map(concrete, operand.shape)))
         if isinstance(operand, torch.Tensor)
         else (0.5 if isinstance(operand, (float, torch.SymFloat)) else 1)
         for operand in operands
@@ -74,25 +81,33 @@ def result_types(program: Program, key: torch.Tensor, operands: Sequence[Any]) -
         return _traced(program.compiled, (keys, *signature_of(operands, concrete)))
 
     symbols: dict[int, Any] = {}
-    for tensor in (key, *operands):
-        for extent in tensor.shape if isinstance(tensor, torch.Tensor) else ():
-            if isinstance(extent, torch.SymInt):
-                torch._check(symbols.setdefault(example_extent(extent), extent) == extent)
+    extents = [n for x in (key, *operands) if isinstance(x, torch.Tensor) for n in x.shape]
+    for extent in extents:
+        if not is_concrete_int(extent):
+            torch._check(symbols.setdefault(example_extent(extent), extent) == extent)
 
     now = traced(example_extent)
     if not symbols:
         return now
 
-    def traced_with(change: Callable[[int], int]) -> ResultTypes:
-        return traced(lambda x: change(example_extent(x)) if isinstance(x, torch.SymInt) else x)
+    def following(free: dict[int, Any]) -> ResultTypes:
+        def traced_with(change: _Change) -> ResultTypes:
+            def concrete(extent: Any) -> int:
+                is_free = not is_concrete_int(extent) and example_extent(extent) in free
+                return change(example_extent(extent)) if is_free else int(extent)
 
-    # An affine program is one of our own, whose results have the shape of an operand.
-    changes = _CHANGES[:1] if program.affine else _CHANGES
-    try:
-        trials = [(change, traced_with(change)) for change in changes]
-        return _generalized(now, trials, symbols)
-    except Exception:  # The function may refuse, in any way, a shape that no one gave it.
-        return traced(int)
+            return traced(concrete)
+
+        # An affine program is one of our own, whose results have the shape of an operand.
+        changes = _CHANGES[:1] if program.affine else _CHANGES
+        return _generalized(now, [(change, traced_with(change)) for change in changes], free)
+
+    # A parameter's extents are never symbols, and so fix those that must match them.
+    fixed = {int(extent) for extent in extents if is_concrete_int(extent)}
+    for free in (symbols, {hint: x for hint, x in symbols.items() if hint not in fixed}):
+        with contextlib.suppress(Exception):  # It may refuse, in any way, a shape that no one gave.
+            return following(free)
+    return traced(int)
 
 
 def _generalized(

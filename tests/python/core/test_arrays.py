@@ -178,3 +178,49 @@ def test_bad_outputs(out, error, message):
 def test_cuda_arrays_of_another_library():
     printed = run_on_stand_in(Path(__file__).with_name("foreign_gpu_arrays.py"))
     assert "argument 1 is on cpu, but the call runs on cuda:0" in printed
+
+
+def test_masked_elements_are_refused_wherever_an_array_is_read():
+    masked = np.ma.array([1.0, 2.0], mask=[0, 1])
+    for call in (
+        lambda: dj.sum(masked),
+        lambda: dj.relu(masked[1]),
+        lambda: dj.jit(lambda x: x + masked)(np.ones(2)),
+        lambda: identity(np.ones(2), out=masked),
+    ):
+        with pytest.raises(TypeError, match="has masked elements.*filled"):
+            call()
+    assert masked.data.tolist() == [1, 2] and dj.sum(masked.filled(0)) == 1
+
+    whole = np.ma.array([1.0, 2.0])
+    total = dj.jit(lambda x: dj.sum(x * whole))
+    assert dj.sum(whole) == total(1.0) == 3
+    whole[0] = np.ma.masked
+    with pytest.raises(TypeError, match="has masked elements"):
+        total(1.0)
+
+
+def array_of(module, name):
+    """An array that exports writable memory, from a class of that library."""
+    memory = np.ones(2)
+    methods = {
+        "__dlpack__": lambda self, **options: memory.__dlpack__(**options),
+        "__dlpack_device__": lambda self: memory.__dlpack_device__(),
+    }
+    return type("Derived", (type(name, (), {"__module__": module}),), methods)(), memory
+
+
+@pytest.mark.parametrize("module", ["jaxlib._jax", "jax", "tensorflow.python.framework.ops"])
+def test_an_immutable_array_is_read_but_never_written(module):
+    array, memory = array_of(module, "Array")
+    assert dj.sum(array) == 2
+    with pytest.raises(TypeError, match="output 0: .* must never change"):
+        identity(np.zeros(2), out=array)
+    assert memory.tolist() == [1, 1]
+
+
+def test_a_jax_tracer_says_what_can_be_done():
+    tracer = array_of("jax._src.core", "Tracer")[0]
+    for call in (dj.relu, lambda x: identity([x]), lambda x: dj.jit(lambda y: y + x)(1.0)):
+        with pytest.raises(TypeError, match="a JAX tracer has no data.*jax.pure_callback"):
+            call(tracer)

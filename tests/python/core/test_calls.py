@@ -4,8 +4,11 @@ import collections
 import copy
 import gc
 import pickle
+import random
+import warnings
 import weakref
 
+import ml_dtypes
 import numpy as np
 import pytest
 import stream
@@ -179,3 +182,54 @@ def test_a_cycle_through_a_compiled_function_is_collected():
     del layer
     gc.collect()
     assert [watch() for watch in watched] == [None, None]
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.int64, np.bool_, ml_dtypes.bfloat16])
+def test_a_values_dtype_equals_its_name_and_numpys(kind):
+    name = np.dtype(kind).name
+
+    def compare(x):
+        for same in (name, kind, np.dtype(kind), x.dtype):
+            assert x.dtype == same and same == x.dtype and (x.dtype != same) is False
+        for other in ("int8", np.int8, np.dtype("int8"), None, 3, list):
+            assert x.dtype != other and (x.dtype == other) is False
+        assert {name: 1}[x.dtype] == 1 and f"{x.dtype}" == name
+        return dj.to(1, x.dtype)
+
+    assert dj.jit(compare)(np.ones(1, kind)).dtype == kind
+
+
+def test_a_dtype_is_an_argument():
+    cast = dj.jit(dj.to)
+    for dtype in (np.float16, np.dtype("int32"), np.float64, ml_dtypes.bfloat16):
+        assert cast(X, dtype).dtype == dtype
+
+
+@pytest.mark.parametrize("draw", [lambda: np.random.rand(10), random.random])
+def test_jit_warns_that_it_fixes_a_draw_from_a_global_generator(draw):
+    with pytest.warns(RuntimeWarning, match="global generator.*Draw from the key") as caught:
+        dj.jit(lambda x: x + draw())(X)
+    assert caught[0].filename == __file__
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        noisy = dj.vmap(lambda x: x + draw())  # Outside jit it is traced for each call.
+        assert (noisy(X) != noisy(X)).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: dj.jit(dj.relu, name=5), "jit: name must be a string, got 5"),
+        (lambda: dj.jit(dj.relu).source(X, target=None), "source: target must be a string"),
+        (lambda: dj.jit(dj.relu).build(X, target=90), "build: target must be a string, got 90"),
+        (lambda: dj.vmap(dj.relu, batch_size=2**70), "vmap: batch_size is out of range"),
+        (lambda: dj.vmap(X), "vmap: expected a function, got ndarray"),
+        (lambda: dj.grad(3), "grad: expected a function, got int"),
+        (lambda: dj.jvp(None, [X], [X]), "jvp: expected a function"),
+        (lambda: dj.with_saved_key(None, dj.relu), "expected an array.*got NoneType"),
+        (lambda: dj.to(X, "\ud800"), "to: dtype must be one of"),
+    ],
+)
+def test_a_bad_setting_is_named(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()

@@ -86,3 +86,16 @@ def test_fork_and_exit_are_clean_and_pytorch_is_not_imported():
         print("torch" in sys.modules)
     """
     assert run_python("-c", script) == ("False\n", "")
+
+
+def test_thousands_of_threads_under_a_memory_cap():
+    script = """
+import os, resource, numpy as np, dropjit as dj
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+x = np.ones(2**20, np.float32)
+dj.relu(x[:8])
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, used + 2**30))
+print(dj.sum(x))
+"""
+    assert float(run_python("-c", script, DROPJIT_NUM_THREADS="2000")[0]) == 2**20

@@ -1,10 +1,20 @@
 """What a fused function captures. Every derivative is that of the function that forward ran."""
 
+import dataclasses
+import functools
+import logging
+import random
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from torch import func, nn, vmap
-from variants import seeded
+from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 import dropjit as dj
 import dropjit.torch as djt
@@ -38,14 +48,240 @@ def test_a_rebound_tensor():
 
 
 @pytest.mark.parametrize("training", [False, True])
-def test_a_captured_flag_is_that_of_the_first_call(training):
+def test_a_captured_flag_is_followed_and_each_backward_keeps_its_own(training):
     module, x = nn.Dropout().train(training), ones(64)
     f = djt.fuse(lambda key, x: dj.dropout(key, x, 0.5, module.training))
-    first = seeded(f, x)
+    first = f(x)
     module.train(not training)
-    second = seeded(f, x)
-    assert bool((first == 0).any()) == training and torch.equal(second, first)
-    assert torch.equal(gradient(first, x), first) and torch.equal(gradient(second, x), first)
+    second = f(x)
+    assert bool((first == 0).any()) == training and bool((second == 0).any()) != training
+    assert torch.equal(gradient(first, x), first) and torch.equal(gradient(second, x), second)
+
+
+FACTOR = 2.0
+
+
+def global_factor():
+    return FACTOR
+
+
+class Holder(nn.Module):
+    shared = 2.0
+
+    def __init__(self):
+        super().__init__()
+        self.factor, self.inner = 2.0, nn.Sequential(nn.Identity(), nn.Dropout(0.5))
+        self.config = SimpleNamespace(table={"factor": [2.0]})
+        self.slotted, self.aliased, self.lazy = Slotted(2.0), Aliased(), None
+        self.array, self.large, self.tensor = (
+            np.full(4, 2.0),
+            np.full(2**18, 2.0),
+            torch.ones(4) * 2,
+        )
+
+    @property
+    def doubled(self):
+        return self.helper() * 2
+
+    def helper(self):
+        return self.factor / 2
+
+    def body(self, key, x):
+        return x * self.factor
+
+    def filled_in(self):
+        if self.lazy is None:
+            self.lazy = 2.0
+        return self.lazy
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    factor: float
+
+
+class Aliased:
+    def __init__(self):
+        self.factor, self.names = 2.0, {"alias": "factor"}
+
+    def __getattr__(self, name):
+        return super().__getattribute__(self.names[name])
+
+
+def setting(path, value=3.0):
+    owner, _, name = f"m.{path}".rpartition(".")
+    return lambda m: setattr(attrgetter(owner)(SimpleNamespace(m=m)), name, value)
+
+
+def times(read):
+    return lambda m: lambda key, x: x * read(m)
+
+
+# How a function reaches a 2, and how that becomes a 3.
+ROUTES = {
+    "closure": (times(lambda m: m.factor), setting("factor")),
+    "bound method": (lambda m: m.body, setting("factor")),
+    "partial": (lambda m: functools.partial(Holder.body, m), setting("factor")),
+    "default": (lambda m: lambda key, x, m=m: x * m.factor, setting("factor")),
+    "inside a transform": (lambda m: dj.vmap(m.body, (None, 0)), setting("factor")),
+    "inside jit": (lambda m: dj.jit(m.body), setting("factor")),
+    "property": (times(lambda m: m.doubled), setting("factor")),
+    "computed name": (times(lambda m: getattr(m, "FACTOR".lower())), setting("factor")),
+    "class attribute": (times(lambda m: m.shared), setting("shared")),
+    "submodule": (times(lambda m: 4 * m.inner[1].p), setting("inner.1.p", 0.75)),
+    "slot": (times(lambda m: m.slotted.factor), setting("slotted.factor")),
+    "lazy attribute": (times(Holder.filled_in), setting("lazy")),
+    "container": (
+        times(lambda m: m.config.table["factor"][0]),
+        lambda m: m.config.table["factor"].insert(0, 3.0),
+    ),
+    "alias": (times(lambda m: m.aliased.alias), setting("aliased.factor")),
+    "global": (times(lambda m: global_factor()), lambda m: globals().update(FACTOR=3.0)),
+    "rebound tensor": (times(lambda m: m.tensor), setting("tensor", torch.full((4,), 3.0))),
+    "computed by PyTorch": (times(lambda m: m.tensor.flip(0)), lambda m: m.tensor.data.add_(1)),
+    "item": (times(lambda m: m.tensor[0].item()), lambda m: m.tensor.add_(1)),
+    "tolist": (times(lambda m: m.tensor.tolist()[0]), lambda m: m.tensor.add_(1)),
+    "computed by NumPy": (times(lambda m: m.array + 0), lambda m: m.array.fill(3)),
+    "from a large array": (times(lambda m: m.large.max()), lambda m: m.large.fill(3)),
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_state_is_followed_by_any_route(route, monkeypatch):
+    monkeypatch.setitem(globals(), "FACTOR", 2.0)
+    make, change = ROUTES[route]
+    module, x = Holder(), ones(4)
+    f = djt.fuse(make(module))
+    f(x)
+    before, traces = f(x), dj.stats()["traces"]
+    assert f(x).tolist() == [2] * 4 and dj.stats()["traces"] == traces
+    change(module)
+    after = f(x)
+    assert after.tolist() == gradient(after, x).tolist() == [3] * 4
+    assert gradient(before, x).tolist() == [2] * 4
+
+
+def test_only_a_change_that_it_can_see_runs_the_function_again():
+    module, runs = Holder(), []
+    f = djt.fuse(lambda key, x: runs.append(1) or dj.dropout(key, x, 0.5, module.training))
+    for step in range(6):
+        module.train(step % 2 == 0).factor = step
+        assert bool(f(ones(64)).all()) != module.training
+    assert len(runs) == 2
+
+
+def test_the_state_of_other_packages_and_the_items_of_huge_containers_are_left_out():
+    samples, runs = [{"step": 0} for _ in range(100_000)], []
+
+    @djt.fuse
+    def f(key, x):
+        runs.append(logging.getLogger("fuse").debug("traced"))
+        assert x.ndim == 1  # pytest rewrites this into calls that reach all its objects.
+        return x * len(samples)
+
+    for step in range(3):
+        samples[0]["step"] = step
+        assert f(ones(1)) == 100_000
+    samples.pop()
+    assert f(ones(1)) == 99_999 and len(runs) == 2
+
+
+def test_a_compiled_graph_refuses_a_captured_flag_that_has_changed():
+    module = nn.Dropout()
+    fused = djt.fuse(lambda key, x: dj.dropout(key, x, 0.5, module.training))
+    f = compiled(lambda x: fused(x))
+    y = f(x := ones(64))
+    module.eval()
+    with pytest.raises(RuntimeError, match="has changed since torch.compile saw it"):
+        f(x)
+    assert torch.equal(gradient(y, x), y)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, lambda f: compiled(lambda x: f(x))])
+def test_whether_a_call_takes_a_key_depends_on_that_call_alone(wrap):
+    f = wrap(djt.fuse(lambda key, x: dj.dropout(key, x, 0.5) if x.shape[0] > 4 else x * 1.0))
+    x = ones(3, 1000)
+    y = checkpoint(lambda x: functional.dropout(f(x), 0.5), x, use_reentrant=False)
+    assert not f(ones(8, 1000)).all()
+    assert torch.equal(gradient(y, x), y)
+
+
+GENERATORS = SimpleNamespace(
+    numpy=np.random.default_rng(0), torch=torch.Generator(), python=random.Random(0)
+)
+
+
+@pytest.mark.parametrize(
+    ("noise", "source"),
+    [
+        (lambda: torch.randn(4), "PyTorch's global generator"),
+        (lambda: torch.empty(4).normal_(generator=torch.default_generator), "PyTorch's global"),
+        (lambda: functional.dropout(torch.ones(4)), "PyTorch's global generator"),
+        (lambda: float(torch.rand(()) < 2), "PyTorch's global generator"),
+        (lambda: np.random.randn(4), "NumPy's global generator"),
+        (lambda: random.random(), "Python's global generator"),
+        (lambda: GENERATORS.numpy.normal(size=4), "a captured Generator"),
+        (lambda: torch.randn(4, generator=GENERATORS.torch), "a captured Generator"),
+        (lambda: GENERATORS.python.random(), "a captured Random"),
+    ],
+)
+def test_a_draw_from_another_generator_is_refused(noise, source):
+    f = djt.fuse(lambda key, x: x + noise())
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match=f"drew from {source}.*Draw from the key"):
+            f(ones(4))
+
+
+def test_a_generator_that_the_function_seeds_gives_a_constant():
+    def noise():
+        return torch.randn(4, generator=torch.Generator().manual_seed(1))
+
+    assert torch.equal(djt.fuse(lambda key, x: x * noise())(ones(4)), noise())
+
+
+def test_the_draws_of_other_threads_are_not_the_functions():
+    numpy_draws = [np.random.rand]
+
+    def body(key, x):
+        pool.submit(torch.rand, 1).result()
+        if numpy_draws:
+            pool.submit(numpy_draws.pop()).result()
+        return x * 2
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+        assert djt.fuse(body)(ones(2)).tolist() == [2, 2]
+
+
+def test_jit_warns_of_a_draw_from_pytorch():
+    with pytest.warns(RuntimeWarning, match="drew from PyTorch's global generator"):
+        dj.jit(lambda x: x + torch.randn(4))(torch.ones(4))
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda w: w,
+        lambda w: w.T,
+        lambda w: w[::-1, 1::2],
+        lambda w: np.broadcast_to(w[:, -1:], (200, 9)),
+    ],
+)
+def test_a_write_to_one_element_of_a_captured_array_is_seen_without_a_copy(view):
+    memory = np.ones((200, 4000), np.float32)
+    weight = view(memory)
+    f, x = djt.fuse(lambda key, x: x * weight), ones(*weight.shape)
+    f(x).sum().backward()
+    tracemalloc.start()
+    f(x).sum().backward()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < memory.nbytes / 16
+
+    y = f(x)
+    memory[77, -1] = 2
+    with pytest.raises(RuntimeError, match="modified in place"):
+        y.sum().backward()
 
 
 def test_the_function_runs_once_for_each_signature():
@@ -154,11 +390,13 @@ def test_a_capture_in_a_compiled_graph():
         f(x)
 
 
-def test_a_dynamic_graph_that_drew_nothing_does_not_draw_from_a_blank_key():
-    module = nn.Dropout().eval()
-    fused = djt.fuse(lambda key, x: dj.dropout(key, x, 0.5, module.training))
+@pytest.mark.parametrize(
+    ("draws", "message"),
+    [(lambda n: n == 20, "a mask, but drew none"), (lambda n: n != 20, "no mask, but drew one")],
+)
+def test_a_dynamic_graph_takes_a_key_for_all_its_shapes_or_for_none(draws, message):
+    fused = djt.fuse(lambda key, x: dj.dropout(key, x, 0.5, draws(len(x))))
     f = compiled(lambda x: fused(x), dynamic=True)
-    assert f(torch.ones(8)).all()
-    module.train()
-    with pytest.raises(RuntimeError, match="drew none when torch.compile traced it"):
+    assert bool(f(torch.ones(64)).all()) != draws(64)
+    with pytest.raises(RuntimeError, match=f"{message} when torch.compile traced it"):
         f(torch.ones(20))

@@ -1,4 +1,8 @@
+import copy
+import functools
 import gc
+import operator
+import pickle
 import weakref
 
 import pytest
@@ -214,3 +218,73 @@ def test_a_fused_function_can_be_collected():
     del function
     gc.collect()
     assert watch() is None
+
+
+def test_pickling_and_copying():
+    x = torch.ones(64)
+    for f in (djt.fuse(dj.dropout), djt.fuse(functools.partial(dj.dropout, train=True))):
+        expected = f(x, 0.5, key=KEY)
+        for other in (pickle.loads(pickle.dumps(f)), copy.deepcopy(f)):
+            assert torch.equal(other(x, 0.5, key=KEY), expected)
+    assert pickle.loads(pickle.dumps(block)) is block
+
+
+def test_dtypes_as_arguments_and_in_comparisons():
+    @djt.fuse
+    def cast(key, x, dtype):
+        return x + 1 if x.dtype == dtype else dj.to(x, dtype)
+
+    for call in (cast, torch.compile(cast, fullgraph=True, backend="aot_eager")):
+        assert call(torch.ones(1), torch.float32) == 2
+        assert call(torch.ones(1), torch.bfloat16).dtype == torch.bfloat16
+
+    def compare(x):
+        assert x.dtype == torch.float32 and torch.float32 == x.dtype  # noqa: SIM300
+        assert x.dtype != torch.float64 and x.dtype not in (torch.float16, torch.bfloat16)
+        assert (x.dtype != torch.float32) is False
+        return x
+
+    assert dj.jit(compare)(torch.ones(1)) == 1
+
+
+@pytest.mark.parametrize(
+    ("function", "advice"),
+    [
+        (functional.silu, "use dropjit.silu"),
+        (functional.gelu, "use dropjit.gelu"),
+        (lambda x: functional.dropout(x, 0.5), "use dropjit.dropout"),
+        (lambda x: torch.amax(x, 0), "use dropjit.max"),
+        (lambda x: torch.add(torch.ones(2), x), "use the operator \\+"),
+        (lambda x: torch.split(x, 1), "dropjit has no such operation"),
+        (lambda x: functional.linear(x, torch.eye(2)), "dropjit has no such operation"),
+    ],
+)
+def test_pytorchs_functions_say_what_to_use_on_a_traced_value(function, advice):
+    with pytest.raises(TypeError, match=f"cannot take a traced value: {advice}"):
+        djt.fuse(lambda key, x: function(x))(torch.ones(2))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "and_",
+        "or_",
+        "eq",
+        "ne",
+        "lt",
+        "le",
+        "gt",
+        "ge",
+        "iadd",
+        "imul",
+    ],
+)
+def test_a_tensor_on_the_left_of_a_traced_value(name):
+    apply, left, right = getattr(operator, name), torch.tensor([1.0, 4.0]), torch.tensor([2.0, 4.0])
+    if name.endswith("_"):
+        left, right = left > 1, right > 1
+    assert torch.equal(djt.fuse(lambda key, x: apply(left, x))(right), apply(left.clone(), right))

@@ -1,0 +1,53 @@
+"""Notices a draw from another library's generator. A trace would repeat its result for good."""
+
+import contextlib
+import pickle
+import random
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+ADVICE = (
+    "Draw from the key with dropjit's operations, or draw outside the function and pass the "
+    "result as an argument"
+)
+
+
+def is_generator(value: Any) -> bool:
+    torch_generator = getattr(sys.modules.get("torch"), "Generator", ())
+    kinds = (random.Random, np.random.Generator, np.random.RandomState, torch_generator)
+    return isinstance(value, kinds) and not isinstance(value, random.SystemRandom)
+
+
+def _state(generator: Any) -> Any:
+    if generator is random or isinstance(generator, random.Random):
+        return generator.getstate()
+    if isinstance(generator, np.random.Generator):
+        return pickle.dumps(generator.bit_generator.state)
+    if generator is np.random or isinstance(generator, np.random.RandomState):
+        return pickle.dumps(generator.get_state(legacy=False))
+    return generator.get_state().tolist()
+
+
+@contextlib.contextmanager
+def noticing_draws(others: Iterable[Any] = ()) -> Iterator[list[str]]:
+    """Gives a list that ends up with the name of each generator that was drawn from meanwhile.
+
+    Those are the global ones and `others`. Only for PyTorch's global ones can it tell this thread's
+    draws from another's.
+    """
+    watched = [("NumPy's global generator", np.random), ("Python's global generator", random)]
+    watched += [(f"a captured {type(generator).__name__}", generator) for generator in others]
+    before = [_state(generator) for _, generator in watched]
+    drawn: list[str] = []
+    with contextlib.ExitStack() as stack:
+        if "torch" in sys.modules:
+            from ._pytorch import NoticingDraws
+
+            stack.enter_context(NoticingDraws(drawn))
+        yield drawn
+    for (name, generator), state in zip(watched, before, strict=True):
+        if _state(generator) != state:
+            drawn.append(name)

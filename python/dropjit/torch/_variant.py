@@ -1,0 +1,85 @@
+"""A fused function in one state: one nesting of its arguments, and one value of what is fixed."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import dropjit as dj
+
+from .._jit import Internal
+from .._tree import Structure, flatten
+from ._guards import Guards
+from ._program import Program
+from ._recorded import Recorded
+from ._shapes import Signature, signature_of, stand_ins
+
+
+class Uses(NamedTuple):
+    """What the results of a call are computed from."""
+
+    key: bool
+    operands: tuple[bool, ...]
+
+
+class Variant:
+    """`function(key, *operands)`, whose results may be nested."""
+
+    def __init__(self, name: str, function: Callable[..., Any], guards: Guards) -> None:
+        structures: dict[int, Structure] = {}
+
+        def body(*operands: dj.Value) -> list[Any]:
+            results, structure = flatten(function(*operands))
+            if any(getattr(result, "dtype", None) == "saved_key" for result in results):
+                raise TypeError("fuse: a saved key is no tensor, and backward has the key anyway")
+            if structures.setdefault(len(results), structure) != structure:
+                raise TypeError(
+                    f"{name}: the function's results are nested differently from before"
+                )
+            return results
+
+        self.results = structures  # By their number, which is all that a call tells.
+        self.recorded = Recorded(name, body, guards)
+        self._name = name
+        self._uses: dict[Signature, Uses] = {}
+        self._programs: dict[bool | None, Program] = {}
+
+    def is_current(self) -> bool:
+        captures = self.recorded.captures
+        return self.recorded.guards.hold() and not (captures and captures.are_stale())
+
+    def uses(self, operands: Sequence[Any]) -> Uses:
+        """What a call with the dtypes and shapes of `operands` uses, whatever other calls did."""
+        signature = signature_of(operands)
+
+        def probe(*values: dj.Value) -> dj.Value:
+            key, *others = map(self.recorded.recording(values).depends_on, range(len(values)))
+            self._uses[signature] = Uses(key, tuple(others))
+            return values[0]
+
+        if signature not in self._uses:
+            Internal(probe, self._name).result_types(dj.key(0), *stand_ins(signature))
+        return self._uses[signature]
+
+    def program(self, draws: bool | None) -> Program:
+        """The program for calls that draw a key, that take a blank one, or that bring their own."""
+        if draws not in self._programs:
+            body = self.recorded if draws is None else _insisting(self._name, self.recorded, draws)
+            program = Program(self._name, body)
+            program.captures = self.recorded.captures
+            program.check_current = self.recorded.check_current
+            self._programs.setdefault(draws, program)
+        return self._programs[draws]
+
+
+def _insisting(name: str, recorded: Recorded, draws: bool) -> Callable[..., list[dj.Value]]:
+    """Only a graph with dynamic shapes can bring a program shapes that `uses` has not seen."""
+
+    def body(*operands: dj.Value) -> list[dj.Value]:
+        if recorded.recording(operands).depends_on(0) != draws:
+            change = "no mask, but drew one" if draws else "a mask, but drew none"
+            raise RuntimeError(
+                f"{name}: it draws {change} when torch.compile traced it: pass what decides that "
+                "as an argument, or compile with dynamic=False"
+            )
+        return recorded(*operands)
+
+    return body
