@@ -108,7 +108,7 @@ TEST_CASE("text and kernels grow no faster than the program, and no kernel grows
 
 TEST_CASE("a program that is cut into kernels keeps its bits") {
   const auto [name, layers, count] = GENERATE(table<std::string, Layers, int>({
-      {"gradient", tanh_chain_gradient, 200},
+      {"gradient", tanh_chain_gradient, 260},
       {"dropout", dropout_chain, 249},
       {"channel dropout", channel_dropouts, 140},
       {"folding", folding, 70},

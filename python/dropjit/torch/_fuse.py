@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.compiler import is_dynamo_compiling
 
 import dropjit as dj
 
@@ -157,7 +158,7 @@ def _names(label: str) -> tuple[str, ...]:
 
 def _is_nested_call(name: str, key: Any) -> bool:
     """Whether the call is inside another trace, and so becomes part of that."""
-    if torch.compiler.is_dynamo_compiling() or not _core.is_tracing():
+    if is_dynamo_compiling() or not _core.is_tracing():
         return False
     if key is None:
         raise TypeError(f"{name}: inside another traced function, a fused function needs key=")
@@ -197,7 +198,7 @@ def _fuse_method(function: Callable[..., Any]) -> Callable[..., Any]:
         tensors: list[Any] = []
         objects: dict[int, Any] = {}
         form = describe(self, _names(traces.label), tensors, objects)
-        if torch.compiler.is_dynamo_compiling():
+        if is_dynamo_compiling():
             return _call_method(traces.label, key, form, tensors, *args, **kwargs)
         return traces.call(key, args, kwargs, form, tensors, objects)
 

@@ -25,11 +25,6 @@ _UNKNOWN_EXTENT = 1021
 _CHANGES: tuple[_Change, ...] = (lambda n: n + 1, lambda n: 2, lambda n: 16 * n + 1009)
 
 
-@functools.cache
-def _name_of(dtype: torch.dtype) -> str:
-    return str(dtype_name(dtype))
-
-
 def example_extent(extent: Any) -> int:
     """The extent in the call that is being traced. Asking adds no guard."""
     hint = extent.node.hint if isinstance(extent, torch.SymInt) else extent
@@ -41,7 +36,7 @@ def signature_of(
 ) -> Signature:
     """The signature of the operands that follow the key."""
     return tuple(
-        (_name_of(operand.dtype), tuple(map(concrete, operand.shape)))
+        (str(dtype_name(operand.dtype)), tuple(map(concrete, operand.shape)))
         if isinstance(operand, torch.Tensor)
         else (0.5 if isinstance(operand, (float, torch.SymFloat)) else 1)
         for operand in operands

@@ -1,7 +1,9 @@
 """A fused function in one state: one nesting of its arguments, and one value of what is fixed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
+
+from torch import Tensor
 
 import dropjit as dj
 
@@ -10,7 +12,7 @@ from .._tree import Structure, flatten
 from ._guards import Guards
 from ._program import Program
 from ._recorded import Recorded
-from ._shapes import Signature, signature_of, stand_ins
+from ._shapes import signature_of, stand_ins
 
 
 class Uses(NamedTuple):
@@ -39,7 +41,7 @@ class Variant:
         self.results = structures  # By their number, which is all that a call tells.
         self.recorded = Recorded(name, body, guards)
         self._name = name
-        self._uses: dict[Signature, Uses] = {}
+        self._uses: dict[Hashable, Uses] = {}
         self._programs: dict[bool | None, Program] = {}
 
     def is_current(self) -> bool:
@@ -48,16 +50,26 @@ class Variant:
 
     def uses(self, operands: Sequence[Any]) -> Uses:
         """What a call with the dtypes and shapes of `operands` uses, whatever other calls did."""
-        signature = signature_of(operands)
+        types: Any = tuple(
+            [(x.dtype, x.shape) if isinstance(x, Tensor) else type(x) for x in operands]
+        )
+        try:
+            uses = self._uses.get(types)
+        except TypeError:  # An extent is a symbol, which has no hash.
+            uses = types = None
+        if uses is None:
+            uses = self._uses[types] = self._probe(operands)
+        return uses
+
+    def _probe(self, operands: Sequence[Any]) -> Uses:
+        used: list[bool] = []
 
         def probe(*values: dj.Value) -> dj.Value:
-            key, *others = map(self.recorded.recording(values).depends_on, range(len(values)))
-            self._uses[signature] = Uses(key, tuple(others))
+            used.extend(map(self.recorded.recording(values).depends_on, range(len(values))))
             return values[0]
 
-        if signature not in self._uses:
-            Internal(probe, self._name).result_types(dj.key(0), *stand_ins(signature))
-        return self._uses[signature]
+        Internal(probe, self._name).result_types(dj.key(0), *stand_ins(signature_of(operands)))
+        return Uses(used[0], tuple(used[1:]))
 
     def program(self, draws: bool | None) -> Program:
         """The program for calls that draw a key, that take a blank one, or that bring their own."""

@@ -114,3 +114,40 @@ def test_per_sample_gradients_with_dropout(name):
     found = each(lambda key, *primals: fused(*primals, key=key), keys)
     expected = each(lambda mask, x, w, b: theirs(2 * mask * x + x, w, b), masks)
     assert_close(found, expected, rtol=0, atol=1e-12)
+
+
+NAN = torch.nan
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "primals", "our_gradients", "their_gradients"),
+    [
+        (
+            lambda x: dj.clamp(x, 0, 1),
+            lambda x: x.clamp(0, 1),
+            [[0, 0.5, 1, NAN]],
+            [[1, 1, 1, 1]],
+            [[0, 1, 0, 0]],
+        ),
+        (
+            dj.clamp,
+            torch.clamp,
+            [[0, 1, 1, 0.5], [0, 0, 1, NAN], [1, 1, 1, 1]],
+            [[1, 1, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]],
+            [[0.5, 0.5, 1, 1], [0.5, 0, 0, 0], [0, 0.5, 0, 0]],
+        ),
+        (lambda x: dj.max(x, 0), lambda x: x.max(0)[0], [[1, 1, 0]], [[0.5, 0.5, 0]], [[1, 0, 0]]),
+        (dj.max, torch.max, [[1, NAN]], [[NAN, NAN]], [[0, 1]]),
+        (dj.maximum, torch.maximum, [[1, NAN], [1, 0]], *[[[0.5, 1], [0.5, 1]]] * 2),
+        (dj.relu, torch.relu, [[0, NAN]], *[[[0, 1]]] * 2),
+        (dj.abs, torch.abs, [[0, NAN]], *[[[0, 0]]] * 2),
+    ],
+)
+def test_gradients_at_ties_and_bounds_are_as_documented(
+    ours, theirs, primals, our_gradients, their_gradients
+):
+    fused = djt.fuse(lambda key, *primals: ours(*primals))
+    for function, expected in ((fused, our_gradients), (theirs, their_gradients)):
+        tensors = torch.tensor(primals, dtype=torch.float32, requires_grad=True)
+        found = torch.autograd.grad(function(*tensors).sum(), tensors)[0]
+        assert_close(found, torch.tensor(expected, dtype=torch.float32), equal_nan=True)

@@ -1,0 +1,80 @@
+"""What a new shape costs in time and memory, and what a long program costs to compile."""
+
+import os
+import resource
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+import dropjit as dj
+import dropjit.torch as djt
+
+
+def resident_mebibytes() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
+
+
+def milliseconds(call: Callable[..., Any], *arguments: Any) -> float:
+    start = time.perf_counter()
+    call(*arguments)
+    return 1e3 * (time.perf_counter() - start)
+
+
+def report_lengths(name: str, call: Callable[[int], Any], count: int) -> None:
+    for length in range(2, 10):  # These compile the generic kernels.
+        call(length)
+    start = resident_mebibytes()
+    extra = [milliseconds(call, n) - milliseconds(call, n) for n in range(10, 10 + count)]
+    print(
+        f"{name}: {statistics.median(extra):.1f} ms more for a new length, "
+        f"{resident_mebibytes() - start:.0f} MiB more after {count}"
+    )
+
+
+def block(key: Any, x: Any, bias: Any, weight: Any) -> Any:
+    return dj.layer_norm(x + dj.dropout(key, dj.gelu(x + bias), 0.1), weight, bias)
+
+
+def loss(parameters: Any, key: Any, x: Any) -> Any:
+    for index, (bias, weight) in enumerate(parameters):
+        x = block(dj.fold_in(key, index), x, bias, weight)
+    return dj.sum(x * x)
+
+
+def report_chain(count: int) -> None:
+    def chain(x: Any) -> Any:
+        for step in range(count):
+            x = dj.tanh(x * (count + step))  # The factor keeps the kernels apart.
+        return x
+
+    seconds = milliseconds(dj.jit(chain), np.ones(1001, np.float32)) / 1e3
+    print(f"{count} chained tanh: {seconds:.1f} s to compile")
+
+
+def main() -> None:
+    gradient, parameters = dj.jit(dj.grad(loss)), list(map(tuple, np.ones((12, 2, 64), np.float32)))
+    report_lengths(
+        "the gradient of 12 blocks",
+        lambda n: gradient(parameters, dj.key(0), np.ones((n, 64), np.float32)),
+        500,
+    )
+    fused, row = djt.fuse(block), torch.ones(64, requires_grad=True)
+    report_lengths(
+        "one fused block with its backward",
+        lambda n: fused(torch.ones(n, 64), row, row).sum().backward(),
+        3000,
+    )
+    for count in (300, 3000):
+        report_chain(count)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["DROPJIT_CACHE_DIR"] = cache
+        main()
