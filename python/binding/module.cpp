@@ -5,6 +5,7 @@
 #include "numpy.hpp"
 #include "operations.hpp"
 #include "program.hpp"
+#include "pytorch.hpp"
 #include "transforms.hpp"
 #include "values.hpp"
 
@@ -27,6 +28,7 @@ NB_MODULE(_core, module) {
   bind_transforms(module);
   bind_program(module);
   module.def("digest", numpy::digest);
+  module.def("advise_huge_pages", pytorch::advise_huge_pages);
   module.attr("__version__") = DROPJIT_VERSION;
   module.def(
       "is_operand",

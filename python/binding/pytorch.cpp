@@ -1,5 +1,7 @@
 #include "pytorch.hpp"
 
+#include <sys/mman.h>
+
 #include "dlpack.hpp"
 
 namespace dropjit::python::pytorch {
@@ -135,6 +137,13 @@ void adopt_settings(nb::handle tensor, Device device, CallOptions& options) {
 void mark_written(nb::handle tensor) {
   static Imported increment_version("torch.autograd.graph", "increment_version");
   invoke(increment_version.get(), tensor);
+}
+
+void advise_huge_pages(std::uintptr_t address, std::size_t bytes) {
+  constexpr std::uintptr_t huge_page = std::uintptr_t{2} << 20;
+  const std::uintptr_t begin = (address + huge_page - 1) / huge_page * huge_page;
+  const std::uintptr_t end = (address + bytes) / huge_page * huge_page;
+  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
 }
 
 std::shared_ptr<void> allocate(std::size_t bytes, Device device, void* /*stream*/) {

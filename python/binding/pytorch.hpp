@@ -22,6 +22,9 @@ void adopt_settings(nb::handle tensor, Device device, CallOptions& options);
 /// Tells autograd that `tensor` was overwritten.
 void mark_written(nb::handle tensor);
 
+/// Asks for huge pages under memory that PyTorch has allocated, if it has not been touched yet.
+void advise_huge_pages(std::uintptr_t address, std::size_t bytes);
+
 /// An `Allocator` that takes from PyTorch's, on its current stream. It takes the GIL.
 std::shared_ptr<void> allocate(std::size_t bytes, Device device, void* stream);
 

@@ -30,7 +30,9 @@ def placement(array: Any) -> Hashable:
 def version(array: Any) -> int:
     """A number that changes when the array is written to. NumPy keeps none, so it is a hash."""
     if not isinstance(array, np.ndarray):
-        return 0 if array.is_inference() else int(array._version)
+        from ._torch_internals import version_of
+
+        return 0 if array.is_inference() else version_of(array)
     distinct = np.asarray(array)[(*(slice(None if step else 1) for step in array.strides), ...)]
     as_runs: Any = [["readonly", "contig"]]
     runs = np.nditer(distinct, ["external_loop", "buffered", "grow_inner", "zerosize_ok"], as_runs)
@@ -93,7 +95,11 @@ def note(array: Any) -> None:
     is_tensor = _is_tensor(array)
     if _running.captures is not None and (is_tensor or isinstance(array, np.ndarray)):
         _running.captures[id(array), placement(array)] = array
-        base = array._base if is_tensor else None  # Its `data` may be replaced under the view.
+        if not is_tensor:
+            return
+        from ._torch_internals import base_of
+
+        base = base_of(array)  # Its `data` may be replaced under the view.
         if base is not None and base.layout == array.layout and not base.is_nested:
             note(base)
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import torch
 from torch.autograd import forward_ad
-from torch.utils._python_dispatch import TorchDispatchMode
 
 import dropjit
+
+from . import _torch_internals as internals
 
 _USE_FUSE = "wrap the function in dropjit.torch.fuse, and pass the tensor as an argument"
 _OUR_NAMES = {"amax": "max", "clip": "clamp", "expand": "broadcast_to", "view": "reshape"}
@@ -18,15 +19,15 @@ def objection(tensor: torch.Tensor, captured: bool) -> str | None:
     # A capture outlives this call, and so the present grad mode.
     if tensor.requires_grad and (captured or torch.is_grad_enabled()):
         return f"the tensor requires grad, which would be lost: detach it, or {_USE_FUSE}"
-    if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+    if internals.is_transformed(tensor):
         return f"the tensor is inside a torch.func transform: {_USE_FUSE}"
     if tensor.layout != torch.strided or tensor.is_nested:
         return "the tensor must be dense, and not sparse or nested"
-    if torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python):
+    if internals.has_own_dispatch(tensor):
         return f"a {type(tensor).__name__} has no plain memory: pass what it wraps"
     if tensor.is_neg():
         return "the tensor is lazily negated: call its resolve_neg"
-    if torch._C._is_fwd_grad_enabled() and forward_ad.unpack_dual(tensor).tangent is not None:
+    if internals.is_forward_grad_enabled() and forward_ad.unpack_dual(tensor).tangent is not None:
         return f"the tensor has a tangent, which would be lost: {_USE_FUSE}"
     return None
 
@@ -44,23 +45,19 @@ def why_not_on_values(function: Any) -> str:
     return f"PyTorch's {name} cannot take a traced value: {advice}"
 
 
-class NoticingDraws(TorchDispatchMode):  # type: ignore[misc]
+class NoticingDraws(internals.DispatchMode):
     """Adds to `drawn` when this thread draws from a device's default generator."""
 
     def __init__(self, drawn: list[str]) -> None:
         super().__init__()
         self._drawn = drawn
 
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # That would import Dynamo, which takes seconds.
-
     def __torch_dispatch__(self, operator: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if torch.Tag.nondeterministic_seeded in operator.tags:
-            given = [x._cdata for x in (*args, *kwargs.values()) if isinstance(x, torch.Generator)]
+            given = [x for x in (*args, *kwargs.values()) if isinstance(x, torch.Generator)]
             defaults = (torch.default_generator, *torch.cuda.default_generators)
-            if not given or any(default._cdata in given for default in defaults):
+            if not given or any(internals.is_same_generator(given[0], x) for x in defaults):
                 self._drawn.append("PyTorch's global generator")
         return operator(*args, **kwargs)
 

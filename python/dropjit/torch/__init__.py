@@ -1,5 +1,11 @@
 """PyTorch's dropout on dropjit's kernels, and `fuse` for any function in dropjit's operations."""
 
+import torch
+
+if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 10):
+    raise ImportError(f"dropjit.torch needs PyTorch 2.10 or later, got {torch.__version__}")
+
+from ._attention import scaled_dot_product_attention
 from ._functional import (
     alpha_dropout,
     dropout,
@@ -10,6 +16,7 @@ from ._functional import (
     native_dropout,
 )
 from ._fuse import fuse
+from ._install import install, uninstall
 from ._modules import (
     AlphaDropout,
     Dropout,
@@ -18,6 +25,7 @@ from ._modules import (
     Dropout3d,
     FeatureAlphaDropout,
     patch,
+    unpatch,
 )
 
 __all__ = [
@@ -34,6 +42,10 @@ __all__ = [
     "dropout3d",
     "feature_alpha_dropout",
     "fuse",
+    "install",
     "native_dropout",
     "patch",
+    "scaled_dot_product_attention",
+    "uninstall",
+    "unpatch",
 ]

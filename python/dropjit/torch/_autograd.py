@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
 
+from .. import _torch_internals as internals
+from ._keys import key_for
 from ._launch import Tensors, are_plain, call_compiled, launch
 from ._program import Program, chosen, scattered
 
@@ -18,7 +19,7 @@ _MAX_LEGACY_LEVELS = 64
 
 def is_untracked(operands: Sequence[Any]) -> bool:
     """Whether neither autograd nor a transform nor a tracer takes an interest in a call."""
-    if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
+    if internals.is_transforming() or internals.has_dual_level():
         return False
     if torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in operands):
         return False
@@ -29,13 +30,46 @@ def run(program: Program, *operands: Any) -> Tensors:
     """Calls `program` on a key, and then on tensors and numbers."""
     if is_untracked(operands):
         return call_compiled(program, *operands)
-    if torch._C._is_tracing():
+    if internals.is_jit_tracing():
         raise RuntimeError(
             f"{program.name}: torch.jit.trace cannot record dropjit's kernels: use torch.compile, "
             "or trace a model that has no fused function, in eval mode or before patch"
         )
-    results: Tensors = _Run.apply(program, *operands)
+    function = _Run if internals.is_transforming() else _RunOutsideTransforms
+    results: Tensors = function.apply(program, *operands)
     return results
+
+
+def run_affine(program: Program, key: Any, x: torch.Tensor, p: float) -> torch.Tensor | None:
+    """The usual call of a dropout, in a third of the time of `run`. None if it is not that."""
+    if (
+        type(x) is not torch.Tensor
+        or internals.is_transforming()
+        or internals.has_dual_level()
+        or not internals.is_just_memory(x)
+        or internals.is_jit_tracing()
+        or x.is_nested
+    ):
+        return None
+    drawn = key_for(key, x.device)
+    if key is not None and (type(drawn) is not torch.Tensor or not are_plain([drawn])):
+        return None
+    if x.requires_grad and torch.is_grad_enabled():
+        return _RunAffine.apply(x, (program, drawn, float(p)))
+    return call_compiled(program, drawn, x, float(p))[0]
+
+
+class _RunAffine(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: torch.Tensor, call: tuple[Program, torch.Tensor, float]) -> Any:
+        ctx.program, key, ctx.p = call
+        ctx.save_for_backward(key)
+        return call_compiled(ctx.program, key, x, ctx.p)[0]
+
+    @staticmethod
+    def backward(ctx: Any, cotangent: torch.Tensor) -> tuple[torch.Tensor, None]:
+        operands = (*ctx.saved_tensors, cotangent, ctx.p)
+        return _run_under_legacy_vmap(ctx.program.linear_part(), operands)[0], None
 
 
 class _Run(torch.autograd.Function):
@@ -88,6 +122,18 @@ class _Run(torch.autograd.Function):
         return run(batched, *in_front), 0
 
 
+class _RunOutsideTransforms(_Run):
+    """The older form of an autograd function. It is quicker, but `torch.func` refuses it."""
+
+    setup_context = torch.autograd.Function.setup_context
+
+    @staticmethod
+    def forward(ctx: Any, program: Program, *operands: Any) -> Tensors:  # type: ignore[override]
+        results = launch(program, *operands)
+        _Run.setup_context(ctx, (program, *operands), results)
+        return results
+
+
 def _over_batch(
     program: Program, operands: Sequence[Any], dims: Sequence[int | None], size: int
 ) -> tuple[Program, list[Any]]:
@@ -108,16 +154,13 @@ def _differentiate(ctx: Any, seeds: list[Any], derive: Any, *how: Any) -> Tensor
 
 
 def _is_legacy_batched(operand: Any) -> bool:
-    return isinstance(operand, torch.Tensor) and torch._C._functorch.is_legacy_batchedtensor(
-        operand
-    )
+    return isinstance(operand, torch.Tensor) and internals.is_legacy_batched(operand)
 
 
 def _legacy_batch_size(operand: Any, level: int) -> int | None:
     if not _is_legacy_batched(operand):
         return None
-    # A tensor that lacks the level is expanded to whatever size it is told.
-    one, two = (torch._remove_batch_dim(operand, level, size, 0).shape[0] for size in (1, 2))
+    one, two = (internals.without_legacy_batch(operand, level, size).shape[0] for size in (1, 2))
     return int(one) if one == two else None
 
 
@@ -131,9 +174,9 @@ def _run_under_legacy_vmap(program: Program, operands: Sequence[Any]) -> Tensors
         if size is not None:
             dims = [None if size is None else 0 for size in sizes]
             unwrapped = [
-                x if dim is None else torch._remove_batch_dim(x, level, size, 0)
+                x if dim is None else internals.without_legacy_batch(x, level, size)
                 for x, dim in zip(operands, dims, strict=True)
             ]
             results = _run_under_legacy_vmap(*_over_batch(program, unwrapped, dims, size))
-            return tuple(torch._add_batch_dim(result, 0, level) for result in results)
+            return tuple(internals.with_legacy_batch(result, level) for result in results)
     raise RuntimeError("dropjit: a batched gradient has no batch level")

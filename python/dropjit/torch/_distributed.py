@@ -3,12 +3,12 @@
 import functools
 from typing import Any
 
-from torch._prims_common import make_contiguous_strides_for
+import torch
 from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor
-from torch.distributed.tensor._utils import compute_local_shape_and_global_offset
 
 import dropjit as dj
 
+from .. import _torch_internals as internals
 from ._autograd import run
 from ._keys import draw_key, given_key
 from ._launch import Tensors
@@ -39,11 +39,10 @@ def run_on_shards(
     ]
     local = input.redistribute(mesh, working).to_local()
     if has_windows and local.numel() > 0:
-        offset = compute_local_shape_and_global_offset(input.shape, mesh, working)[1]
-        program = _window(tuple(input.shape), tuple(offset))
+        program = _window(tuple(input.shape), internals.shard_offset(input, working))
 
     final = [Replicate() if placement.is_partial() else placement for placement in input.placements]
-    strides = make_contiguous_strides_for(input.shape)
+    strides = torch.empty(input.shape, device="meta").stride()
     return tuple(
         DTensor.from_local(result, mesh, working, shape=input.shape, stride=strides).redistribute(
             mesh, final

@@ -87,7 +87,7 @@ class _Traces:
         if key is None and not uses.key:  # The generator is left alone, and vmap does not object.
             key = torch.zeros(2, dtype=torch.int64, device=device)
         else:
-            key = key_for(key, device)
+            key = key_for(key, device, any(getattr(x, "requires_grad", False) for x in operands))
         results = keeping_subclass(run, program, key, *operands)
         return unflatten(variant.results[len(results)], results)
 

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
-from torch.utils._pytree import tree_leaves
 
+from .. import _torch_internals as internals
 from .._captures import Captures, placement, version
 from ._reach import PLAIN, Reach, Read
 
@@ -43,7 +42,7 @@ def _contents(tensor: torch.Tensor) -> int:
     """On the CPU this also sees a write through `tensor.data`, which PyTorch does not count."""
     if tensor.device.type != "cpu":
         return version(tensor)
-    with _disable_current_modes(), torch._C._DisableFuncTorch():
+    with internals.without_modes(), internals.without_transforms():
         return version(tensor.detach().unsqueeze(-1).view(torch.uint8).numpy())
 
 
@@ -54,7 +53,7 @@ def _is_captured(array: Any, captures: Captures) -> bool:
     return any(other is array for other in captures.values())
 
 
-class _NoticingReads(TorchDispatchMode):
+class _NoticingReads(internals.DispatchMode):
     """Collects the tensors that PyTorch computes from, except those that it made meanwhile."""
 
     def __init__(self) -> None:
@@ -74,7 +73,7 @@ class _NoticingReads(TorchDispatchMode):
 
     @staticmethod
     def _by_address(tree: Any) -> Iterator[tuple[int, torch.Tensor]]:
-        for leaf in tree_leaves(tree):
+        for leaf in internals.tree_leaves(tree):
             if isinstance(leaf, torch.Tensor) and _has_memory(leaf):
                 yield leaf.untyped_storage().data_ptr(), leaf
 

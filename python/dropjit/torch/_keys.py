@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import _torch_internals as internals
+from ._launch import is_making_graph
+
 
 def draw_key(device: torch.device) -> torch.Tensor:
     """126 bits from the device's generator, as int64.
@@ -26,5 +29,17 @@ def given_key(key: Any) -> torch.Tensor:
     return key
 
 
-def key_for(key: Any, device: torch.device) -> torch.Tensor:
-    return draw_key(device) if key is None else given_key(key)
+def key_for(key: Any, device: torch.device, has_backward: bool = False) -> torch.Tensor:
+    if key is not None:
+        return given_key(key)
+    if (
+        has_backward
+        and is_making_graph()
+        and torch.is_grad_enabled()
+        and internals.activation_memory_budget() == 0
+    ):
+        raise RuntimeError(
+            "dropjit: with activation_memory_budget = 0, torch.compile draws a new key in backward, "
+            "and the gradient would be wrong: choose a budget above 0, such as 0.01, or pass key="
+        )
+    return draw_key(device)

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
+from .. import _torch_internals as internals
+from ._layout import ready_to_write, result_like
 from ._program import Program
 from ._shapes import result_types
 
@@ -17,19 +19,25 @@ _by_label: weakref.WeakValueDictionary[str, Program] = weakref.WeakValueDictiona
 _in_graphs: set[Program] = set()  # A graph does not say when it is done with one.
 
 
+def is_making_graph() -> bool:
+    return get_proxy_mode() is not None
+
+
 def are_plain(operands: Sequence[Any]) -> bool:
     """Whether each tensor is just its memory, and nothing is watching the operators."""
     for operand in operands:
-        if isinstance(operand, torch.Tensor) and (
-            torch._C._dispatch_isTensorSubclassLike(operand)
-            or operand._is_zerotensor()
-            or operand.is_neg()
-        ):
+        if isinstance(operand, torch.Tensor) and not internals.is_just_memory(operand):
             return False
-    return not torch._C._is_tracing()
+    return not internals.is_jit_tracing()
+
+
+def _results_like(program: Program, x: torch.Tensor) -> Tensors:
+    return (result_like(x), result_like(x, torch.bool)) if program.has_mask else (result_like(x),)
 
 
 def call_compiled(program: Program, key: torch.Tensor, *operands: Any, out: Any = None) -> Tensors:
+    if program.keeps_layout and out is None:
+        out = tuple(map(ready_to_write, _results_like(program, operands[0])))
     # A key that PyTorch drew is int64.
     results: Tensors = program.compiled(key.view(torch.uint64), *operands, out=out)
     return results
@@ -40,7 +48,7 @@ def launch(program: Program, key: torch.Tensor, *operands: Any) -> Tensors:
         return call_compiled(program, key, *operands)
 
     _by_label[program.label] = program
-    if get_proxy_mode() is not None:
+    if is_making_graph():
         _in_graphs.add(program)
     types = result_types(program, key, operands)
     kinds = "".join(map(_kind, operands))
@@ -129,6 +137,9 @@ def _results_without_data(
     extents: Sequence[int],
     versions: Sequence[int],
 ) -> list[torch.Tensor]:
+    program = _by_label.get(label)
+    if program is not None and program.keeps_layout:
+        return list(_results_like(program, tensors[0]))
     remaining = iter(extents)
     lead = next((tensor for tensor in tensors if tensor.dtype != torch.uint64), key)
     return [

@@ -13,12 +13,12 @@ from torch import nn
 
 import dropjit as dj
 
+from .._torch_internals import MODULE_STORES
 from ._reach import MODULE_INTERNALS, PLAIN, Reach, reads_all
 
 # Nested tuples of constants. Each starts with its kind.
 Form = tuple[Any, ...]
 
-_STORES = ("_parameters", "_buffers", "_modules")
 _SEQUENCES = {"tuple": tuple, "list": list}
 
 # What graphs refer to by number. A graph does not say when it is done with one.
@@ -72,7 +72,7 @@ def describe(
                 if name not in MODULE_INTERNALS and (takes_all or name in names)
             ]
         )
-        for store in (value.__dict__, value._parameters, value._buffers, value._modules)
+        for store in [value.__dict__, *[getattr(value, store) for store in MODULE_STORES]]
     ]
     return ("module", _number(kind, objects), *stores)
 
@@ -119,7 +119,7 @@ def _stand_in(form: Form, values: Sequence[dj.Value], objects: dict[int, Any]) -
     nn.Module.__init__(module)
     del module.training  # It is among the attributes if it can be read.
     vars(module).update(
-        entries(attributes), **dict(zip(_STORES, map(entries, stores), strict=True))
+        entries(attributes), **dict(zip(MODULE_STORES, map(entries, stores), strict=True))
     )
     return module
 

@@ -42,6 +42,7 @@ def _remembered(derive: Callable[..., "Program"]) -> Callable[..., "Program"]:
             derived.label = f"{program.label}.{derive.__name__}{how}"
             derived.captures = program.captures
             derived.check_current = program.check_current
+            derived.keeps_layout |= program.keeps_layout
             derived.is_backward |= program.is_backward
             derived = program._derived.setdefault((derive, how), derived)
         return derived
@@ -68,13 +69,24 @@ class Program:
         self.captures = Captures()
         self.check_current: Callable[[], None] = lambda: None
         self.is_backward = False
+        self.has_mask = False  # Whether an affine program has a second result, of bools.
+        self.keeps_layout = False
         self.compiled = Internal(lambda *operands: tuple(body(*operands)), name)
         self._derived: dict[object, Program] = {}
 
     @_remembered
     def batched(self, in_dims: tuple[int | None, ...]) -> "Program":
         """The program over a batch. PyTorch has given each member its key, or one to all."""
-        return Program(self.name, dj.vmap(self.body, in_dims, 0, "same"), self.affine)
+        batched = Program(self.name, dj.vmap(self.body, in_dims, 0, "same"), self.affine)
+        batched.has_mask = self.has_mask
+        return batched
+
+    @_remembered
+    def keeping_layout(self) -> "Program":
+        """An affine program whose results PyTorch allocates, laid out like its first operand."""
+        program = Program(self.name, self.body, affine=True)
+        program.has_mask, program.keeps_layout = self.has_mask, True
+        return program
 
     @_remembered
     def pulled_back(self, varied: Flags, seeded: Flags) -> "Program":

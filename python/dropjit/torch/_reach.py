@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import _torch_internals as internals
 from .._generators import is_generator
 
 Read = Callable[[], Any]
@@ -38,7 +39,7 @@ _IMPLIED = ("__call__", "forward", "__getattr__", "__getattribute__", "__getitem
 # Code that names one of these can read any attribute.
 _WILDCARDS = frozenset(
     ("getattr", "attrgetter", "vars", "__dict__", "asdict", "state_dict")
-    + ("parameters", "buffers", "children", "modules", "_parameters", "_buffers", "_modules")
+    + ("parameters", "buffers", "children", "modules", *internals.MODULE_STORES)
     + ("named_parameters", "named_buffers", "named_children", "named_modules")
 )
 _ABSENT = object()
@@ -76,7 +77,7 @@ def _items(container: Any) -> tuple[Any, ...]:
 def _stores(value: Any) -> list[dict[str, Any]]:
     """The dicts that hold an object's attributes."""
     if isinstance(value, torch.nn.Module):
-        return [vars(value), value._parameters, value._buffers, value._modules]
+        return [vars(value), *(getattr(value, store) for store in internals.MODULE_STORES)]
     return [vars(value)]
 
 

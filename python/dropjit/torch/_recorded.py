@@ -8,10 +8,9 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from torch.utils._python_dispatch import _disable_current_modes
-
 import dropjit as dj
 
+from .. import _torch_internals as internals
 from .._captures import Captures, collecting, note_again
 from .._core import Recording
 from .._generators import ADVICE, noticing_draws
@@ -70,7 +69,7 @@ class Recorded:
         for _ in range(1 if is_alone else _RUNS_AMONG_THREADS):
             # The tensors that it captures are real, also while torch.compile's are fake.
             with (
-                _disable_current_modes(),
+                internals.without_modes(),
                 collecting() as captures,
                 noticing_draws(self.guards.generators) as drawn,
                 self.guards.tracing(captures),

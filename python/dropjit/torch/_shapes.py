@@ -11,6 +11,7 @@ from torch.fx.experimental.symbolic_shapes import is_concrete_int
 
 import dropjit as dj
 
+from .. import _torch_internals as internals
 from .._dtypes import dtype_name
 from ._program import Program
 
@@ -27,7 +28,7 @@ _CHANGES: tuple[_Change, ...] = (lambda n: n + 1, lambda n: 2, lambda n: 16 * n 
 
 def example_extent(extent: Any) -> int:
     """The extent in the call that is being traced. Asking adds no guard."""
-    hint = extent.node.hint if isinstance(extent, torch.SymInt) else extent
+    hint = internals.hint_of(extent) if isinstance(extent, torch.SymInt) else extent
     return _UNKNOWN_EXTENT if hint is None else int(hint)
 
 
@@ -79,7 +80,7 @@ def result_types(program: Program, key: torch.Tensor, operands: Sequence[Any]) -
     extents = [n for x in (key, *operands) if isinstance(x, torch.Tensor) for n in x.shape]
     for extent in extents:
         if not is_concrete_int(extent):
-            torch._check(symbols.setdefault(example_extent(extent), extent) == extent)
+            internals.assume(symbols.setdefault(example_extent(extent), extent) == extent)
 
     now = traced(example_extent)
     if not symbols:

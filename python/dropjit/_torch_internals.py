@@ -1,0 +1,230 @@
+"""Every private name of PyTorch that dropjit uses. A new PyTorch can break this file alone.
+
+Names that only a few features need are looked up when they are used, so that losing one does not
+stop the import.
+"""
+
+import contextlib
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch._C import DispatchKey, _functorch
+from torch.autograd import forward_ad
+from torch.utils import _python_dispatch, _pytree
+
+# Tensors.
+
+
+def version_of(tensor: torch.Tensor) -> int:
+    return int(tensor._version)
+
+
+def base_of(tensor: torch.Tensor) -> torch.Tensor | None:
+    return tensor._base
+
+
+def has_own_dispatch(tensor: torch.Tensor) -> bool:
+    return bool(torch._C._dispatch_keys(tensor).has(DispatchKey.Python))
+
+
+def is_just_memory(tensor: torch.Tensor) -> bool:
+    """False for any tensor while a dispatch mode is watching the operators."""
+    return not (_is_subclass_like(tensor) or tensor._is_zerotensor() or tensor.is_neg())
+
+
+def overrides_functions(kind: Any) -> bool:
+    return kind.__torch_function__ is not torch._C._disabled_torch_function_impl
+
+
+_is_subclass_like = torch._C._dispatch_isTensorSubclassLike
+are_overrides_enabled = torch._C._is_torch_function_enabled
+tree_leaves = _pytree.tree_leaves
+
+
+def is_same_generator(a: torch.Generator, b: torch.Generator) -> bool:
+    return bool(a._cdata == b._cdata)
+
+
+def shard_offset(tensor: Any, placements: Any) -> tuple[int, ...]:
+    """Where this rank's part of a `DTensor` starts, under those placements."""
+    from torch.distributed.tensor._utils import compute_local_shape_and_global_offset
+
+    return tuple(
+        compute_local_shape_and_global_offset(tensor.shape, tensor.device_mesh, placements)[1]
+    )
+
+
+# Modules.
+
+# The attributes of a module that hold its parameters, buffers and submodules.
+MODULE_STORES = ("_parameters", "_buffers", "_modules")
+
+# Dispatch modes.
+
+count_modes = torch._C._len_torch_dispatch_stack
+without_modes = _python_dispatch._disable_current_modes
+
+
+class DispatchMode(_python_dispatch.TorchDispatchMode):
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # That would import Dynamo, which takes seconds.
+
+
+# Autograd and torch.func.
+
+is_transforming = torch._C._are_functorch_transforms_active
+is_transformed = _functorch.is_functorch_wrapped_tensor
+is_forward_grad_enabled = torch._C._is_fwd_grad_enabled
+without_transforms = torch._C._DisableFuncTorch
+
+
+def has_dual_level() -> bool:
+    return bool(forward_ad._current_level >= 0)
+
+
+def vmap_sizes() -> list[Any] | None:
+    """The batch size of each `torch.vmap` that is running. None under `functionalize`."""
+    sizes = []
+    for level in _functorch.get_interpreter_stack() or ():
+        kind = level.key()
+        if kind == _functorch.TransformType.Functionalize:
+            return None
+        if kind == _functorch.TransformType.Vmap:
+            sizes.append(_functorch.CVmapInterpreterPtr(level).batchSize())
+    return sizes
+
+
+def unwrapped(tensor: torch.Tensor) -> tuple[torch.Tensor, list[tuple[int, int]]]:
+    """What the transforms wrap, and the level and axis of each of its batches, outermost first."""
+    batches: list[tuple[int, int]] = []
+    while is_transformed(tensor):
+        if _functorch.is_batchedtensor(tensor):
+            batch = _functorch.maybe_get_level(tensor), _functorch.maybe_get_bdim(tensor)
+            batches.insert(0, batch)
+        tensor = _functorch.get_unwrapped(tensor)
+    return tensor, batches
+
+
+def batched_at(tensor: torch.Tensor, level: int) -> torch.Tensor:
+    """`tensor` inside that level of `torch.vmap`, with its first axis as the batch."""
+    return _functorch._add_batch_dim(tensor, 0, level)
+
+
+# The older vmap of `is_grads_batched`.
+
+is_legacy_batched = _functorch.is_legacy_batchedtensor
+
+
+def without_legacy_batch(tensor: torch.Tensor, level: int, size: int) -> torch.Tensor:
+    """Makes the batch the first axis. A tensor that lacks the level is expanded to `size`."""
+    return torch._remove_batch_dim(tensor, level, size, 0)
+
+
+def with_legacy_batch(tensor: torch.Tensor, level: int) -> torch.Tensor:
+    return torch._add_batch_dim(tensor, 0, level)
+
+
+# Checkpointing.
+
+
+def wrap_recomputation(wrap: Callable[[Any], Any]) -> None:
+    """Replaces the function that the innermost running checkpoint will call in backward."""
+    if not is_forward_grad_enabled():  # As inside the autograd function of a reentrant one.
+        frame = sys._getframe()
+        while frame.f_back is not None:
+            frame = frame.f_back
+            if frame.f_code is torch.utils.checkpoint.CheckpointFunction.forward.__code__:
+                context = frame.f_locals["ctx"]
+                context.run_function = wrap(context.run_function)
+    if hooks := torch._C._autograd._top_saved_tensors_default_hooks(True):
+        for cell in getattr(hooks[0], "__closure__", None) or ():
+            with contextlib.suppress(ValueError):  # The cell is empty.
+                if isinstance(state := cell.cell_contents, torch.utils.checkpoint._CheckpointFrame):
+                    state.recompute_fn = wrap(state.recompute_fn)
+
+
+# Graphs.
+
+is_jit_tracing = torch._C._is_tracing
+
+
+def hint_of(extent: torch.SymInt) -> int | None:
+    hint: int | None = extent.node.hint
+    return hint
+
+
+def assume(condition: Any) -> None:
+    torch._check(condition)
+
+
+def is_in_torch_compile() -> bool:
+    return torch._guards.CompileContext.try_get() is not None
+
+
+def activation_memory_budget() -> float:
+    from torch._functorch import config
+
+    return float(config.activation_memory_budget)
+
+
+@contextlib.contextmanager
+def without_autograd_cache() -> Iterator[None]:
+    """For all threads. That cache knows a graph by its operators, and not by their kernels."""
+    from torch._functorch import config
+
+    entries = [config._config[f"enable{kind}_autograd_cache"] for kind in ("", "_remote")]
+    before = [entry.env_value_force for entry in entries]
+    for entry in entries:
+        entry.env_value_force = False
+    try:
+        yield
+    finally:
+        for entry, value in zip(entries, before, strict=True):
+            entry.env_value_force = value
+
+
+# The dispatcher.
+
+# The first key that an operator meets under a torch.func transform.
+TRANSFORM_KEY = "FuncTorchDynamicLayerFrontMode"
+
+
+def stock_kernel(operator: Any, key: str) -> Callable[..., Any]:
+    """What the operator does at that key now. It takes the key set first."""
+    boxed = torch.library.get_kernel(operator, key).call_boxed
+    traced = operator.py_kernels.get(DispatchKey.CompositeImplicitAutograd)
+    if traced is None or key == TRANSFORM_KEY:
+        return boxed  # type: ignore[no-any-return]
+
+    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
+        # While it makes a graph, PyTorch prefers a definition of its own in Python.
+        if torch._C._dispatch_tls_is_dispatch_key_included(DispatchKey.PythonDispatcher):
+            return traced(*args, **kwargs)
+        return boxed(keys, *args, **kwargs)
+
+    return kernel
+
+
+@contextlib.contextmanager
+def registered(kernels: dict[tuple[Any, str], Callable[..., Any]]) -> Iterator[None]:
+    """Gives each of ATen's operators that kernel at that key. Each takes the key set first."""
+    library = torch.library.Library("aten", "IMPL")
+
+    def forget_lookups() -> None:
+        for operator, _ in kernels:
+            operator._dispatch_cache.clear()
+
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+            for (operator, key), kernel in kernels.items():
+                library.impl(operator, kernel, key, with_keyset=True)
+        forget_lookups()
+        yield
+    finally:
+        library._destroy()
+        forget_lookups()

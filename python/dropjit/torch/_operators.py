@@ -1,0 +1,172 @@
+"""The kernels that `install` gives PyTorch's operators. Each runs on dropjit or hands the call back.
+
+The choice depends only on what a recomputed forward pass would see again.
+"""
+
+import functools
+import math
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.fx.experimental.symbolic_shapes import guard_or_false
+
+from .. import _torch_internals as internals
+from ._attention import attend, autocast, scores_shape
+from ._functional import drop
+from ._launch import is_making_graph
+from ._report import Counter
+from ._shapes import example_extent
+from ._small import FEW_ELEMENTS_TRANSFORMED, drop_small, small_elements
+from ._stock import batch_elements, is_dtensor, why_not
+
+Kernel = Callable[..., Any]
+
+_DROPOUTS = ("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout")
+_ATTENTION = "scaled_dot_product_attention"
+# Autograd's key comes first, but inference mode skips it.
+_KEYS = ("AutogradCPU", "CPU", "AutogradCUDA", "CUDA", internals.TRANSFORM_KEY)
+
+# Below this, an opaque operator costs a compiled graph more than Inductor's own dropout.
+_FEW_ELEMENTS_COMPILED = 65536
+
+
+class _HandedBack(threading.local):
+    """The operator that PyTorch is running. Under a transform, it comes to us once for each level."""
+
+    operator: str | None = None
+
+
+_handed_back = _HandedBack()
+
+
+def _why_not_here(tensors: tuple[torch.Tensor, ...], elements: Any) -> str | None:
+    for tensor in tensors:
+        if not tensor.is_cpu:
+            return f"on {tensor.device.type}, dropjit has not been shown to be faster"
+        if reason := why_not(tensor):
+            return reason
+    if is_making_graph():
+        if not internals.is_in_torch_compile():
+            return "a traced graph keeps PyTorch's operators"
+        if guard_or_false(batch_elements(elements) < _FEW_ELEMENTS_COMPILED):
+            return "it is small, and so quicker fused into a compiled graph"
+    return None
+
+
+def _is_rehearsal() -> bool:
+    """Whether `torch.compile` only asks for the result's type. It makes its graph later."""
+    return internals.is_in_torch_compile() and not is_making_graph()
+
+
+class Operators:
+    """Counts each call that draws in `counter`, and calls `on_taken` before it takes one."""
+
+    def __init__(self, counter: Counter, on_taken: Callable[[], None]) -> None:
+        self._counter = counter
+        self._on_taken = on_taken
+
+    def kernels(self) -> dict[tuple[Any, str], Kernel]:
+        """For each operator and dispatch key. None of them may be registered at the time."""
+        makers: dict[str, Callable[[Kernel], Kernel]] = {_ATTENTION: self._attention}
+        for name in _DROPOUTS:
+            makers[name] = functools.partial(self._dropout, name, False)
+            makers[f"{name}_"] = functools.partial(self._dropout, name, True)
+        operators = {getattr(torch.ops.aten, name).default: make for name, make in makers.items()}
+        return {
+            (operator, key): make(internals.stock_kernel(operator, key))
+            for operator, make in operators.items()
+            for key in _KEYS
+        }
+
+    def _count(self, operator: str, reason: str | None, elements: Any) -> None:
+        self._counter.add(operator, reason, example_extent(batch_elements(elements)))
+        if reason is None:
+            self._on_taken()
+
+    def _dropout(self, name: str, inplace: bool, stock: Kernel) -> Kernel:
+        operator = f"{name}_" if inplace else name
+        is_feature, is_linear = "feature" in name, "alpha" not in name
+
+        def kernel(keys: Any, input: torch.Tensor, p: float, train: bool) -> Any:
+            if not (train and 0 < p < 1) or _handed_back.operator == operator:
+                return stock(keys, input, p, train)
+            if is_feature and input.dim() < 2:
+                return stock(keys, input, p, train)
+            if is_linear and (elements := small_elements(input)):
+                self._counter.add(operator, None, elements)
+                self._on_taken()
+                return drop_small(name, input, p, inplace)
+            elements = input.numel()
+            if guard_or_false(elements == 0):
+                return stock(keys, input, p, train)
+            if not _is_rehearsal():
+                reason = _why_not_here((input,), elements)
+                if is_dtensor(input) and not (name == "dropout" and input.is_contiguous()):
+                    reason = "dropjit would have to gather or transpose the DTensor"
+                self._count(operator, reason, elements)
+                if reason is None:
+                    return drop(name, input, p, inplace, None, True)
+            return _hand_back(operator, stock, keys, input, p, train)
+
+        return kernel
+
+    def _attention(self, stock: Kernel) -> Kernel:
+        def kernel(
+            keys: Any,
+            query: torch.Tensor,
+            key: torch.Tensor,
+            value: torch.Tensor,
+            mask: torch.Tensor | None = None,
+            p: float = 0.0,
+            is_causal: bool = False,
+            *,
+            scale: float | None = None,
+            enable_gqa: bool = False,
+        ) -> Any:
+            arguments = (keys, query, key, value, mask, p, is_causal)
+            if not 0 < p < 1 or _handed_back.operator == _ATTENTION or _is_rehearsal():
+                return stock(*arguments, scale=scale, enable_gqa=enable_gqa)
+            # Under a transform, the call comes here before autocast has seen it.
+            tensors = autocast(query, key, value, mask)
+            reason, elements = _why_not_attend(tensors, is_causal, enable_gqa)
+            self._count(_ATTENTION, reason, elements)
+            if reason is None:
+                query, key, value, mask = tensors
+                return attend(query, key, value, mask, p, is_causal, scale, enable_gqa, None)
+            return _hand_back(_ATTENTION, stock, *arguments, scale=scale, enable_gqa=enable_gqa)
+
+        return kernel
+
+
+def _why_not_attend(tensors: list[Any], is_causal: bool, enable_gqa: bool) -> tuple[str | None, Any]:
+    """The reason, if any, and the number of attention weights."""
+    query, key, value, mask = tensors
+    given = [x for x in tensors if x is not None]
+    if any(x.is_nested or x.layout != torch.strided for x in given):
+        return "the tensor is sparse or nested", 0
+    try:
+        elements = math.prod(scores_shape(query, key, value, mask, enable_gqa))
+    except (TypeError, ValueError):
+        return "the arguments do not fit together", 0
+    if reason := _why_not_here((query, key, value), elements):
+        return reason, elements
+    if any(map(is_dtensor, given)):
+        return "it is a DTensor", elements
+    if mask is not None and (is_causal or not mask.is_cpu):
+        return "the arguments do not fit together", elements
+    if guard_or_false(elements == 0) or (
+        internals.is_transforming()
+        and guard_or_false(batch_elements(elements) <= FEW_ELEMENTS_TRANSFORMED)
+    ):
+        return "it is small, and so quicker without a Python autograd function", elements
+    return None, elements
+
+
+def _hand_back(operator: str, stock: Kernel, *args: Any, **kwargs: Any) -> Any:
+    outer, _handed_back.operator = _handed_back.operator, operator
+    try:
+        return stock(*args, **kwargs)
+    finally:
+        _handed_back.operator = outer

@@ -1,0 +1,44 @@
+"""What dropjit can take over in a model that was written for PyTorch. `patch` and `install` ask."""
+
+import math
+import sys
+from typing import Any
+
+import torch
+
+from .. import _torch_internals as internals
+from ._launch import is_making_graph
+
+_DTYPES = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
+_MAX_RANK = 12
+
+
+def is_dtensor(tensor: Any) -> bool:
+    distributed = sys.modules.get("torch.distributed.tensor")
+    return distributed is not None and isinstance(tensor, distributed.DTensor)
+
+
+def why_not(tensor: torch.Tensor) -> str | None:
+    """Why dropjit cannot compute on this tensor here. It depends on no data and on no device."""
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        return "the tensor is sparse or nested"
+    if tensor.dtype not in _DTYPES:
+        return f"its dtype is {tensor.dtype}"
+    if torch.compiler.is_exporting():
+        return "an exported graph keeps PyTorch's operators"
+    if internals.is_legacy_batched(tensor):
+        return "it is under is_grads_batched"
+    sizes = internals.vmap_sizes()
+    if sizes is None:
+        return "it is under torch.func.functionalize"
+    if tensor.dim() + len(sizes) > _MAX_RANK:
+        return f"it has more than {_MAX_RANK} axes"
+    inner = internals.unwrapped(tensor)[0]
+    if internals.has_own_dispatch(inner) and not is_dtensor(tensor) and not is_making_graph():
+        return f"it is a {type(inner).__name__}"
+    return None
+
+
+def batch_elements(elements: Any) -> Any:
+    """With those of the other members of any `torch.vmap`."""
+    return elements * math.prod(internals.vmap_sizes() or ())
