@@ -4,6 +4,7 @@ import contextlib
 import pickle
 import random
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -28,26 +29,33 @@ def _state(generator: Any) -> Any:
         return pickle.dumps(generator.bit_generator.state)
     if generator is np.random or isinstance(generator, np.random.RandomState):
         return pickle.dumps(generator.get_state(legacy=False))
-    return generator.get_state().tolist()
+    from ._pytorch import generator_state
+
+    return generator_state(generator)
 
 
 @contextlib.contextmanager
 def noticing_draws(others: Iterable[Any] = ()) -> Iterator[list[str]]:
     """Gives a list that ends up with the name of each generator that was drawn from meanwhile.
 
-    Those are the global ones and `others`. Only for PyTorch's global ones can it tell this thread's
-    draws from another's.
+    Those are the global ones and `others`. It cannot tell this thread's draws from another's.
     """
-    watched = [("NumPy's global generator", np.random), ("Python's global generator", random)]
+    watched: list[tuple[str, Any]] = [
+        ("NumPy's global generator", np.random),
+        ("Python's global generator", random),
+    ]
+    if "torch" in sys.modules:
+        from ._pytorch import global_generators
+
+        watched += [("PyTorch's global generator", each) for each in global_generators()]
     watched += [(f"a captured {type(generator).__name__}", generator) for generator in others]
     before = [_state(generator) for _, generator in watched]
     drawn: list[str] = []
-    with contextlib.ExitStack() as stack:
-        if "torch" in sys.modules:
-            from ._pytorch import NoticingDraws
-
-            stack.enter_context(NoticingDraws(drawn))
-        yield drawn
+    yield drawn
     for (name, generator), state in zip(watched, before, strict=True):
         if _state(generator) != state:
             drawn.append(name)
+
+
+def is_only_thread() -> bool:
+    return threading.active_count() == 1

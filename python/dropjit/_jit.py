@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from . import _core, _settings
 from ._captures import Captures, collecting
-from ._generators import ADVICE, noticing_draws
+from ._generators import ADVICE, is_only_thread, noticing_draws
 from ._tree import LEAF, Structure, flatten, unflatten
 
 Specialize = Literal["automatic", "always", "never"]
@@ -22,7 +22,7 @@ class Compiled(_core.Program):
     """
 
     def __init__(
-        self, function: Callable[..., Any], name: str, specialize: int, fuse: bool
+        self, function: Callable[..., Any], name: str, specialize: int = 0, fuse: bool = True
     ) -> None:
         super().__init__(name, specialize, fuse)
         self._function = function
@@ -61,9 +61,10 @@ class Compiled(_core.Program):
         with noticing_draws() as drawn:
             results = self._function(*values)
         if drawn:
+            doubt = "" if is_only_thread() else ", unless another thread did"
             warnings.warn(
-                f"{self._options[0]}: the function drew from {drawn[0]} while it was traced, so "
-                f"every call will use those same numbers. {ADVICE}",
+                f"{self._options[0]}: the function drew from {drawn[0]}{doubt}. It runs only to be "
+                f"traced, so the calls and members that share a trace share those numbers. {ADVICE}",
                 RuntimeWarning,
                 stacklevel=3,
             )
@@ -122,12 +123,7 @@ class Compiled(_core.Program):
 
 
 class Internal(Compiled):
-    """A function that cannot repeat a draw unnoticed: it is ours, or serves for just one call."""
-
-    def __init__(
-        self, function: Callable[..., Any], name: str, specialize: int = 0, fuse: bool = True
-    ) -> None:
-        super().__init__(function, name, specialize, fuse)
+    """A function that cannot repeat a draw unnoticed: it is ours, or is traced for each use."""
 
     def _run_function(self, values: list[_core.Value]) -> Any:
         return self._function(*values)

@@ -45,21 +45,13 @@ def why_not_on_values(function: Any) -> str:
     return f"PyTorch's {name} cannot take a traced value: {advice}"
 
 
-class NoticingDraws(internals.DispatchMode):
-    """Adds to `drawn` when this thread draws from a device's default generator."""
+def global_generators() -> list[torch.Generator]:
+    return [torch.default_generator, *torch.cuda.default_generators]
 
-    def __init__(self, drawn: list[str]) -> None:
-        super().__init__()
-        self._drawn = drawn
 
-    def __torch_dispatch__(self, operator: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
-        if torch.Tag.nondeterministic_seeded in operator.tags:
-            given = [x for x in (*args, *kwargs.values()) if isinstance(x, torch.Generator)]
-            defaults = (torch.default_generator, *torch.cuda.default_generators)
-            if not given or any(internals.is_same_generator(given[0], x) for x in defaults):
-                self._drawn.append("PyTorch's global generator")
-        return operator(*args, **kwargs)
+def generator_state(generator: torch.Generator) -> bytes:
+    with internals.without_modes(), internals.without_transforms():
+        return bytes(generator.get_state().numpy())
 
 
 def new_storage(size: int, index: int) -> torch.UntypedStorage:

@@ -44,10 +44,6 @@ are_overrides_enabled = torch._C._is_torch_function_enabled
 tree_leaves = _pytree.tree_leaves
 
 
-def is_same_generator(a: torch.Generator, b: torch.Generator) -> bool:
-    return bool(a._cdata == b._cdata)
-
-
 def shard_offset(tensor: Any, placements: Any) -> tuple[int, ...]:
     """Where this rank's part of a `DTensor` starts, under those placements."""
     from torch.distributed.tensor._utils import compute_local_shape_and_global_offset
@@ -62,16 +58,22 @@ def shard_offset(tensor: Any, placements: Any) -> tuple[int, ...]:
 # The attributes of a module that hold its parameters, buffers and submodules.
 MODULE_STORES = ("_parameters", "_buffers", "_modules")
 
+
+def has_forward_hooks(module: torch.nn.Module) -> bool:
+    return bool(module._forward_pre_hooks) or bool(module._forward_hooks)
+
+
 # Dispatch modes.
 
 count_modes = torch._C._len_torch_dispatch_stack
 without_modes = _python_dispatch._disable_current_modes
 
 
-class DispatchMode(_python_dispatch.TorchDispatchMode):
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # That would import Dynamo, which takes seconds.
+def is_faking() -> bool:
+    """Whether tensors have no data now, or operators are being recorded."""
+    keys = torch._C._TorchDispatchModeKey
+    modes = (torch._C._get_dispatch_mode(key) for key in (keys.FAKE, keys.PROXY, keys.FUNCTIONAL))
+    return any(mode is not None for mode in modes)
 
 
 # Autograd and torch.func.

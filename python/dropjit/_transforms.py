@@ -6,21 +6,21 @@ from typing import Any, Literal
 
 from . import _core, _settings
 from ._dispatch import Array
-from ._jit import Internal, name_of
+from ._jit import Compiled, Internal, name_of
 from ._tree import FlatFunction, flatten, spread, unflatten
 
 Function = Callable[..., Any]
 
 
-def _in_trace(name: str, body: Function, *args: Any, **kwargs: Any) -> Any:
+def _in_trace(kind: type[Compiled], name: str, body: Function, /, *args: Any, **kwargs: Any) -> Any:
     """Runs `body` in this trace, or else in a new one: what it captures may have changed."""
-    return (body if _core.is_tracing() else Internal(body, name))(*args, **kwargs)
+    return (body if _core.is_tracing() else kind(body, name))(*args, **kwargs)
 
 
-def _standing_for(function: Function, body: Function) -> Function:
+def _standing_for(function: Function, body: Function, kind: type[Compiled]) -> Function:
     @functools.wraps(function, updated=())
     def transformed(*args: Any, **kwargs: Any) -> Any:
-        return _in_trace(name_of(function), body, *args, **kwargs)
+        return _in_trace(kind, name_of(function), body, *args, **kwargs)
 
     return transformed
 
@@ -59,7 +59,7 @@ def vmap(
         results = _core.vmap(_keeping_numbers(flat, leaves), leaves, axes, result_axes, mode, size)
         return unflatten(flat.results, results)
 
-    return _standing_for(function, batched)
+    return _standing_for(function, batched, Compiled)
 
 
 def _keeping_numbers(flat: FlatFunction, leaves: list[Any]) -> Function:
@@ -108,7 +108,7 @@ def jvp(function: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> 
         padded = [next(remaining) if "float" in result.dtype else None for result in results]
         return unflatten(flat.results, results), unflatten(flat.results, padded)
 
-    results, derivatives = _in_trace(name_of(function), pushed, primals, tangents)
+    results, derivatives = _in_trace(Internal, name_of(function), pushed, primals, tangents)
     return results, derivatives
 
 
@@ -131,7 +131,7 @@ def grad(function: Function, argnums: int | Sequence[int] = 0) -> Function:
         gradients = unflatten(wanted, _core.grad(_keeping_numbers(flat, leaves), leaves, positions))
         return gradients if isinstance(argnums, Sequence) else gradients[0]
 
-    return _standing_for(function, gradient)
+    return _standing_for(function, gradient, Internal)
 
 
 def with_saved_key(saved: Array, function: Function) -> Any:
@@ -147,4 +147,4 @@ def with_saved_key(saved: Array, function: Function) -> Any:
         results = _core.with_saved_key(saved, flat)
         return unflatten(flat.results, results)
 
-    return _in_trace(name_of(function), opened, saved)
+    return _in_trace(Internal, name_of(function), opened, saved)

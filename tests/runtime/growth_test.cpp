@@ -181,6 +181,18 @@ TEST_CASE("changing outputs, and functions that are made for one call, settle on
   CHECK(runtime.stats().compiles == 10);  // For each, four of their own and the generic one.
 }
 
+TEST_CASE("a shape proves hot also if each call makes its function anew") {
+  const dj::Runtime runtime({.cache = {.disk = false}});
+  const auto call = [&](std::int64_t size) {
+    runtime.jit([](Value x) { return -x; })(test::full({size}, 1));
+  };
+  for (std::int64_t size = 2; size < 9; ++size) call(size);
+  for (int repeat = 0; repeat < 900; ++repeat) call(8);
+  CHECK(runtime.stats().compiles == 5);
+  for (int repeat = 0; repeat < 200; ++repeat) call(8);
+  CHECK(runtime.stats().compiles == 6);
+}
+
 TEST_CASE("a plan whose kernel was evicted is made again from its first trace") {
   const dj::Runtime runtime({.cache = {.disk = false, .max_kernels = 1}});
   double scale = 2;

@@ -9,132 +9,22 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch.compiler import is_dynamo_compiling
 
-import dropjit as dj
-
 from .. import _core, _settings
-from .._jit import name_of
-from .._tree import Structure, flatten, unflatten
-from ._autograd import run
-from ._guards import Guards
-from ._keys import key_for
-from ._module_state import Form, describe, from_graph, with_stand_in
-from ._reach import Reach
-from ._recorded import MOST_BYTES
-from ._subclasses import keeping_subclass
-from ._variant import Variant
-
-_NUMBERS = (int, float, np.integer, np.floating, torch.SymInt, torch.SymFloat)
-
-_MOST_STATES = 4  # For the same arguments. Training and evaluation are two.
-_BYTES_OF_VARIANT = 64 << 10  # With the plans that its programs keep for good.
-
-
-def _is_operand(leaf: Any) -> bool:
-    """A bool is none: it is fixed in the trace, so that it can be `train`."""
-    if isinstance(leaf, np.ndarray):
-        raise TypeError("fuse: arguments must be PyTorch tensors, got a NumPy array")
-    return isinstance(leaf, (torch.Tensor, *_NUMBERS)) and not isinstance(leaf, bool)
-
-
-class _Traces:
-    """The variants of one function. A pending backward pass keeps its own alive."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        self._module = getattr(function, "__module__", None)
-        self._variants: dict[tuple[Structure, Form | None], list[Variant]] = {}
-        self._bytes = 0
-        self.name = name_of(function)
-        self.label = f"{self.name}#{next(_serial_numbers)}"
-        _by_label[self.label] = self
-
-    @functools.cached_property
-    def names(self) -> tuple[str, ...]:
-        """The attributes that it may read. Its globals may be defined after it, so this waits."""
-        return tuple(sorted(Reach(self._module, [self._function]).names))
-
-    def call(
-        self,
-        key: Any,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-        form: Form | None = None,
-        tensors: Any = (),
-        objects: Any = None,
-    ) -> Any:
-        """The last three are what `describe` made of a method's `self`."""
-        leaves, structure = flatten((args, kwargs), _is_operand)
-        operands = [leaf.item() if isinstance(leaf, np.generic) else leaf for leaf in leaves]
-        operands += tensors
-        variant = self._variant(structure, form, objects or {})
-        before = variant.recorded.bytes
-        uses = variant.uses(operands)
-        self._bytes += max(variant.recorded.bytes - before, 0)
-
-        if tensors and not any(map(_is_symbolic, operands)):
-            # A parameter that is not used gets no gradient, rather than one of zeros.
-            for index in range(len(leaves), len(operands)):
-                if not uses.operands[index]:
-                    operands[index] = operands[index].detach()
-
-        data = (x for x in operands if isinstance(x, torch.Tensor) and x.dtype != torch.uint64)
-        device = next((tensor.device for tensor in data), torch.device("cpu"))
-        program = variant.program(uses.key if key is None else None)
-        if key is None and not uses.key:  # The generator is left alone, and vmap does not object.
-            key = torch.zeros(2, dtype=torch.int64, device=device)
-        else:
-            key = key_for(key, device, any(getattr(x, "requires_grad", False) for x in operands))
-        results = keeping_subclass(run, program, key, *operands)
-        return unflatten(variant.results[len(results)], results)
-
-    def _variant(self, structure: Structure, form: Form | None, objects: dict[int, Any]) -> Variant:
-        if self._bytes > MOST_BYTES:
-            self._variants, self._bytes = {}, 0
-        known = self._variants.get((structure, form), [])
-        for variant in known:
-            if variant.is_current():
-                return variant
-
-        classes = [value for value in objects.values() if isinstance(value, type)]
-        others = [value for value in objects.values() if not isinstance(value, type)]
-        guards = Guards(Reach(self._module, [self._function, *others], classes))
-        flat = functools.partial(_call_flat, self._function, structure, form, objects)
-        variant = Variant(self.name, flat, guards)
-        self._variants[structure, form] = [variant, *known[: _MOST_STATES - 1]]
-        self._bytes += _BYTES_OF_VARIANT
-        return variant
-
-
-def _is_symbolic(operand: Any) -> bool:
-    return any(isinstance(extent, torch.SymInt) for extent in getattr(operand, "shape", ()))
-
-
-def _call_flat(
-    function: Callable[..., Any],
-    structure: Structure,
-    form: Form | None,
-    objects: dict[int, Any],
-    key: dj.Value,
-    *operands: dj.Value,
-) -> Any:
-    args, kwargs = unflatten(structure, operands)
-    if form is None:
-        return function(key, *args, **kwargs)
-    return with_stand_in(
-        name_of(function),
-        lambda module: function(module, key, *args, **kwargs),
-        form,
-        operands[structure.size() :],
-        objects,
-    )
-
+from ._fx import find_tracer, record_in_fx
+from ._module_state import Form, describe, from_graph
+from ._traces import HasProxyError, Traces
 
 _serial_numbers = itertools.count()
-_by_label: weakref.WeakValueDictionary[str, _Traces] = weakref.WeakValueDictionary()
+_by_label: weakref.WeakValueDictionary[str, Traces] = weakref.WeakValueDictionary()
+
+
+def _label(traces: Traces) -> str:
+    label = f"{traces.name}#{next(_serial_numbers)}"
+    _by_label[label] = traces
+    return label
 
 
 # Dynamo guards on the label's value. It tells closures apart only by their code, which all share.
@@ -168,12 +58,18 @@ def _is_nested_call(name: str, key: Any) -> bool:
 class _Fused:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._traces = _Traces(function)
+        self._traces = Traces(function)
+        self._label = _label(self._traces)
 
     def __call__(self, /, *args: Any, key: Any = None, **kwargs: Any) -> Any:
         if _is_nested_call(self._traces.name, key):
             return self._function(key, *args, **kwargs)
-        return _call_function(self._traces.label, key, *args, **kwargs)
+        if is_dynamo_compiling():
+            return _call_function(self._label, key, *args, **kwargs)
+        try:
+            return self._traces.call(key, args, kwargs)
+        except HasProxyError:
+            return record_in_fx(self, args, kwargs | {"key": key})
 
     def __repr__(self) -> str:
         return f"<dropjit.torch.fuse of {self._traces.name}>"
@@ -190,17 +86,26 @@ class _Fused:
 
 
 def _fuse_method(function: Callable[..., Any]) -> Callable[..., Any]:
-    traces = _Traces(function)
+    traces = Traces(function)
+    label = _label(traces)
 
     def method(self: Any, /, *args: Any, key: Any = None, **kwargs: Any) -> Any:
         if _is_nested_call(traces.name, key):
             return function(self, key, *args, **kwargs)
         tensors: list[Any] = []
         objects: dict[int, Any] = {}
-        form = describe(self, _names(traces.label), tensors, objects)
+        form = describe(self, _names(label), tensors, objects)
         if is_dynamo_compiling():
-            return _call_method(traces.label, key, form, tensors, *args, **kwargs)
-        return traces.call(key, args, kwargs, form, tensors, objects)
+            return _call_method(label, key, form, tensors, *args, **kwargs)
+        try:
+            return traces.call(key, args, kwargs, form, tensors, objects)
+        except HasProxyError:
+            if self is find_tracer((args, kwargs)).root:
+                raise TypeError(
+                    f"{traces.name}: torch.fx cannot record a fused method of the module that it "
+                    "traces: put that module inside another"
+                ) from None
+            return record_in_fx(method, (self, *args), kwargs | {"key": key})
 
     return method
 

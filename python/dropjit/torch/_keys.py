@@ -9,13 +9,13 @@ from .. import _torch_internals as internals
 from ._launch import is_making_graph
 
 
-def draw_key(device: torch.device) -> torch.Tensor:
-    """126 bits from the device's generator, as int64.
+def draw_key(device: torch.device, dtype: torch.dtype = torch.int64) -> torch.Tensor:
+    """126 bits from the device's generator. Only the CPU can draw them as uint64.
 
     This is the only random step. `torch.vmap` batches it at exactly the levels whose randomness is
     "different", even if no input is batched, and refuses it at those of "error".
     """
-    return torch.randint(2**63 - 1, (2,), dtype=torch.int64, device=device)
+    return torch.randint(2**63 - 1, (2,), dtype=dtype, device=device)
 
 
 def given_key(key: Any) -> torch.Tensor:

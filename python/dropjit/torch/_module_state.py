@@ -5,21 +5,25 @@ inputs, and is compiled again when a flag or a number changes.
 """
 
 import functools
+import types
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import nn
 
 import dropjit as dj
 
-from .._torch_internals import MODULE_STORES
-from ._reach import MODULE_INTERNALS, PLAIN, Reach, reads_all
+from .. import _torch_internals as internals
+from ._reach import MODULE_INTERNALS, PLAIN, Reach, can_read, reads_unnamed
 
 # Nested tuples of constants. Each starts with its kind.
 Form = tuple[Any, ...]
 
 _SEQUENCES = {"tuple": tuple, "list": list}
+_DATA = frozenset((*PLAIN, tuple, list, dict, set, OrderedDict, torch.Tensor))
+_UNREAD = ("unread",)
 
 # What graphs refer to by number. A graph does not say when it is done with one.
 _in_graphs: dict[int, Any] = {}
@@ -32,49 +36,78 @@ def _number_for_graph(value: Any) -> int:
 
 
 @functools.lru_cache(maxsize=256)
-def _searched(names: tuple[str, ...], kind: type) -> tuple[tuple[str, ...], bool]:
-    found = Reach(kind.__module__, classes=[kind], names=names).names
-    return tuple(sorted(found)), reads_all(kind, found)
+def _searched(names: tuple[str, ...], code: Any) -> tuple[tuple[str, ...], str]:
+    if not isinstance(code, type):
+        return tuple(sorted(Reach(code.__module__, [code], names=names).names)), "none"
+    found = Reach(code.__module__, classes=[code], names=names).names
+    return tuple(sorted(found)), reads_unnamed(code, found)
 
 
 @torch.compiler.assume_constant_result
-def _names_within(names: tuple[str, ...], kind: type) -> tuple[tuple[str, ...], bool]:
-    """`names` and those in the methods of `kind` that they lead to, and `reads_all` of them."""
-    return _searched(names, kind)
+def _names_within(names: tuple[str, ...], code: Any) -> tuple[tuple[str, ...], str]:
+    """`names` and those that they lead to in a class or a function, and `reads_unnamed` of them."""
+    return _searched(names, code)
+
+
+def _names_of_module(module: nn.Module, names: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
+    """A helper that the module holds may be handed the module, so its names count too."""
+    count = -1
+    while count < len(names):
+        names, unnamed = _names_within(names, type(module))
+        count = len(names)
+        for name, held in module.__dict__.items():
+            if name in names and type(held) not in _DATA and type(held) is not _Unread:
+                is_function = isinstance(held, types.FunctionType)
+                names = _names_within(names, held if is_function else type(held))[0]
+    return names, unnamed
 
 
 def describe(
-    value: Any, names: tuple[str, ...], tensors: list[Any], objects: dict[int, Any]
+    value: Any,
+    names: tuple[str, ...],
+    tensors: list[Any],
+    objects: dict[int, Any],
+    outer: tuple[Any, ...] = (),
 ) -> Form:
     """The form of as much of `value` as code with those `names` can read.
 
-    Its tensors are added to `tensors`, and whatever else is not in the form to `objects`.
+    Its tensors are added to `tensors`, and whatever else is not in the form to `objects`. `outer`
+    are the modules that it is inside of.
     """
     kind = type(value)
     if kind in PLAIN:
         return (kind.__name__, value)  # With its type, since 1 equals True and 1.0.
+    if kind is _Unread:
+        return _UNREAD
     if isinstance(value, (torch.Tensor, dj.Value)):
+        if isinstance(value, torch.Tensor) and value.dtype.is_complex:
+            return _UNREAD
+        for index, known in enumerate(tensors):
+            if known is value:
+                return ("tensor", index)
         tensors.append(value)
         return ("tensor", len(tensors) - 1)
     if kind is tuple or kind is list:
-        return (kind.__name__, *[describe(item, names, tensors, objects) for item in value])
+        return (kind.__name__, *[describe(item, names, tensors, objects, outer) for item in value])
     if kind is dict and all([type(key) in PLAIN for key in value]):
-        return ("dict", *[(k, describe(v, names, tensors, objects)) for k, v in value.items()])
-    if not isinstance(value, nn.Module):
+        items = value.items()
+        return ("dict", *[(k, describe(v, names, tensors, objects, outer)) for k, v in items])
+    if not isinstance(value, nn.Module) or any([value is module for module in outer]):
         return ("object", _number(value, objects))
 
-    names, takes_all = _names_within(names, kind)
-    stores = [
-        tuple(
-            [
-                (name, describe(item, names, tensors, objects))
-                for name, item in store.items()
-                if name not in MODULE_INTERNALS and (takes_all or name in names)
-            ]
-        )
-        for store in [value.__dict__, *[getattr(value, store) for store in MODULE_STORES]]
-    ]
-    return ("module", _number(kind, objects), *stores)
+    names, unnamed = _names_of_module(value, names)
+    stores = []
+    for store in [value.__dict__, *[getattr(value, name) for name in internals.MODULE_STORES]]:
+        entries = []
+        for name, item in store.items():
+            if name in MODULE_INTERNALS:
+                continue
+            if item is None or can_read(name, item, names, unnamed):
+                entries.append((name, describe(item, names, tensors, objects, (*outer, value))))
+            else:
+                entries.append((name, _UNREAD))
+        stores.append(tuple(entries))
+    return ("module", _number(kind, objects), internals.has_forward_hooks(value), *stores)
 
 
 def _number(value: Any, objects: dict[int, Any]) -> int:
@@ -97,29 +130,58 @@ def from_graph(form: Any, objects: dict[int, Any]) -> Any:
     return tuple(from_graph(part, objects) for part in form)
 
 
+class _Unread:
+    """Stands for an attribute that the method was not expected to read."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def refuse(self, *_: Any) -> NoReturn:
+        raise TypeError(
+            f"fuse: the method uses '{self._name}' of a module, but that is complex, or only "
+            "PyTorch or a helper that fuse cannot see names it: pass it as an argument"
+        )
+
+    __getattr__ = __getitem__ = __call__ = __bool__ = __eq__ = __float__ = __index__ = refuse
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __lt__ = __gt__ = refuse
+
+
+def _refuse_call(module: nn.Module, _: Any) -> NoReturn:
+    raise TypeError(
+        f"fuse: the method calls a {type(module).__name__} that has forward hooks, which cannot "
+        "run inside it: call that module outside the fused method"
+    )
+
+
 def _stand_in(form: Form, values: Sequence[dj.Value], objects: dict[int, Any]) -> Any:
     """Undoes `describe`, with traced values in the place of the tensors."""
     kind, *parts = form
     if kind == "tensor":
         return values[parts[0]]
+    if kind == "unread":
+        return _Unread("a tensor")
     if kind == "object":
         return objects[parts[0]]
     if kind in _SEQUENCES:
         return _SEQUENCES[kind](_stand_in(part, values, objects) for part in parts)
 
     def entries(pairs: Any) -> dict[Any, Any]:
-        return {name: _stand_in(part, values, objects) for name, part in pairs}
+        return {
+            name: _Unread(name) if part == _UNREAD else _stand_in(part, values, objects)
+            for name, part in pairs
+        }
 
     if kind == "dict":
         return entries(parts)
     if kind != "module":
         return parts[0]
-    number, attributes, *stores = parts
+    number, has_hooks, attributes, *stores = parts
     module = object.__new__(objects[number])
     nn.Module.__init__(module)
-    del module.training  # It is among the attributes if it can be read.
+    if has_hooks:
+        module.register_forward_pre_hook(_refuse_call)
     vars(module).update(
-        entries(attributes), **dict(zip(MODULE_STORES, map(entries, stores), strict=True))
+        entries(attributes), **dict(zip(internals.MODULE_STORES, map(entries, stores), strict=True))
     )
     return module
 

@@ -7,10 +7,15 @@ that, nearly everything can be reached.
 """
 
 import collections
+import contextvars
+import dis
 import functools
+import gc
+import re
 import sys
 import types
-from collections.abc import Callable, Iterable, Mapping
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -44,6 +49,13 @@ _WILDCARDS = frozenset(
 )
 _ABSENT = object()
 
+# The instructions of `getattr(a.b, "name")`, with or without a constant default.
+_GETATTR_OF_CONSTANT = re.compile(
+    r"getattr (LOAD_(FAST\w*|DEREF|GLOBAL) )(LOAD_ATTR )*LOAD_CONST (LOAD_(CONST|SMALL_INT) )?"
+    r"(PRE)?CALL"
+)
+_CACHED_FUNCTION = type(functools.cache(int))
+
 
 def _package(module: str | None) -> str:
     return (module or "").partition(".")[0]
@@ -53,14 +65,20 @@ def _is_library(module: str | None) -> bool:
     return _package(module) in _LIBRARIES
 
 
-def _names_in(code: types.CodeType) -> set[str]:
+@functools.lru_cache(maxsize=1024)
+def _names_in(code: types.CodeType) -> frozenset[str]:
     names = set(code.co_names)
+    if "getattr" in names:
+        steps = dis.get_instructions(code)
+        text = " ".join("getattr" if step.argval == "getattr" else step.opname for step in steps)
+        if "getattr" not in _GETATTR_OF_CONSTANT.sub("", text):
+            names.remove("getattr")
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
             names |= _names_in(constant)
         elif isinstance(constant, str) and constant.isidentifier():
-            names.add(constant)  # As for hasattr.
-    return names
+            names.add(constant)  # As for getattr.
+    return frozenset(names)
 
 
 def _contents(cell: types.CellType) -> Any:
@@ -81,14 +99,28 @@ def _stores(value: Any) -> list[dict[str, Any]]:
     return [vars(value)]
 
 
-def reads_all(kind: type, names: Iterable[str]) -> bool:
-    """Whether code with those names may read attributes of a `kind` that it does not name."""
+def reads_unnamed(kind: type, names: Iterable[str]) -> str:
+    """Which attributes of a `kind` code with those names may read without naming them."""
     forwards = any(
         "__getattr__" in vars(base) or "__getattribute__" in vars(base)
         for base in kind.__mro__
         if not _is_library(base.__module__)
     )
-    return forwards or hasattr(kind, "__getitem__") or not _WILDCARDS.isdisjoint(names)
+    if forwards or not _WILDCARDS.isdisjoint(names):
+        return "all"
+    if not hasattr(kind, "__getitem__"):
+        return "none"
+    return "items" if issubclass(kind, torch.nn.Module) else "all"
+
+
+def can_read(name: str, value: Any, names: Any, unnamed: str) -> bool:
+    """Whether an attribute may be read, given what `reads_unnamed` said."""
+    if name in MODULE_INTERNALS:
+        return False
+    if name in names or unnamed == "all":
+        return True
+    is_item = name[0] == "_" or name.isdigit() or isinstance(value, (torch.Tensor, torch.nn.Module))
+    return unnamed == "items" and is_item
 
 
 class Reach:
@@ -109,7 +141,8 @@ class Reach:
         known = 0
         while known < len(self.names):  # New names open attributes of objects that were passed.
             known = len(self.names)
-            self.reads: list[Read] = []  # Each gives a variable, or the items of a container.
+            # Each gives a variable or the items of a container. Its key says which.
+            self.reads: dict[Hashable, Read] = {}
             self.arrays: list[Any] = []
             self.generators: list[Any] = []
             self._seen: dict[int, Any] = {}
@@ -125,13 +158,18 @@ class Reach:
         is_installed = "site-packages" in folders or "dist-packages" in folders
         return is_installed and _package(namespace.get("__name__")) != self._package
 
-    def _follow(self, read: Read) -> None:
-        self.reads.append(read)
+    def _follow(self, owner: Any, name: str, read: Read) -> None:
+        self.reads[id(owner), name] = read
         self._waiting.append(read())
 
-    def _follow_entries(self, mapping: Mapping[str, Any], names: Iterable[str]) -> None:
+    def _follow_entries(self, owner: Any, mapping: Mapping[str, Any], names: Iterable[str]) -> None:
         for name in mapping.keys() & names:
-            self._follow(functools.partial(mapping.get, name, _ABSENT))
+            self._follow(owner, name, functools.partial(mapping.get, name, _ABSENT))
+
+    def _follow_attributes(self, owner: Any, mapping: Mapping[str, Any], names: set[str]) -> None:
+        self._follow_entries(owner, mapping, names)
+        # One that is added later may hide another, or change what `hasattr` says.
+        self.reads[id(owner), None] = functools.partial((names - mapping.keys()).isdisjoint, mapping)
 
     def _visit(self, value: Any) -> None:
         if type(value) in PLAIN or id(value) in self._seen:
@@ -153,6 +191,12 @@ class Reach:
             self._waiting += (value.func, value.args, value.keywords)
         elif isinstance(value, (staticmethod, classmethod, property, functools.cached_property)):
             self._waiting += (getattr(value, name, None) for name in ("__func__", "fget", "func"))
+        elif isinstance(value, weakref.ref):
+            self._waiting.append(value())
+        elif isinstance(value, contextvars.ContextVar):
+            self._follow(value, "get", functools.partial(value.get, _ABSENT))
+        elif isinstance(value, _CACHED_FUNCTION):  # Its function, and the results that it holds.
+            self._waiting += gc.get_referents(value)
         else:
             self._visit_object(value)
 
@@ -162,13 +206,13 @@ class Reach:
         names = self.names & namespace.keys()
         if self._is_foreign(namespace):
             names = {name for name in names if isinstance(namespace[name], types.FunctionType)}
-        self._follow_entries(namespace, names)
+        self._follow_entries(namespace, namespace, names)
 
     def _visit_function(self, function: types.FunctionType) -> None:
         code = function.__code__
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             if name != "__class__":
-                self._follow(functools.partial(_contents, cell))
+                self._follow(cell, name, functools.partial(_contents, cell))
         if _is_library(function.__globals__.get("__name__")):
             return
         names = _names_in(code)
@@ -176,25 +220,26 @@ class Reach:
             self.names |= names - _WILDCARDS
         else:
             self.names |= names
-            self._follow_entries(function.__globals__, names)
+            self._follow_entries(function.__globals__, function.__globals__, names)
+            self._waiting += (sys.modules[name] for name in names & sys.modules.keys())  # Imports.
             self._waiting += (function.__defaults__, function.__kwdefaults__)
 
     def _follow_class(self, kind: type, *more: str) -> None:
         for base in kind.__mro__:
             if not _is_library(base.__module__):
-                self._follow_entries(vars(base), {*self.names, *more})
+                self._follow_attributes(base, vars(base), {*self.names, *more})
 
     def _visit_object(self, value: Any) -> None:
         kind = type(value)
-        if isinstance(value, (tuple, frozenset, list, set, dict)):
+        if isinstance(value, (tuple, frozenset, list, set, dict, collections.deque)):
             items = _items if len(value) <= _MOST_FOUND else lambda container: (len(container),)
             if not isinstance(value, (tuple, frozenset)):
-                self.reads.append(functools.partial(items, value))
+                self.reads[id(value), "[]"] = functools.partial(items, value)
             self._waiting += items(value)
         self._follow_class(kind)
         for name in self.names:
             if isinstance(getattr(kind, name, None), types.MemberDescriptorType):
-                self._follow(functools.partial(getattr, value, name, _ABSENT))
+                self._follow(value, name, functools.partial(getattr, value, name, _ABSENT))
 
         attributes = getattr(value, "__dict__", None)
         if not isinstance(attributes, dict):
@@ -202,8 +247,9 @@ class Reach:
         if _package(kind.__module__) == "dropjit":  # A compiled or fused function.
             self._waiting.append(attributes.get("_function"))
             return
-        takes_all = reads_all(kind, self.names)
+        unnamed = reads_unnamed(kind, self.names)
         for mapping in _stores(value):
-            self.reads.append(mapping.__len__)  # A new attribute may hide one of the class.
-            names = mapping.keys() - MODULE_INTERNALS if takes_all else self.names
-            self._follow_entries(mapping, names)
+            names = {k for k, v in mapping.items() if can_read(str(k), v, self.names, unnamed)}
+            self._follow_attributes(mapping, mapping, names | (self.names - MODULE_INTERNALS))
+            if unnamed == "all" or (unnamed == "items" and mapping is not attributes):
+                self.reads[id(mapping), "len"] = mapping.__len__

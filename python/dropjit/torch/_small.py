@@ -14,7 +14,6 @@ import torch
 from .. import _torch_internals as internals
 from ._functional import PROGRAMS
 from ._keys import draw_key
-from ._launch import is_making_graph
 
 # With the other members of the batch.
 _FEW_ELEMENTS = 1024
@@ -40,14 +39,14 @@ def small_elements(input: torch.Tensor) -> int:
         or input.is_nested
         or input.dim() > _MAX_RANK
         or internals.is_jit_tracing()
-        or (internals.count_modes() and is_making_graph())
+        or (internals.count_modes() and internals.is_faking())
     ):
         return 0
     elements = input.numel()
     if not internals.is_transforming():
         return elements if elements <= _FEW_ELEMENTS else 0
     sizes = internals.vmap_sizes()
-    if sizes is None or len(sizes) > 4:
+    if sizes is None or len(sizes) > 4 or type(internals.unwrapped(input)[0]) is not torch.Tensor:
         return 0
     elements *= math.prod(sizes)
     return elements if elements <= FEW_ELEMENTS_TRANSFORMED else 0
@@ -56,17 +55,17 @@ def small_elements(input: torch.Tensor) -> int:
 def drop_small(name: str, input: torch.Tensor, p: float, inplace: bool) -> torch.Tensor:
     """The program `name`, which must be linear, on an input that has `small_elements`."""
     shape, dtype = input.shape, _FACTORS[input.dtype]
-    program, key = PROGRAMS[name], draw_key(_CPU)
+    program, key = PROGRAMS[name], draw_key(_CPU, torch.uint64)
     if not internals.is_transforming():
         factors = torch.empty(shape, dtype=dtype, device=_CPU)
-        program.compiled(key.view(torch.uint64), _ones(shape, dtype), p, out=factors)
+        program.compiled(key, _ones(shape, dtype), p, out=factors)
     else:
         key, batches = internals.unwrapped(key)
         for _ in batches:  # `torch.randint` puts each batch in front.
             program = program.batched((0, None, None))
         with internals.without_transforms():
             factors = torch.empty(key.shape[:-1] + shape, dtype=dtype, device=_CPU)
-            program.compiled(key.view(torch.uint64), _ones(shape, dtype), p, out=factors)
+            program.compiled(key, _ones(shape, dtype), p, out=factors)
         for level, _ in batches:
             factors = internals.batched_at(factors, level)
     if inplace:

@@ -11,7 +11,7 @@ from .._jit import Internal
 from .._tree import Structure, flatten
 from ._guards import Guards
 from ._program import Program
-from ._recorded import Recorded
+from ._recorded import MOST_BYTES, Recorded
 from ._shapes import signature_of, stand_ins
 
 
@@ -42,11 +42,14 @@ class Variant:
         self.recorded = Recorded(name, body, guards)
         self._name = name
         self._uses: dict[Hashable, Uses] = {}
-        self._programs: dict[bool | None, Program] = {}
+        self._programs: dict[Hashable, Program] = {}
+
+    def is_full(self) -> bool:
+        return self.recorded.bytes > MOST_BYTES
 
     def is_current(self) -> bool:
         captures = self.recorded.captures
-        return self.recorded.guards.hold() and not (captures and captures.are_stale())
+        return not self.is_full() and self.recorded.guards.hold() and not (captures and captures.are_stale())
 
     def uses(self, operands: Sequence[Any]) -> Uses:
         """What a call with the dtypes and shapes of `operands` uses, whatever other calls did."""
@@ -71,27 +74,35 @@ class Variant:
         Internal(probe, self._name).result_types(dj.key(0), *stand_ins(signature_of(operands)))
         return Uses(used[0], tuple(used[1:]))
 
-    def program(self, draws: bool | None) -> Program:
-        """The program for calls that draw a key, that take a blank one, or that bring their own."""
-        if draws not in self._programs:
-            body = self.recorded if draws is None else _insisting(self._name, self.recorded, draws)
-            program = Program(self._name, body)
+    def program(self, draws: bool | None, unused: tuple[int, ...]) -> Program:
+        """The program for calls that draw a key, that take a blank one, or that bring their own.
+
+        The operands at `unused` have been detached.
+        """
+        if (draws, unused) not in self._programs:
+            program = Program(self._name, _insisting(self._name, self.recorded, draws, unused))
             program.captures = self.recorded.captures
             program.check_current = self.recorded.check_current
-            self._programs.setdefault(draws, program)
-        return self._programs[draws]
+            self._programs.setdefault((draws, unused), program)
+        return self._programs[draws, unused]
 
 
-def _insisting(name: str, recorded: Recorded, draws: bool) -> Callable[..., list[dj.Value]]:
+def _insisting(
+    name: str, recorded: Recorded, draws: bool | None, unused: tuple[int, ...]
+) -> Callable[..., list[dj.Value]]:
     """Only a graph with dynamic shapes can bring a program shapes that `uses` has not seen."""
 
     def body(*operands: dj.Value) -> list[dj.Value]:
-        if recorded.recording(operands).depends_on(0) != draws:
-            change = "no mask, but drew one" if draws else "a mask, but drew none"
-            raise RuntimeError(
-                f"{name}: it draws {change} when torch.compile traced it: pass what decides that "
-                "as an argument, or compile with dynamic=False"
-            )
-        return recorded(*operands)
+        depends_on = recorded.recording(operands).depends_on
+        if draws is not None and depends_on(0) != draws:
+            change = "draws no mask, but drew one" if draws else "draws a mask, but drew none"
+        elif any(depends_on(1 + index) for index in unused):
+            change = "uses a parameter that it did not use"
+        else:
+            return recorded(*operands)
+        raise RuntimeError(
+            f"{name}: it {change} when torch.compile traced it: pass what decides that as an "
+            "argument, or compile with dynamic=False"
+        )
 
     return body

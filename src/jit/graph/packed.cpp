@@ -82,6 +82,11 @@ Graph PackedGraph::unpack() const {
   return graph;
 }
 
+bool PackedGraph::is_like(const PackedGraph& other) const {
+  return primitives_ == other.primitives_ && numbers_ == other.numbers_ &&
+         outputs_ == other.outputs_;
+}
+
 std::size_t PackedGraph::bytes() const {
   return sizeof *this + primitives_.size() * sizeof(void*) + numbers_.size() +
          labels_.capacity() * sizeof(std::string_view) + tensors_.size() * sizeof(Tensor) +

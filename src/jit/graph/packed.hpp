@@ -16,6 +16,8 @@ class PackedGraph {
   explicit PackedGraph(const Graph& graph);
 
   Graph unpack() const;
+  /// Whether they are one program, apart from the memory of the tensors that they captured.
+  bool is_like(const PackedGraph& other) const;
   /// The memory that it holds, without that of the tensors that it captured.
   std::size_t bytes() const;
 

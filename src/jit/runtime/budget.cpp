@@ -13,7 +13,12 @@ namespace {
 constexpr std::size_t specialized_layouts = 4;
 constexpr std::size_t specialized_kernels = 6;
 
-/// A budget with more starts afresh. Each account has cost a compile, so that is rare.
+// A layout is hot after this many calls, or after this many elements if that comes first.
+constexpr std::int64_t hot_calls = 1000;
+constexpr std::int64_t hot_elements = std::int64_t{1} << 30;
+constexpr std::int64_t fewest_hot_calls = 8;
+
+/// A budget with more accounts, or more layouts that missed, forgets them and starts afresh.
 constexpr std::size_t max_accounts = 16384;
 
 void add_strides(Hasher& hasher, const Shape& shape, const Strides& strides) {
@@ -54,6 +59,20 @@ CallKind::CallKind(const Graph& graph, const PlanRequest& request, DeviceKind de
   }
   fine.add(operations);
   layout = fine.finish();
+}
+
+std::int64_t calls_until_hot(const Graph& graph) {
+  std::int64_t elements = 1;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    elements = std::max(elements, element_count(graph[id].type.shape));
+  }
+  return std::clamp(hot_elements / elements, fewest_hot_calls, hot_calls);
+}
+
+std::int64_t Budget::count_miss(Fingerprint layout) {
+  const std::lock_guard lock(mutex_);
+  if (misses_.size() == max_accounts) misses_.clear();
+  return ++misses_[layout];
 }
 
 bool Budget::allows(Fingerprint account, Fingerprint layout) {

@@ -22,11 +22,17 @@ struct CallKind {
   Fingerprint layout;      ///< All that a specialised kernel would fix.
 };
 
+/// After how many calls a layout deserves kernels of its own, whatever the budget.
+std::int64_t calls_until_hot(const Graph& graph);
+
 /// For each account, the layouts that have been specialised. Thread-safe.
 class Budget {
  public:
   bool allows(Fingerprint account, Fingerprint layout);
   void charge(Fingerprint account, Fingerprint layout, std::size_t kernels);
+  /// Counts a call that found no plan, and gives the count. That is how a layout proves hot if each
+  /// call brings a new function.
+  std::int64_t count_miss(Fingerprint layout);
 
  private:
   struct Account {
@@ -36,6 +42,7 @@ class Budget {
 
   ForkSafeMutex mutex_;
   std::map<Fingerprint, Account> accounts_;
+  std::map<Fingerprint, std::int64_t> misses_;
 };
 
 }  // namespace dropjit::jit

@@ -155,6 +155,7 @@ std::shared_ptr<Executable> Dispatcher::build(const Request& request, const Sign
   Backend& backend = context_->backend(signature.device());
   PlanRequest wanted = plan_request(request, signature);
 
+  const std::int64_t hot_after = calls_until_hot(*graph);
   Fit fit = wanted.generic ? Fit::generic : Fit::specialized;
   std::optional<CallKind> kind;  // Set if the call is charged to the budgets.
   if (known != nullptr && !hot) {
@@ -163,7 +164,7 @@ std::shared_ptr<Executable> Dispatcher::build(const Request& request, const Sign
     kind.emplace(*graph, wanted, signature.device().kind);
     if (!budget_.allows(kind->arguments, kind->layout) ||
         !context_->budget().allows(kind->operations, kind->layout)) {
-      fit = Fit::provisional;
+      if (context_->budget().count_miss(kind->layout) < hot_after) fit = Fit::provisional;
       kind.reset();
     }
   }
@@ -182,7 +183,7 @@ std::shared_ptr<Executable> Dispatcher::build(const Request& request, const Sign
   }
 
   auto built = std::make_shared<Executable>(
-      planner.plan(), known != nullptr ? known->graph : std::make_shared<PackedGraph>(*graph), fit);
+      planner.plan(), known != nullptr ? known->graph : std::make_shared<PackedGraph>(*graph), fit, hot_after);
   const std::span<std::shared_ptr<const Code>> held = kernels.resize(steps);
   for (std::size_t step = 0; step < steps; ++step) {
     const auto [kernel, scratch_bytes] = context_->load(planner, step, backend);

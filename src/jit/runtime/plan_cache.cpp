@@ -9,19 +9,6 @@ namespace {
 constexpr std::size_t plans_kept_for_good = 4;
 constexpr std::size_t max_pool_bytes = std::size_t{24} << 20;
 
-// A layout is hot after this many calls, or after this many elements if that comes first.
-constexpr std::int64_t hot_calls = 1000;
-constexpr std::int64_t hot_elements = std::int64_t{1} << 30;
-constexpr std::int64_t fewest_hot_calls = 8;
-
-std::int64_t calls_until_hot(const Plan& plan) {
-  std::int64_t elements = 1;
-  for (const Step& step : plan.steps) {
-    elements = std::max(elements, step.space.batch * step.space.rows * step.space.columns);
-  }
-  return std::clamp(hot_elements / elements, fewest_hot_calls, hot_calls);
-}
-
 template <class T>
 std::size_t bytes_of(const std::vector<T>& items) {
   constexpr std::size_t allocator_overhead = 16;
@@ -30,11 +17,11 @@ std::size_t bytes_of(const std::vector<T>& items) {
 
 }  // namespace
 
-Executable::Executable(Plan planned, std::shared_ptr<const PackedGraph> traced, Fit its_fit)
+Executable::Executable(Plan planned, std::shared_ptr<const PackedGraph> traced, Fit its_fit, std::int64_t calls_until_hot)
     : plan(std::move(planned)),
       graph(std::move(traced)),
       fit(its_fit),
-      calls_until_hot_(calls_until_hot(plan)) {}
+      calls_until_hot_(calls_until_hot) {}
 
 bool Executable::becomes_hot() {
   return fit == Fit::provisional &&

@@ -10,9 +10,28 @@ using namespace jit;
 
 Recording::Recording(const Function& function, const Values& arguments)
     : signature_(signature(arguments)) {
+  std::vector<Type> types;
+  for (const Value& argument : arguments) types.push_back(type_of(argument));
+  record(function, types);
+}
+
+Recording Recording::again(const Function& function) const {
+  const Graph graph = graph_->unpack();
+  std::vector<Type> types;
+  types.reserve(graph.inputs.size());
+  for (const NodeId input : graph.inputs) types.push_back(graph[input].type);
+  Recording other;
+  other.signature_ = signature_;
+  other.record(function, types);
+  return other;
+}
+
+bool Recording::is_like(const Recording& other) const { return graph_->is_like(*other.graph_); }
+
+void Recording::record(const Function& function, const std::vector<Type>& types) {
   Trace trace(Trace::Kind::root);
   Values inputs;
-  for (const Value& argument : arguments) inputs.push_back(trace.input(type_of(argument)));
+  for (const Type& type : types) inputs.push_back(trace.input(type));
   const std::shared_ptr<const Graph> graph = trace.finish(function.call(inputs));
   graph_ = std::make_shared<PackedGraph>(*graph);
 

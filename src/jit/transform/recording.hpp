@@ -10,6 +10,7 @@
 
 namespace dropjit::jit {
 class PackedGraph;
+struct Type;
 }
 
 namespace dropjit::detail {
@@ -19,6 +20,11 @@ class DROPJIT_API Recording {
  public:
   /// Traces `function` on new values of the types of `arguments`.
   Recording(const Function& function, const Values& arguments);
+
+  /// What `function` does now with the types that this was made for.
+  Recording again(const Function& function) const;
+  /// Whether they are one program, apart from the memory of the tensors that they captured.
+  bool is_like(const Recording& other) const;
 
   /// A text that is equal for just those arguments that one recording can serve.
   static std::string signature(const Values& arguments);
@@ -33,6 +39,9 @@ class DROPJIT_API Recording {
   std::size_t bytes() const;
 
  private:
+  Recording() = default;
+  void record(const Function& function, const std::vector<jit::Type>& types);
+
   std::string signature_;
   std::shared_ptr<const jit::PackedGraph> graph_;
   std::vector<bool> used_;  ///< Whether any result is computed from each argument.

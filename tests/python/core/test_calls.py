@@ -212,8 +212,10 @@ def test_jit_warns_that_it_fixes_a_draw_from_a_global_generator(draw):
     assert caught[0].filename == __file__
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        noisy = dj.vmap(lambda x: x + draw())  # Outside jit it is traced for each call.
+        noisy = dj.grad(lambda x: dj.sum(x * draw()))  # Outside jit it is traced for each call.
         assert (noisy(X) != noisy(X)).all()
+    with pytest.warns(RuntimeWarning, match="members that share a trace"):
+        dj.vmap(lambda x: x + draw())(X)
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def unpack_mask(n):
 
 
 def split(n):
-    return dj.split(KEY[None], n)[:, 0], dj.split(KEY, n)
+    return dj.split(KEY[None], n)[:, 0], np.stack([dj.fold_in(KEY, i) for i in range(n)])
 
 
 @pytest.mark.parametrize(

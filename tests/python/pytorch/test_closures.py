@@ -1,10 +1,13 @@
 """What a fused function captures. Every derivative is that of the function that forward ran."""
 
+import collections
 import dataclasses
 import functools
 import logging
 import random
 import tracemalloc
+import warnings
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from operator import attrgetter
 from types import SimpleNamespace
@@ -71,6 +74,7 @@ class Holder(nn.Module):
     def __init__(self):
         super().__init__()
         self.factor, self.inner = 2.0, nn.Sequential(nn.Identity(), nn.Dropout(0.5))
+        self.history = collections.deque([2.0])
         self.config = SimpleNamespace(table={"factor": [2.0]})
         self.slotted, self.aliased, self.lazy = Slotted(2.0), Aliased(), None
         self.array, self.large, self.tensor = (
@@ -136,6 +140,16 @@ ROUTES = {
         lambda m: m.config.table["factor"].insert(0, 3.0),
     ),
     "alias": (times(lambda m: m.aliased.alias), setting("aliased.factor")),
+    "weak reference": (
+        lambda m: lambda key, x, m=weakref.ref(m): x * m().factor,  # noqa: B008
+        setting("factor"),
+    ),
+    "deque": (times(lambda m: m.history[-1]), lambda m: m.history.append(3.0)),
+    "cached function": (
+        lambda m: lambda key, x, get=functools.cache(weakref.ref(m)): x * get().factor,  # noqa: B008
+        setting("factor"),
+    ),
+    "new attribute": (times(lambda m: getattr(m, "added", 2.0)), setting("added")),
     "global": (times(lambda m: global_factor()), lambda m: globals().update(FACTOR=3.0)),
     "rebound tensor": (times(lambda m: m.tensor), setting("tensor", torch.full((4,), 3.0))),
     "computed by PyTorch": (times(lambda m: m.tensor.flip(0)), lambda m: m.tensor.data.add_(1)),
@@ -239,18 +253,68 @@ def test_a_generator_that_the_function_seeds_gives_a_constant():
     assert torch.equal(djt.fuse(lambda key, x: x * noise())(ones(4)), noise())
 
 
-def test_the_draws_of_other_threads_are_not_the_functions():
-    numpy_draws = [np.random.rand]
+@pytest.mark.parametrize("draw", [torch.rand, np.random.rand])
+def test_the_draws_of_another_thread_are_not_the_functions(draw):
+    weight = torch.ones(2)
 
-    def body(key, x):
-        pool.submit(torch.rand, 1).result()
-        if numpy_draws:
-            pool.submit(numpy_draws.pop()).result()
-        return x * 2
+    def meanwhile():
+        pool.submit(draw, 1).result()
 
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(int).result()
-        assert djt.fuse(body)(ones(2)).tolist() == [2, 2]
+        f = djt.fuse(lambda key, x: meanwhile() or x * (weight * 2))
+        assert f(ones(2)).tolist() == [2, 2]
+        with pytest.raises(RuntimeError, match="drew from"):
+            djt.fuse(lambda key, x: meanwhile() or x + draw(2))(ones(2))
+
+
+def test_pytorchs_own_work_inside_a_trace():
+    w, x = torch.ones(4, 4), torch.ones(4, 4)
+    helper = compiled(lambda w: w + 1)
+    for constant in (
+        lambda: djt.dropout(w, key=dj.key(1)),
+        lambda: helper(w),
+        lambda: functional.scaled_dot_product_attention(w, w, w),
+        lambda: functional.rrelu(w),
+        lambda: torch.complex(w, w).conj().abs(),
+    ):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", RuntimeWarning)
+            assert torch.equal(dj.jit(lambda x: x * constant())(x), constant())  # noqa: B023
+            assert torch.equal(djt.fuse(lambda key, x: x * constant())(x), constant())  # noqa: B023
+
+
+def test_a_variable_that_the_function_writes_is_still_followed():
+    settings, module = collections.defaultdict(float, p=2.0), Holder()
+
+    def body(key, x):
+        settings["runs"] += 1
+        module.factor = min(module.factor, 1.0)
+        return x * settings["p"] * module.factor + settings["bias"]
+
+    f = djt.fuse(body)
+    assert f(ones(1)) == f(ones(1)) == 2 and settings["runs"] == 1
+    settings["p"] = 3.0
+    assert f(ones(1)) == 3
+    module.factor = 0.5
+    assert f(ones(1)) == 1.5
+
+
+def test_grad_mode_is_followed():
+    f = djt.fuse(lambda key, x: x * (2 if torch.is_grad_enabled() else 3))
+    assert f(ones(1)) == 2 and torch.no_grad()(f)(ones(1)) == 3 and f(ones(1)) == 2
+
+
+def test_a_compiled_graph_goes_on_after_a_change_that_makes_no_difference():
+    module, state = Holder(), {"p": 3.0, "step": 0}
+    fused = djt.fuse(lambda key, x: module.body(key, x) * state["p"] * (module.tensor / 2))
+    f = compiled(lambda x: fused(x))
+    for step in range(3):
+        state["step"] = step
+        setattr(module, f"note{step}", step)
+        assert f(ones(4)).tolist() == [6] * 4
+    module.tensor.add_(2)
+    with pytest.raises(RuntimeError, match="has changed since torch.compile saw it"):
+        f(ones(4))
 
 
 def test_jit_warns_of_a_draw_from_pytorch():

@@ -121,7 +121,7 @@ def test_a_function_that_refuses_other_shapes():
 
 
 def test_an_exported_graph_runs_forward_only_and_eval_mode_exports_no_operator():
-    model, x = djt.patch(nn.Sequential(nn.Linear(4, 32), nn.Dropout())), torch.ones(2, 4)
+    model, x = nn.Sequential(nn.Linear(4, 32), djt.Dropout()), torch.ones(2, 4)
     y = seeded(torch.export.export(model, (x,)).module(), x)
     assert torch.equal(y, seeded(model, x))
     with pytest.raises(RuntimeError, match="no autograd formula"):

@@ -1,6 +1,7 @@
 """A fused method follows its module: flags, numbers, parameters, buffers and submodules."""
 
 import copy
+import functools
 import gc
 import pickle
 import weakref
@@ -212,3 +213,63 @@ def test_misuse():
     module = Block()
     with pytest.raises(TypeError, match="a fused function needs key="):
         djt.fuse(lambda key, x: module(x))(noise(64))
+
+
+class Scaled(nn.Module):
+    """Multiplies by what `factor` makes of the module."""
+
+    def __init__(self, factor):
+        super().__init__()
+        self.factor = factor
+
+    @djt.fuse
+    def forward(self, key, x):
+        return x * self.factor(self)
+
+
+def test_a_helper_that_the_module_holds_sees_its_attributes():
+    module, x = Scaled(lambda m: getattr(m, "rate", 0.0)), torch.ones(1)
+    assert module(x) == 0
+    module.rate = 2.0
+    assert module(x) == 2
+
+    hidden = Scaled(functools.partial(lambda m, name="".join("rate"): vars(m)[name]))  # noqa: B008
+    hidden.rate = 2.0
+    with pytest.raises(TypeError, match="uses 'rate' of a module"):
+        hidden(x)
+
+
+def test_tied_and_many_unread_parameters_and_a_reference_back():
+    module = Scaled(lambda m: getattr(m, "a", 1.0) * (m.a is m.b) * m.parent[0].rate)
+    module.a = module.b = nn.Parameter(torch.tensor(2.0))
+    module.parent, module.rate = [module], 3.0
+    module.layers = nn.Sequential(*(nn.Linear(1, 1) for _ in range(40)))
+    module(torch.ones(())).backward()
+    assert module.a.grad == 3
+
+
+def test_a_submodule_with_hooks_is_refused_when_it_is_called():
+    module = Scaled(lambda m: m.inner(2.0))
+    module.inner = nn.Identity()
+    assert module(torch.ones(1)) == 2
+    module.inner.register_forward_hook(lambda *_: 5.0)
+    with pytest.raises(TypeError, match="calls a Identity that has forward hooks"):
+        module(torch.ones(1))
+
+
+def test_an_unused_parameter_gets_no_gradient_from_a_dynamic_graph():
+    torch.compiler.reset()
+    module = Scaled(lambda m: m.a if m.training else m.b)
+    module.a, module.b = (nn.Parameter(torch.tensor(2.0)) for _ in range(2))
+    torch.compile(module, backend="aot_eager", dynamic=True)(torch.ones(5)).sum().backward()
+    assert module.a.grad == 5 and module.b.grad is None
+
+
+def test_a_hundred_layers_with_settings_of_their_own_are_traced_once():
+    layers = nn.Sequential(*(Block() for _ in range(100)))
+    for index, layer in enumerate(layers):
+        layer.p = (1 + index) / 200
+    layers(noise(2, 64))
+    traces = dj.stats()["traces"]
+    layers(noise(2, 64))
+    assert dj.stats()["traces"] == traces
