@@ -14,11 +14,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .figures import JAX, OURS, PEERS, Figures
+from .figures import JAX, MODELS, OURS, PEERS, Figures
 from .report import report
 from .work import DTYPES, FUSED, SIZES, WORKS, Case
 
-PARTS = ("warm", "first-call", "transformer", "bandwidth")
+PARTS = (
+    "warm",
+    "first-call",
+    "transformer",
+    "models",
+    "compiled-models",
+    "small-models",
+    "bandwidth",
+)
 FIRST_CALL_PROCESSES = 3
 
 
@@ -27,6 +35,7 @@ def parse_options() -> argparse.Namespace:
     filters = {
         "parts": PARTS,
         "works": WORKS,
+        "models": MODELS,
         "sizes": list(SIZES),
         "dtypes": DTYPES,
         "implementations": (*OURS, *PEERS),
@@ -109,6 +118,19 @@ def measure_all(options: argparse.Namespace) -> Figures:
     if "transformer" in options.parts:
         print("bench: the transformer", file=sys.stderr)
         figures.transformer = run_module(sys.executable, "transformer")
+
+    for part, mode, rows in (
+        ("models", "eager", figures.models),
+        ("compiled-models", "compiled", figures.compiled_models),
+    ):
+        if part in options.parts:
+            for dtype, model in itertools.product(options.dtypes, options.models):
+                print(f"bench: {model}, {dtype}, {mode}", file=sys.stderr)
+                rows.append(run_module(sys.executable, "models", model, dtype, mode))
+
+    if "small-models" in options.parts:
+        print("bench: small models", file=sys.stderr)
+        figures.small_models = run_module(sys.executable, "small_models")
     return figures
 
 

@@ -8,6 +8,7 @@ from .work import Case
 OURS = ("dropjit", "dropjit-torch")  # On NumPy arrays, and on PyTorch tensors.
 JAX = ("jax-threefry2x32", "jax-rbg")
 PEERS = ("eager", "compile", *JAX)
+MODELS = ("bert", "gpt2", "t5", "vit", "llama-lora", "lstm", "encoder")
 
 Seconds = dict[Case, dict[str, float]]  # By case, and then by implementation.
 
@@ -18,6 +19,9 @@ class Figures:
     warm: Seconds = dataclasses.field(default_factory=dict)
     first_call: Seconds = dataclasses.field(default_factory=dict)
     transformer: dict[str, float] = dataclasses.field(default_factory=dict)
+    models: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    compiled_models: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    small_models: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         def rows(table: Seconds) -> list[dict[str, Any]]:
@@ -30,8 +34,7 @@ class Figures:
         def table(rows: list[dict[str, Any]]) -> Seconds:
             return {Case(row["work"], row["size"], row["dtype"]): row["seconds"] for row in rows}
 
-        warm, first_call = table(saved["warm"]), table(saved["first_call"])
-        return Figures(saved["remarks"], warm, first_call, saved["transformer"])
+        return Figures(**saved | {name: table(saved[name]) for name in ("warm", "first_call")})
 
 
 def speedup(seconds: dict[str, float], ours: str) -> float | None:

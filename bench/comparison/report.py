@@ -7,6 +7,9 @@ from .work import FUSED, SIZES, Case
 
 FIRST_CALL_TARGET = 4
 TRANSFORMER_TARGET = 1.25
+MODEL_TARGET = 1.10
+SMALL_MODEL_TARGET = 1.15
+HOST_TIME_TARGET = 20e-6
 
 
 def target_speedup(case: Case) -> int:
@@ -70,8 +73,63 @@ def _targets(figures: Figures) -> Iterator[list[str]]:
         yield [f"first call of {case.work}", f"{FIRST_CALL_TARGET} x faster than JAX", verdict, "-"]
     if figures.transformer:
         ratio = figures.transformer["patched"] / figures.transformer["p = 0"]
-        verdict = f"{ratio:.2f} x, {'met' if ratio <= TRANSFORMER_TARGET else 'MISSED'}"
+        verdict = _against(ratio, TRANSFORMER_TARGET)
         yield ["patched transformer", f"at most {TRANSFORMER_TARGET} x p = 0", "-", verdict]
+
+
+def _against(value: float, target: float, unit: str = " x") -> str:
+    return f"{_number(value, unit)}, {'met' if value <= target else 'MISSED'}"
+
+
+def _model_tables(figures: Figures) -> Iterator[str]:
+    if figures.models:
+        header = ["model", "draws reached", "ms at p = 0", "stock", "installed", "MiB saved"]
+        rows = [
+            [
+                f"{row['model']}, {row['dtype']}",
+                f"{row['reach']:.0%}, {'met' if row['reach'] == 1 else 'MISSED'}",
+                _number(row["seconds"] * 1e3),
+                _number(row["ratios"]["stock"], " x"),
+                _against(row["ratios"]["installed"], MODEL_TARGET),
+                " / ".join(f"{size / 2**20:.0f}" for size in row["saved_bytes"].values()),
+            ]
+            for row in figures.models
+        ]
+        title = (
+            f"A training step over one at p = 0 (target {MODEL_TARGET:.2f} x), and the memory "
+            "saved for backward at p = 0, stock and installed"
+        )
+        yield _table(title, header, rows)
+    if figures.compiled_models:
+        rows = [
+            [
+                f"{row['model']}, {row['dtype']}",
+                _number(row["ratios"]["stock"], " x"),
+                _against(row["ratios"]["installed"], row["ratios"]["stock"]),
+            ]
+            for row in figures.compiled_models
+        ]
+        title = "A step under torch.compile over an eager one at p = 0 (target: stock's)"
+        yield _table(title, ["model", "stock", "installed"], rows)
+    if figures.small_models:
+        rows = [
+            [
+                use,
+                _number(seconds["stock"] * 1e6, " us"),
+                *(
+                    _against(seconds[way] / seconds["stock"], SMALL_MODEL_TARGET)
+                    if use.startswith("MLP")
+                    else _against(seconds[way] * 1e6, HOST_TIME_TARGET * 1e6, " us")
+                    for way in ("patched", "installed")
+                ),
+            ]
+            for use, seconds in figures.small_models.items()
+        ]
+        title = (
+            f"Small work (targets: {SMALL_MODEL_TARGET} x stock for a step, "
+            f"{HOST_TIME_TARGET * 1e6:.0f} us for one dropout)"
+        )
+        yield _table(title, ["work", "stock", "patched", "installed"], rows)
 
 
 def report(figures: Figures) -> str:
@@ -91,6 +149,7 @@ def report(figures: Figures) -> str:
         ]
         title = "Per-sample gradients of a 2-layer transformer"
         parts.append(_table(title, ["model", "median milliseconds", "of p = 0"], rows))
+    parts += _model_tables(figures)
     if targets := list(_targets(figures)):
         header = ["case", "target", "on NumPy arrays", "on PyTorch tensors"]
         parts.append(_table("Targets, in float32, against the fastest peer", header, targets))

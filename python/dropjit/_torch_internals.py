@@ -11,8 +11,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+import torch.utils.checkpoint
 from torch._C import DispatchKey, _functorch
 from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.utils import _python_dispatch, _pytree
 
 # Tensors.
@@ -168,9 +170,29 @@ def is_in_torch_compile() -> bool:
 
 
 def activation_memory_budget() -> float:
+    """That of the graph that is being made. A region of the code may have one of its own."""
     from torch._functorch import config
 
+    mode = get_proxy_mode()
+    annotated = getattr(torch.fx.traceback, "_get_memory_budget_annotation", None)  # Not in 2.10.
+    if mode and annotated and (budget := annotated(_last_node(mode))) is not None:
+        return float(budget)
     return float(config.activation_memory_budget)
+
+
+@contextlib.contextmanager
+def never_recomputed() -> Iterator[None]:
+    """The backward graph reads what these operators gave in forward, unless the budget is 0."""
+    mode = get_proxy_mode()
+    node = _last_node(mode)
+    yield
+    while node is not _last_node(mode):
+        node = node.next
+        node.meta["recompute"] = torch.utils.checkpoint.CheckpointPolicy.MUST_SAVE
+
+
+def _last_node(mode: Any) -> Any:
+    return mode.tracer.graph._root.prev
 
 
 @contextlib.contextmanager
@@ -193,22 +215,28 @@ def without_autograd_cache() -> Iterator[None]:
 
 # The first key that an operator meets under a torch.func transform.
 TRANSFORM_KEY = "FuncTorchDynamicLayerFrontMode"
+# Inference mode skips autograd's keys, but not this one. A kernel at the device's own key would
+# serve too, but then `torch.export` would stop decomposing the operator.
+INFERENCE_KEY = "BackendSelect"
 
 
 def stock_kernel(operator: Any, key: str) -> Callable[..., Any]:
     """What the operator does at that key now. It takes the key set first."""
-    boxed = torch.library.get_kernel(operator, key).call_boxed
-    traced = operator.py_kernels.get(DispatchKey.CompositeImplicitAutograd)
-    if traced is None or key == TRANSFORM_KEY:
-        return boxed  # type: ignore[no-any-return]
-
-    def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
-        # While it makes a graph, PyTorch prefers a definition of its own in Python.
-        if torch._C._dispatch_tls_is_dispatch_key_included(DispatchKey.PythonDispatcher):
-            return traced(*args, **kwargs)
-        return boxed(keys, *args, **kwargs)
-
+    if key == INFERENCE_KEY:  # It has no kernel there, and goes on to the next key.
+        this = getattr(DispatchKey, key)
+        return lambda keys, *args, **kwargs: operator.redispatch(keys.remove(this), *args, **kwargs)
+    kernel: Callable[..., Any] = torch.library.get_kernel(operator, key).call_boxed
     return kernel
+
+
+def definition_for_graphs(operator: Any) -> Callable[..., Any] | None:
+    """While it makes a graph, PyTorch may prefer a definition in Python to its kernel."""
+    if not torch._C._dispatch_tls_is_dispatch_key_included(DispatchKey.PythonDispatcher):
+        return None
+    definition: Callable[..., Any] | None = operator.py_kernels.get(
+        DispatchKey.CompositeImplicitAutograd
+    )
+    return definition
 
 
 @contextlib.contextmanager

@@ -1,7 +1,9 @@
+import importlib.metadata
 import importlib.util
 import os
 
 import pytest
+from packaging.version import Version
 
 HAS_TORCH = importlib.util.find_spec("torch") is not None
 collect_ignore_glob = [] if HAS_TORCH else ["pytorch/*"]
@@ -12,10 +14,16 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 
+def applies(item):
+    if item.get_closest_marker("gpu") and item.config.getoption("--device") == "cpu":
+        return False
+    since = item.get_closest_marker("from_torch")
+    return not since or Version(importlib.metadata.version("torch")) >= Version(*since.args)
+
+
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--device") == "cpu":
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("gpu")])
-        items[:] = [item for item in items if not item.get_closest_marker("gpu")]
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
+    items[:] = filter(applies, items)
 
 
 def pytest_terminal_summary(terminalreporter):

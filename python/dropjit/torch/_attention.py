@@ -122,7 +122,8 @@ def attend(
         # In 16 bits, a score of 30 would put an error of a tenth on its weight.
         exact = torch.promote_types(query.dtype, torch.float32)
         scores = query.to(exact) @ key.to(exact).mT
-        operands = (key_for(dropout_key, query.device, scores.requires_grad or value.requires_grad), scores, scale, p, *masks)
+        has_backward = any(x.requires_grad for x in (scores, value, *masks))
+        operands = (key_for(dropout_key, query.device, has_backward), scores, scale, p, *masks)
         return keeping_subclass(run, _PROGRAMS[query.dtype], *operands)[0] @ value
 
 
@@ -155,7 +156,9 @@ def scaled_dot_product_attention(
         query, key, value, attn_mask = autocast(query, key, value, attn_mask)
         if 0 not in scores_shape(query, key, value, attn_mask, enable_gqa):
             p = float(dropout_p)
-            return attend(query, key, value, attn_mask, p, is_causal, scale, enable_gqa, dropout_key)
+            return attend(
+                query, key, value, attn_mask, p, is_causal, scale, enable_gqa, dropout_key
+            )
     if is_causal and attn_mask is not None:  # PyTorch takes only one of them.
         seen = torch.ones(query.shape[-2], key.shape[-2], dtype=torch.bool, device=query.device)
         hidden = False if attn_mask.dtype == torch.bool else -math.inf

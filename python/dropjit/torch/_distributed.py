@@ -10,7 +10,7 @@ import dropjit as dj
 
 from .. import _torch_internals as internals
 from ._autograd import run
-from ._keys import draw_key, given_key
+from ._keys import key_for
 from ._launch import Tensors
 from ._program import Program
 
@@ -28,10 +28,9 @@ def run_on_shards(
 ) -> Tensors:
     """Each rank drops its own shard if the operation `has_windows`, and else the whole tensor."""
     mesh = input.device_mesh
-    if key is None:  # The ranks' generators may differ, so all take the first one's key.
-        key = distribute_tensor(draw_key(input.device), mesh, [Replicate()] * mesh.ndim).to_local()
-    else:
-        key = given_key(key)
+    is_drawn, key = key is None, key_for(key, input.device, input.requires_grad)
+    if is_drawn:  # The ranks' generators may differ, so all take the first one's key.
+        key = distribute_tensor(key, mesh, [Replicate()] * mesh.ndim).to_local()
 
     working = [
         placement if has_windows and type(placement) is Shard else Replicate()

@@ -36,6 +36,8 @@ def _is_same(now: Any, then: Any) -> bool:
         return len(now) == len(then) and (
             all(map(operator.is_, now, then)) or all(map(_is_same, now, then))
         )
+    if isinstance(now, float):
+        return bool(now.hex() == then.hex())  # That tells the two zeros apart.
     return isinstance(now, (*PLAIN, np.generic, np.dtype)) and bool(now == then)
 
 

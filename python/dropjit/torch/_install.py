@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-import torch.utils.checkpoint
 
 from .. import _torch_internals as internals
 from ._operators import Operators
@@ -83,7 +82,11 @@ def _check_routes(counter: Counter) -> None:
     }.items():
         before = counter.counts()
         # The kernel counts an integer tensor and hands it back, and PyTorch then refuses it.
-        with internals.without_modes(), torch.random.fork_rng([]), contextlib.suppress(RuntimeError):
+        with (
+            internals.without_modes(),
+            torch.random.fork_rng([]),
+            contextlib.suppress(RuntimeError),
+        ):
             drop(torch.zeros(1, 1, dtype=torch.int64, device="cpu"), 0.5, True)
         if counter.counts() == before:
             raise RuntimeError(f"a dropout under {route} does not reach its kernel")

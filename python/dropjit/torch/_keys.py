@@ -32,14 +32,15 @@ def given_key(key: Any) -> torch.Tensor:
 def key_for(key: Any, device: torch.device, has_backward: bool = False) -> torch.Tensor:
     if key is not None:
         return given_key(key)
-    if (
-        has_backward
-        and is_making_graph()
-        and torch.is_grad_enabled()
-        and internals.activation_memory_budget() == 0
-    ):
+    if not is_making_graph():
+        return draw_key(device)
+    # To save memory, torch.compile would otherwise run `randint` again in backward.
+    with internals.never_recomputed():
+        drawn = draw_key(device)
+    if has_backward and torch.is_grad_enabled() and internals.activation_memory_budget() == 0:
         raise RuntimeError(
-            "dropjit: with activation_memory_budget = 0, torch.compile draws a new key in backward, "
-            "and the gradient would be wrong: choose a budget above 0, such as 0.01, or pass key="
+            "dropjit: with activation_memory_budget = 0, torch.compile draws a new key in "
+            "backward, and the gradient would be wrong: choose a budget above 0, such as 0.01, "
+            "or pass key="
         )
-    return draw_key(device)
+    return drawn

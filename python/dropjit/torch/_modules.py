@@ -36,7 +36,7 @@ def _as_stock(function: str, input: Any, p: float, inplace: bool) -> Any:
 
 
 class _OnDropjit(nn.Module):
-    """What the modules share. Each `forward` also has PyTorch's, which is all that TorchScript sees."""
+    """What the modules share. TorchScript sees only the first branch of each `forward`."""
 
     # Modules that were pickled before these existed get them from here.
     memory_format = torch.contiguous_format

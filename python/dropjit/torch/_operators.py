@@ -1,9 +1,8 @@
-"""The kernels that `install` gives PyTorch's operators. Each runs on dropjit or hands the call back.
+"""The kernels that `install` gives PyTorch's operators. Each takes a call or hands it back.
 
 The choice depends only on what a recomputed forward pass would see again.
 """
 
-import functools
 import math
 import threading
 from collections.abc import Callable
@@ -25,15 +24,17 @@ Kernel = Callable[..., Any]
 
 _DROPOUTS = ("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout")
 _ATTENTION = "scaled_dot_product_attention"
-# Autograd's key comes first, but inference mode skips it.
-_KEYS = ("AutogradCPU", "CPU", "AutogradCUDA", "CUDA", internals.TRANSFORM_KEY)
 
+# Up to these, PyTorch has drawn its mask before Python has drawn a key and launched a kernel.
+_TINY_ELEMENTS = 1024
+_TINY_ELEMENTS_TRANSFORMED = 4096  # With the other members of the batch.
+_TINY = "it is tiny, and so quicker there"
 # Below this, an opaque operator costs a compiled graph more than Inductor's own dropout.
 _FEW_ELEMENTS_COMPILED = 65536
 
 
 class _HandedBack(threading.local):
-    """The operator that PyTorch is running. Under a transform, it comes to us once for each level."""
+    """The operator that PyTorch is running. Under transforms, it comes here once a level."""
 
     operator: str | None = None
 
@@ -50,7 +51,9 @@ def _why_not_here(tensors: tuple[torch.Tensor, ...], elements: Any) -> str | Non
     if is_making_graph():
         if not internals.is_in_torch_compile():
             return "a traced graph keeps PyTorch's operators"
-        if guard_or_false(batch_elements(elements) < _FEW_ELEMENTS_COMPILED):
+        # Under a lower budget, PyTorch may draw its own mask again in backward.
+        is_exact = internals.activation_memory_budget() == 1
+        if is_exact and guard_or_false(batch_elements(elements) < _FEW_ELEMENTS_COMPILED):
             return "it is small, and so quicker fused into a compiled graph"
     return None
 
@@ -69,50 +72,73 @@ class Operators:
 
     def kernels(self) -> dict[tuple[Any, str], Kernel]:
         """For each operator and dispatch key. None of them may be registered at the time."""
-        makers: dict[str, Callable[[Kernel], Kernel]] = {_ATTENTION: self._attention}
-        for name in _DROPOUTS:
-            makers[name] = functools.partial(self._dropout, name, False)
-            makers[f"{name}_"] = functools.partial(self._dropout, name, True)
-        operators = {getattr(torch.ops.aten, name).default: make for name, make in makers.items()}
-        return {
-            (operator, key): make(internals.stock_kernel(operator, key))
-            for operator, make in operators.items()
-            for key in _KEYS
-        }
+        kernels = {}
+        for name in (_ATTENTION, *_DROPOUTS, *(f"{name}_" for name in _DROPOUTS)):
+            operator = getattr(torch.ops.aten, name).default
+            for key in (
+                "AutogradCPU",
+                "AutogradCUDA",
+                internals.INFERENCE_KEY,
+                internals.TRANSFORM_KEY,
+            ):
+                stock = internals.stock_kernel(operator, key)
+                hand_back = _way_back(name, key, stock)
+                if name == _ATTENTION:
+                    kernels[operator, key] = self._attention(stock, hand_back)
+                else:
+                    kernels[operator, key] = self._dropout(name, key, stock, hand_back)
+        return kernels
 
-    def _count(self, operator: str, reason: str | None, elements: Any) -> None:
-        self._counter.add(operator, reason, example_extent(batch_elements(elements)))
+    def _count(self, operator: str, reason: str | None, elements: int) -> None:
+        tally = self._counter.tally(operator, reason)
+        tally.calls += 1
+        tally.elements += elements
         if reason is None:
             self._on_taken()
 
-    def _dropout(self, name: str, inplace: bool, stock: Kernel) -> Kernel:
-        operator = f"{name}_" if inplace else name
+    def _dropout(self, operator: str, key: str, stock: Kernel, hand_back: Kernel) -> Kernel:
+        name, inplace = operator.removesuffix("_"), operator.endswith("_")
         is_feature, is_linear = "feature" in name, "alpha" not in name
+        is_transformed = key == internals.TRANSFORM_KEY
+        tiny = self._counter.tally(operator, _TINY)
 
+        # The calls that cost least come first, since those show any work that is done before them.
         def kernel(keys: Any, input: torch.Tensor, p: float, train: bool) -> Any:
+            is_plain = type(input) is torch.Tensor
             if not (train and 0 < p < 1) or _handed_back.operator == operator:
+                return (stock if is_plain else hand_back)(keys, input, p, train)
+            if is_feature and input.dim() < 2:  # PyTorch refuses it.
                 return stock(keys, input, p, train)
-            if is_feature and input.dim() < 2:
+            if (
+                is_plain
+                and not is_transformed
+                and input.is_cpu
+                and 0 < (elements := input.numel()) <= _TINY_ELEMENTS
+            ):
+                tiny.calls += 1
+                tiny.elements += elements
                 return stock(keys, input, p, train)
-            if is_linear and (elements := small_elements(input)):
-                self._counter.add(operator, None, elements)
-                self._on_taken()
-                return drop_small(name, input, p, inplace)
-            elements = input.numel()
-            if guard_or_false(elements == 0):
-                return stock(keys, input, p, train)
-            if not _is_rehearsal():
-                reason = _why_not_here((input,), elements)
+
+            if elements := small_elements(input):
+                if is_transformed and elements <= _TINY_ELEMENTS_TRANSFORMED:
+                    self._count(operator, _TINY, elements)
+                    return hand_back(keys, input, p, train)
+                if is_linear:
+                    self._count(operator, None, elements)
+                    return drop_small(name, input, p, inplace)
+
+            if not guard_or_false(input.numel() == 0) and not _is_rehearsal():
+                reason = _why_not_here((input,), input.numel())
                 if is_dtensor(input) and not (name == "dropout" and input.is_contiguous()):
                     reason = "dropjit would have to gather or transpose the DTensor"
-                self._count(operator, reason, elements)
+                self._count(operator, reason, example_extent(batch_elements(input.numel())))
                 if reason is None:
                     return drop(name, input, p, inplace, None, True)
-            return _hand_back(operator, stock, keys, input, p, train)
+            return hand_back(keys, input, p, train)
 
         return kernel
 
-    def _attention(self, stock: Kernel) -> Kernel:
+    def _attention(self, stock: Kernel, hand_back: Kernel) -> Kernel:
         def kernel(
             keys: Any,
             query: torch.Tensor,
@@ -127,20 +153,23 @@ class Operators:
         ) -> Any:
             arguments = (keys, query, key, value, mask, p, is_causal)
             if not 0 < p < 1 or _handed_back.operator == _ATTENTION or _is_rehearsal():
-                return stock(*arguments, scale=scale, enable_gqa=enable_gqa)
+                back = stock if type(query) is torch.Tensor else hand_back
+                return back(*arguments, scale=scale, enable_gqa=enable_gqa)
             # Under a transform, the call comes here before autocast has seen it.
             tensors = autocast(query, key, value, mask)
             reason, elements = _why_not_attend(tensors, is_causal, enable_gqa)
-            self._count(_ATTENTION, reason, elements)
+            self._count(_ATTENTION, reason, example_extent(batch_elements(elements)))
             if reason is None:
                 query, key, value, mask = tensors
                 return attend(query, key, value, mask, p, is_causal, scale, enable_gqa, None)
-            return _hand_back(_ATTENTION, stock, *arguments, scale=scale, enable_gqa=enable_gqa)
+            return hand_back(*arguments, scale=scale, enable_gqa=enable_gqa)
 
         return kernel
 
 
-def _why_not_attend(tensors: list[Any], is_causal: bool, enable_gqa: bool) -> tuple[str | None, Any]:
+def _why_not_attend(
+    tensors: list[Any], is_causal: bool, enable_gqa: bool
+) -> tuple[str | None, Any]:
     """The reason, if any, and the number of attention weights."""
     query, key, value, mask = tensors
     given = [x for x in tensors if x is not None]
@@ -164,9 +193,18 @@ def _why_not_attend(tensors: list[Any], is_causal: bool, enable_gqa: bool) -> tu
     return None, elements
 
 
-def _hand_back(operator: str, stock: Kernel, *args: Any, **kwargs: Any) -> Any:
-    outer, _handed_back.operator = _handed_back.operator, operator
-    try:
-        return stock(*args, **kwargs)
-    finally:
-        _handed_back.operator = outer
+def _way_back(operator: str, key: str, stock: Kernel) -> Kernel:
+    """What PyTorch would have done with a call at that key."""
+    overload = getattr(torch.ops.aten, operator).default
+
+    def hand_back(keys: Any, *args: Any, **kwargs: Any) -> Any:
+        definition = key != internals.TRANSFORM_KEY and internals.definition_for_graphs(overload)
+        if definition:
+            return definition(*args, **kwargs)
+        outer, _handed_back.operator = _handed_back.operator, operator
+        try:
+            return stock(keys, *args, **kwargs)
+        finally:
+            _handed_back.operator = outer
+
+    return hand_back

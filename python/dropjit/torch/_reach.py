@@ -169,7 +169,9 @@ class Reach:
     def _follow_attributes(self, owner: Any, mapping: Mapping[str, Any], names: set[str]) -> None:
         self._follow_entries(owner, mapping, names)
         # One that is added later may hide another, or change what `hasattr` says.
-        self.reads[id(owner), None] = functools.partial((names - mapping.keys()).isdisjoint, mapping)
+        self.reads[id(owner), None] = functools.partial(
+            (names - mapping.keys()).isdisjoint, mapping
+        )
 
     def _visit(self, value: Any) -> None:
         if type(value) in PLAIN or id(value) in self._seen:

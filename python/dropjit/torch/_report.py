@@ -1,6 +1,5 @@
 """What `install` did with each call that draws."""
 
-import threading
 from typing import NamedTuple
 
 # For each operator and the reason that it was left to PyTorch, if it was: calls and elements.
@@ -31,18 +30,24 @@ class Report(tuple[Row, ...]):
         )
 
 
+class Tally:
+    """Python switches threads only at calls and jumps, so `+=` on these needs no lock."""
+
+    __slots__ = ("calls", "elements")
+
+    def __init__(self) -> None:
+        self.calls = self.elements = 0
+
+
 class Counter:
     def __init__(self) -> None:
-        self._counts: Counts = {}
-        self._lock = threading.Lock()
+        self._tallies: dict[tuple[str, str | None], Tally] = {}
 
-    def add(self, operator: str, reason: str | None, elements: int) -> None:
-        with self._lock:
-            calls, before = self._counts.get((operator, reason), (0, 0))
-            self._counts[operator, reason] = calls + 1, before + elements
+    def tally(self, operator: str, reason: str | None) -> Tally:
+        return self._tallies.setdefault((operator, reason), Tally())
 
     def counts(self) -> Counts:
-        return self._counts.copy()
+        return {row: (each.calls, each.elements) for row, each in self._tallies.copy().items()}
 
     def since(self, start: Counts) -> Report:
         rows = []

@@ -1,7 +1,8 @@
 """Dropout of a small tensor, as PyTorch's own product with dropjit's scaled mask.
 
-It has the bits of `dropjit.torch`'s functions. Backward keeps the mask rather than the key, but needs
-no Python autograd function, which under `torch.func` alone would cost more than a small model's step.
+It has the bits of `dropjit.torch`'s functions. Backward keeps the mask rather than the key. In
+return there is no Python autograd function, which under `torch.func` costs more than a small
+model's whole step.
 """
 
 import functools
@@ -16,7 +17,7 @@ from ._functional import PROGRAMS
 from ._keys import draw_key
 
 # With the other members of the batch.
-_FEW_ELEMENTS = 1024
+_FEW_ELEMENTS = 16384
 FEW_ELEMENTS_TRANSFORMED = 65536
 
 _CPU = torch.device("cpu")
@@ -57,7 +58,7 @@ def drop_small(name: str, input: torch.Tensor, p: float, inplace: bool) -> torch
     shape, dtype = input.shape, _FACTORS[input.dtype]
     program, key = PROGRAMS[name], draw_key(_CPU, torch.uint64)
     if not internals.is_transforming():
-        factors = torch.empty(shape, dtype=dtype, device=_CPU)
+        factors = torch.empty_like(input, dtype=dtype, memory_format=torch.contiguous_format)
         program.compiled(key, _ones(shape, dtype), p, out=factors)
     else:
         key, batches = internals.unwrapped(key)

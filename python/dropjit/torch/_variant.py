@@ -49,7 +49,11 @@ class Variant:
 
     def is_current(self) -> bool:
         captures = self.recorded.captures
-        return not self.is_full() and self.recorded.guards.hold() and not (captures and captures.are_stale())
+        return (
+            not self.is_full()
+            and self.recorded.guards.hold()
+            and not (captures and captures.are_stale())
+        )
 
     def uses(self, operands: Sequence[Any]) -> Uses:
         """What a call with the dtypes and shapes of `operands` uses, whatever other calls did."""

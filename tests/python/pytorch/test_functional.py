@@ -8,7 +8,6 @@ import pytest
 import stream
 import torch
 from torch.autograd import gradcheck, gradgradcheck
-from torch.func import _random
 from torch.nn import functional
 from torch.testing import assert_close
 from variants import SHAPES, formula, noise, ours, seeded
@@ -42,7 +41,8 @@ def test_signatures(name):
     def parameters(function):
         return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
 
-    assert parameters(getattr(djt, name)) == [*parameters(theirs(name)), ("key", None)]
+    added = [("key", None), ("memory_format", torch.contiguous_format)]
+    assert parameters(getattr(djt, name)) == parameters(theirs(name)) + added
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -158,7 +158,7 @@ def test_the_generator_gives_the_key():
     assert torch.equal(seeded(djt.dropout, x), first) and not torch.equal(first, second)
     state = torch.get_rng_state()
     assert djt.dropout(x, 0.5, False) is x and djt.dropout(x, 0) is x
-    assert torch.equal(djt.dropout(x, key=_random.key(5)), djt.dropout(x, key=KEY))
+    assert torch.equal(djt.dropout(x, key=torch.tensor(KEY)), djt.dropout(x, key=KEY))
     assert torch.equal(torch.get_rng_state(), state)
 
 

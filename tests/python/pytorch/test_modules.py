@@ -1,5 +1,6 @@
 import copy
 import pickle
+from pathlib import Path
 
 import pytest
 import torch
@@ -27,8 +28,11 @@ def network():
 def test_module(name, inplace):
     x = noise(4, 4, 2) if name == "Dropout1d" else noise(4, 4, 2, 2)
     stock = getattr(nn, name)(0.3, inplace)
-    for module in (getattr(djt, name)(0.3, inplace), djt.patch(copy.deepcopy(stock))):
-        assert type(module) is getattr(djt, name) and repr(module) == repr(stock)
+    made, patched = getattr(djt, name)(0.3, inplace), djt.patch(copy.deepcopy(stock))
+    assert repr(made) == repr(stock) == repr(patched).replace(", patched by dropjit", "")
+    assert repr(patched).endswith(", patched by dropjit)")
+    for module in (made, patched):
+        assert type(module) is getattr(djt, name)
         assert torch.equal(seeded(module, x.clone()), seeded(MODULES[name], x, 0.3, True))
         target = x.clone()
         assert (module(target) is target) == (stock(target) is target)
@@ -58,9 +62,28 @@ def test_patch_keeps_everything_else():
         djt.patch([model])
 
 
+def test_unpatch_leaves_no_trace():
+    stock, x = network(), torch.ones(8)
+    model = djt.patch(copy.deepcopy(stock))
+    assert djt.unpatch(model) is model and type(model[1][0]) is nn.Dropout
+    assert vars(model[1][0]) == vars(stock[1][0]) and b"dropjit" not in pickle.dumps(model)
+    assert torch.equal(seeded(model, x), seeded(stock, x))
+    with pytest.raises(TypeError, match="unpatch: expected a torch.nn.Module"):
+        djt.unpatch(None)
+
+
 def test_a_patched_model_can_be_pickled():
     model, x = djt.patch(network()), torch.ones(8)
-    assert torch.equal(seeded(pickle.loads(pickle.dumps(model)), x), seeded(model, x))
+    loaded = pickle.loads(pickle.dumps(model))
+    assert repr(loaded) == repr(model) and torch.equal(seeded(loaded, x), seeded(model, x))
+
+
+def test_a_model_that_version_0_1_patched_and_pickled_still_opens():
+    model = pickle.loads(Path(__file__).with_name("patched-0.1.pickle").read_bytes())
+    x = noise(8, 8).t()
+    assert type(model[0]) is djt.Dropout and repr(model[0]) == "Dropout(p=0.25, inplace=False)"
+    assert torch.equal(seeded(model, x), seeded(djt.dropout, x, 0.25))
+    assert torch.equal(torch.fx.symbolic_trace(model).eval()(x), x)
 
 
 @pytest.mark.parametrize(("mode", "masks"), [("same", 1), ("different", 3)])

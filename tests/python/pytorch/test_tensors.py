@@ -8,7 +8,6 @@ import stream
 import torch
 from processes import run_on_stand_in, run_python
 from torch.autograd import forward_ad
-from torch.func import _random
 from torch.testing._internal.two_tensor import TwoTensor
 
 import dropjit as dj
@@ -40,7 +39,10 @@ def test_the_data_decides_the_kind_of_result():
     assert torch.equal(dj.jit(lambda x: X * x - X)(X), X * X - X)
 
 
+@pytest.mark.from_torch("2.14")
 def test_keys_are_those_of_torch_func():
+    from torch.func import _random
+
     key = _random.key(42)
     assert key.tolist() == KEY.tolist()
     assert dj.split(key, 3).tolist() == _random.split(key, 3).tolist()

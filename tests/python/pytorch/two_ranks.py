@@ -1,5 +1,6 @@
 """One of two ranks: the example, and then more of DTensor. test_examples.py starts both."""
 
+import copy
 import runpy
 import sys
 
@@ -9,7 +10,7 @@ import torch.distributed as dist
 from processes import EXAMPLES
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
-from variants import noise, ours
+from variants import noise, ours, seeded
 
 import dropjit as dj
 import dropjit.torch as djt
@@ -44,6 +45,29 @@ expected = djt.dropout(x)
 for placement in (Shard(2), Replicate()):
     torch.manual_seed(rank)
     assert torch.equal(djt.dropout(distribute_tensor(x, mesh, [placement])).full_tensor(), expected)
+
+# Under install, PyTorch's own function gives that too.
+big = noise(5, 3, 700)
+expected = seeded(djt.dropout, big)
+with djt.install() as installed:
+    for placement in (Shard(0), Shard(2), Replicate()):
+        spread = distribute_tensor(big, mesh, [placement]).requires_grad_()
+        y = seeded(torch.nn.functional.dropout, spread, seed=rank)
+        assert y.placements == (placement,) and torch.equal(y.full_tensor(), expected)
+        y.full_tensor().sum().backward()
+        assert torch.equal(spread.grad.full_tensor(), 2.0 * (expected != 0))
+assert list(installed.report()) == [("dropout", None, 3, 3 * big.numel())]
+
+# DistributedDataParallel averages the gradients of the masks that each rank drew.
+layer = seeded(torch.nn.TransformerEncoderLayer, 32, 2, 32).double()
+alone, words = copy.deepcopy(layer), noise(24, 4, 32)
+with djt.install() as installed:
+    parallel = torch.nn.parallel.DistributedDataParallel(layer)
+    seeded(parallel, words, seed=rank).sin().sum().backward()
+    for seed in range(2):
+        (seeded(alone, words, seed=seed).sin().sum() / 2).backward()
+assert [row.reason for row in installed.report()] == [None, None]
+torch.testing.assert_close(*([x.grad for x in each.parameters()] for each in (layer, alone)))
 
 assert dj.stats()["disk_errors"] == dj.stats()["damaged_entries"] == 0
 dist.destroy_process_group()

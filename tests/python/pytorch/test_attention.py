@@ -1,0 +1,157 @@
+"""`scaled_dot_product_attention`, against its formula with the stream's mask."""
+
+import inspect
+import math
+
+import pytest
+import stream
+import torch
+from torch import func, vmap
+from torch.nn import functional
+from torch.testing import assert_close
+from variants import noise, seeded
+
+import dropjit as dj
+import dropjit.torch as djt
+
+KEY, P = dj.key(3), 0.3
+attend = djt.scaled_dot_product_attention
+
+
+def formula(query, key, value, attn_mask=None, is_causal=False, scale=None, enable_gqa=False):
+    """PyTorch's attention gives its weights when the values are the identity."""
+    identity = torch.eye(key.shape[-2], dtype=key.dtype).expand(*key.shape[:-1], -1)
+    options = {"is_causal": is_causal, "scale": scale, "enable_gqa": enable_gqa}
+    with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
+        weights = functional.scaled_dot_product_attention(
+            query, key, identity, attn_mask, **options
+        )
+    if enable_gqa:
+        value = value.repeat_interleave(query.shape[-3] // value.shape[-3], -3)
+    return weights * torch.tensor(stream.mask(KEY, tuple(weights.shape), P)) / (1 - P) @ value
+
+
+def ours(*operands, **options):
+    return attend(*operands, dropout_p=P, dropout_key=KEY, **options)
+
+
+def operands(*shapes, dtype=torch.float64):
+    return [noise(*shape, dtype=dtype, seed=n).requires_grad_() for n, shape in enumerate(shapes)]
+
+
+def with_gradients(function, tensors, **options):
+    y = function(*tensors, **options)
+    return y, torch.autograd.grad(y.sin().sum(), [x for x in tensors if x.requires_grad])
+
+
+HEADS = (2, 4, 5, 3), (2, 4, 7, 3), (2, 4, 7, 6)
+CASES = {
+    "heads": (HEADS, {}),
+    "no heads": (((5, 3), (7, 3), (7, 6)), {}),
+    "a scale": (HEADS, {"scale": -0.7}),
+    "causal": (HEADS, {"is_causal": True}),
+    "causal, with more queries": (((7, 3), (5, 3), (5, 6)), {"is_causal": True}),
+    "grouped heads": (((2, 4, 5, 3), (2, 2, 7, 3), (2, 1, 7, 6)), {"enable_gqa": True}),
+    "broadcast": (((4, 5, 3), (2, 1, 7, 3), (3, 1, 1, 7, 6)), {}),
+    "a bool mask": (HEADS, {"attn_mask": noise(2, 1, 5, 7) > -0.5}),
+    "an added mask": ((*HEADS, (4, 1, 7)), {}),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_it_is_the_formula(case):
+    shapes, options = CASES[case]
+    tensors = operands(*shapes)
+    assert_close(
+        with_gradients(ours, tensors, **options), with_gradients(formula, tensors, **options)
+    )
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+def test_large_scores_lose_only_the_last_roundings(dtype):
+    query, key, value = (x.detach() for x in operands(*HEADS, dtype=dtype))
+    found = ours(query * 8, key, value)
+    expected = formula(query.double() * 8, key.double(), value.double())
+    bound = 8 * torch.finfo(dtype).eps if dtype != torch.float32 else 2e-5
+    assert found.dtype == dtype
+    assert_close(found.double(), expected, rtol=0, atol=bound)
+
+
+@pytest.mark.parametrize("is_bool", [True, False])
+def test_a_row_that_sees_nothing_gives_zeros(is_bool):
+    seen = torch.ones(5, 7, dtype=torch.bool).index_fill(0, torch.tensor(2), False)
+    mask = seen if is_bool else torch.zeros(5, 7, dtype=torch.float64).masked_fill(~seen, -math.inf)
+    y, gradients = with_gradients(ours, operands(*HEADS), attn_mask=mask)
+    assert not y[..., 2, :].any() and not gradients[0][..., 2, :].any()
+    assert_close((y, gradients), with_gradients(formula, operands(*HEADS), attn_mask=mask))
+
+
+@pytest.mark.parametrize("mask", [noise(5, 7) > -0.5, noise(5, 7)])
+@pytest.mark.parametrize("p", [0, P])
+def test_a_mask_may_come_with_is_causal(mask, p):
+    hidden = False if mask.dtype == torch.bool else -math.inf
+    both = torch.where(torch.ones(5, 7, dtype=torch.bool).tril(), mask, hidden)
+    found = attend(*operands(*HEADS), mask, p, True, dropout_key=KEY)
+    assert_close(found, attend(*operands(*HEADS), both, p, dropout_key=KEY))
+
+
+def test_the_ends_of_p_and_empty_operands():
+    tensors, state = operands(*HEADS), torch.get_rng_state()
+    assert torch.equal(attend(*tensors), functional.scaled_dot_product_attention(*tensors))
+    assert torch.equal(torch.get_rng_state(), state)
+    assert not attend(*tensors, dropout_p=1).any()
+    for shapes in (((0, 3), (7, 3), (7, 6)), ((5, 3), (0, 3), (0, 6))):
+        expected = functional.scaled_dot_product_attention(*operands(*shapes), dropout_p=P)
+        assert torch.equal(ours(*operands(*shapes)), expected)
+
+
+def test_it_has_pytorchs_parameters():
+    schema = torch.ops.aten.scaled_dot_product_attention.default._schema
+    names = [argument.name for argument in schema.arguments]
+    assert list(inspect.signature(attend).parameters) == [*names, "dropout_key"]
+
+
+def test_vmap_equals_the_loop_and_follows_its_randomness():
+    keys, x = torch.tensor(dj.split(KEY, 3)), noise(3, 2, 9, 4)
+
+    def gradient(key, x):
+        return func.grad(lambda x: attend(x, x, x, None, P, dropout_key=key).sin().sum())(x)
+
+    assert_close(vmap(gradient)(keys, x), torch.stack(list(map(gradient, keys, x))))
+    for mode, masks in (("same", 1), ("different", 3)):
+        ys = seeded(vmap(lambda _: attend(*x, dropout_p=P), randomness=mode), keys)
+        assert len(ys.unique(dim=0)) == masks
+
+
+def test_forward_mode_and_second_derivatives():
+    x = noise(3, 4, 2)
+    for transform in (func.jacfwd, func.hessian, lambda f: func.jacrev(func.jacrev(f))):
+        found = transform(lambda x: ours(*x, is_causal=True))(x)
+        assert_close(found, transform(lambda x: formula(*x, is_causal=True))(x))
+
+
+def test_fx_records_one_call():
+    graph = torch.fx.symbolic_trace(lambda x: attend(x, x, x, dropout_p=P))
+    assert [node.target for node in graph.graph.nodes if node.op == "call_function"] == [attend]
+    x = noise(9, 4)
+    assert torch.equal(seeded(graph, x), seeded(attend, x, x, x, dropout_p=P))
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"dropout_p": 1.5}, ValueError, "dropout_p must be between 0 and 1, got 1.5"),
+        ({"dropout_p": math.nan}, ValueError, "dropout_p must be between"),
+        ({"key": noise(2, 4, 7, 2)}, ValueError, r"do not fit together.*key \[2, 4, 7, 2\]"),
+        ({"key": noise(2, 3, 7, 3), "enable_gqa": True}, ValueError, "do not fit together"),
+        ({"value": noise(6)}, ValueError, "value needs 2 or more axes"),
+        ({"value": noise(7, 6).float()}, TypeError, "value must have query's dtype"),
+        ({"attn_mask": noise(5, 6)}, ValueError, r"attn_mask \[5, 6\] does not broadcast"),
+        ({"attn_mask": noise(5, 7).long()}, TypeError, "attn_mask must be bool"),
+        ({"dropout_key": 3}, TypeError, "key must be a uint64"),
+    ],
+)
+def test_bad_arguments_are_named(change, error, message):
+    arguments = dict(zip(("query", "key", "value"), operands(*HEADS), strict=True))
+    with pytest.raises(error, match=message):
+        attend(**arguments | {"dropout_p": P} | change)
