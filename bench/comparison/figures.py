@@ -34,7 +34,8 @@ class Figures:
         def table(rows: list[dict[str, Any]]) -> Seconds:
             return {Case(row["work"], row["size"], row["dtype"]): row["seconds"] for row in rows}
 
-        return Figures(**saved | {name: table(saved[name]) for name in ("warm", "first_call")})
+        tables: dict[str, Any] = {name: table(saved[name]) for name in ("warm", "first_call")}
+        return Figures(**saved | tables)
 
 
 def speedup(seconds: dict[str, float], ours: str) -> float | None:

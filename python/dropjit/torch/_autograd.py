@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from .. import _torch_internals as internals
-from ._keys import key_for
+from ._keys import draw_cpu_key, draw_key, given_key
 from ._launch import Tensors, are_plain, call_compiled, launch
 from ._program import Program, chosen, scattered
 
@@ -51,12 +51,13 @@ def run_affine(program: Program, key: Any, x: torch.Tensor, p: float) -> torch.T
         or x.is_nested
     ):
         return None
-    drawn = key_for(key, x.device)
-    if key is not None and (type(drawn) is not torch.Tensor or not are_plain([drawn])):
+    if key is None:
+        key = draw_cpu_key() if x.is_cpu else draw_key(x.device)
+    elif type(key := given_key(key)) is not torch.Tensor or not are_plain([key]):
         return None
     if x.requires_grad and torch.is_grad_enabled():
-        return _RunAffine.apply(x, (program, drawn, float(p)))
-    return call_compiled(program, drawn, x, float(p))[0]
+        return _RunAffine.apply(x, (program, key, float(p)))
+    return call_compiled(program, key, x, float(p))[0]
 
 
 class _RunAffine(torch.autograd.Function):
@@ -64,7 +65,8 @@ class _RunAffine(torch.autograd.Function):
     def forward(ctx: Any, x: torch.Tensor, call: tuple[Program, torch.Tensor, float]) -> Any:
         ctx.program, key, ctx.p = call
         ctx.save_for_backward(key)
-        return call_compiled(ctx.program, key, x, ctx.p)[0]
+        # A tensor that requires grad would be checked again, and slowly.
+        return call_compiled(ctx.program, key, x.detach(), ctx.p)[0]
 
     @staticmethod
     def backward(ctx: Any, cotangent: torch.Tensor) -> tuple[torch.Tensor, None]:

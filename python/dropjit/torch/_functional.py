@@ -58,7 +58,7 @@ def program_for(function: str, input: torch.Tensor, p: float, training: bool) ->
     if not (training and 0 < p < 1 and _is_float_tensor(input)):
         return None
     is_empty = input.numel() == 0  # Under torch.jit.trace, which `run` refuses, this is a tensor.
-    if not isinstance(is_empty, torch.Tensor) and statically_known_true(is_empty):
+    if is_empty is True or (type(is_empty) is torch.SymBool and statically_known_true(is_empty)):
         return None
     if function in ("dropout", "alpha_dropout"):
         return function

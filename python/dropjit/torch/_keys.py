@@ -8,14 +8,21 @@ import torch
 from .. import _torch_internals as internals
 from ._launch import is_making_graph
 
+_BOUND, _CPU = 2**63 - 1, torch.device("cpu")
 
-def draw_key(device: torch.device, dtype: torch.dtype = torch.int64) -> torch.Tensor:
-    """126 bits from the device's generator. Only the CPU can draw them as uint64.
+
+def draw_key(device: torch.device) -> torch.Tensor:
+    """126 bits from the device's generator, as int64.
 
     This is the only random step. `torch.vmap` batches it at exactly the levels whose randomness is
     "different", even if no input is batched, and refuses it at those of "error".
     """
-    return torch.randint(2**63 - 1, (2,), dtype=dtype, device=device)
+    return torch.randint(_BOUND, (2,), device=device)
+
+
+def draw_cpu_key() -> torch.Tensor:
+    """The same bits as uint64, which spares a view. Only eager calls on the CPU can draw those."""
+    return torch.randint(_BOUND, (2,), dtype=torch.uint64, device=_CPU)
 
 
 def given_key(key: Any) -> torch.Tensor:

@@ -38,8 +38,9 @@ def _results_like(program: Program, x: torch.Tensor) -> Tensors:
 def call_compiled(program: Program, key: torch.Tensor, *operands: Any, out: Any = None) -> Tensors:
     if program.keeps_layout and out is None:
         out = tuple(map(ready_to_write, _results_like(program, operands[0])))
-    # A key that PyTorch drew is int64.
-    results: Tensors = program.compiled(key.view(torch.uint64), *operands, out=out)
+    if key.dtype is not torch.uint64:  # PyTorch drew it as int64.
+        key = key.view(torch.uint64)
+    results: Tensors = program.compiled(key, *operands, out=out)
     return results
 
 

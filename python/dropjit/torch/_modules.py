@@ -11,7 +11,7 @@ from torch.nn import functional
 from .. import _torch_internals as internals
 from . import _functional
 from ._layout import keeps_layout
-from ._small import drop_small, small_elements
+from ._plain import drop_plain, plain_elements
 from ._stock import why_not
 
 Model = TypeVar("Model", bound=nn.Module)
@@ -20,9 +20,9 @@ Model = TypeVar("Model", bound=nn.Module)
 @torch.compiler.allow_in_graph
 def _as_stock(function: str, input: Any, p: float, inplace: bool) -> Any:
     """`torch.nn.functional`'s `function` in training, on dropjit wherever that can do the same."""
-    if "alpha" not in function and small_elements(input):
+    if elements := plain_elements(input):
         if program := _functional.program_for(function, input, p, True):
-            return drop_small(program, input, float(p), inplace)
+            return drop_plain(program, input, elements, float(p), inplace)
     elif (
         isinstance(input, torch.Tensor)
         and (type(input) is torch.Tensor or not internals.overrides_functions(type(input)))

@@ -15,9 +15,9 @@ from .. import _torch_internals as internals
 from ._attention import attend, autocast, scores_shape
 from ._functional import drop
 from ._launch import is_making_graph
+from ._plain import FEW_ELEMENTS_TRANSFORMED, drop_plain, plain_elements
 from ._report import Counter
 from ._shapes import example_extent
-from ._small import FEW_ELEMENTS_TRANSFORMED, drop_small, small_elements
 from ._stock import batch_elements, is_dtensor, why_not
 
 Kernel = Callable[..., Any]
@@ -98,8 +98,7 @@ class Operators:
 
     def _dropout(self, operator: str, key: str, stock: Kernel, hand_back: Kernel) -> Kernel:
         name, inplace = operator.removesuffix("_"), operator.endswith("_")
-        is_feature, is_linear = "feature" in name, "alpha" not in name
-        is_transformed = key == internals.TRANSFORM_KEY
+        is_feature, is_transformed = "feature" in name, key == internals.TRANSFORM_KEY
         tiny = self._counter.tally(operator, _TINY)
 
         # The calls that cost least come first, since those show any work that is done before them.
@@ -119,13 +118,12 @@ class Operators:
                 tiny.elements += elements
                 return stock(keys, input, p, train)
 
-            if elements := small_elements(input):
+            if elements := plain_elements(input):
                 if is_transformed and elements <= _TINY_ELEMENTS_TRANSFORMED:
                     self._count(operator, _TINY, elements)
                     return hand_back(keys, input, p, train)
-                if is_linear:
-                    self._count(operator, None, elements)
-                    return drop_small(name, input, p, inplace)
+                self._count(operator, None, elements)
+                return drop_plain(name, input, elements, p, inplace)
 
             if not guard_or_false(input.numel() == 0) and not _is_rehearsal():
                 reason = _why_not_here((input,), input.numel())

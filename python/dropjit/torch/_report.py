@@ -44,7 +44,8 @@ class Counter:
         self._tallies: dict[tuple[str, str | None], Tally] = {}
 
     def tally(self, operator: str, reason: str | None) -> Tally:
-        return self._tallies.setdefault((operator, reason), Tally())
+        row = operator, reason
+        return self._tallies.get(row) or self._tallies.setdefault(row, Tally())
 
     def counts(self) -> Counts:
         return {row: (each.calls, each.elements) for row, each in self._tallies.copy().items()}

@@ -1,9 +1,4 @@
-"""Dropout of a small tensor, as PyTorch's own product with dropjit's scaled mask.
-
-It has the bits of `dropjit.torch`'s functions. Backward keeps the mask rather than the key. In
-return there is no Python autograd function, which under `torch.func` costs more than a small
-model's whole step.
-"""
+"""The quick way for what `patch` and `install` meet most: a plain tensor on the CPU."""
 
 import functools
 import math
@@ -13,8 +8,8 @@ import numpy as np
 import torch
 
 from .. import _torch_internals as internals
-from ._functional import PROGRAMS
-from ._keys import draw_key
+from ._functional import PROGRAMS, drop
+from ._keys import draw_cpu_key
 
 # With the other members of the batch.
 _FEW_ELEMENTS = 16384
@@ -30,8 +25,8 @@ _FACTORS = {
 }
 
 
-def small_elements(input: torch.Tensor) -> int:
-    """The elements of an ordinary small tensor on the CPU, with its batch. 0 for any other."""
+def plain_elements(input: torch.Tensor) -> int:
+    """The elements of a plain tensor on the CPU, with those of its batch. 0 for any other."""
     if (
         type(input) is not torch.Tensor
         or not input.is_cpu
@@ -43,20 +38,30 @@ def small_elements(input: torch.Tensor) -> int:
         or (internals.count_modes() and internals.is_faking())
     ):
         return 0
-    elements = input.numel()
     if not internals.is_transforming():
-        return elements if elements <= _FEW_ELEMENTS else 0
+        return int(input.numel())
     sizes = internals.vmap_sizes()
     if sizes is None or len(sizes) > 4 or type(internals.unwrapped(input)[0]) is not torch.Tensor:
         return 0
-    elements *= math.prod(sizes)
-    return elements if elements <= FEW_ELEMENTS_TRANSFORMED else 0
+    return int(input.numel() * math.prod(sizes))
 
 
-def drop_small(name: str, input: torch.Tensor, p: float, inplace: bool) -> torch.Tensor:
-    """The program `name`, which must be linear, on an input that has `small_elements`."""
+def drop_plain(name: str, input: torch.Tensor, elements: int, p: float, inplace: bool) -> Any:
+    """The program `name`, with PyTorch's layout, on an input with that many `plain_elements`."""
+    few = FEW_ELEMENTS_TRANSFORMED if internals.is_transforming() else _FEW_ELEMENTS
+    if elements <= few and "alpha" not in name:
+        return _multiply(name, input, p, inplace)
+    return drop(name, input, p, inplace, None, True)
+
+
+def _multiply(name: str, input: torch.Tensor, p: float, inplace: bool) -> torch.Tensor:
+    """A linear program's bits, as PyTorch's own product with dropjit's scaled mask.
+
+    Backward keeps the mask rather than the key. In return there is no Python autograd function,
+    which under `torch.func` costs more than a small model's whole step.
+    """
     shape, dtype = input.shape, _FACTORS[input.dtype]
-    program, key = PROGRAMS[name], draw_key(_CPU, torch.uint64)
+    program, key = PROGRAMS[name], draw_cpu_key()
     if not internals.is_transforming():
         factors = torch.empty_like(input, dtype=dtype, memory_format=torch.contiguous_format)
         program.compiled(key, _ones(shape, dtype), p, out=factors)
