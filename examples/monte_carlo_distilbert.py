@@ -1,4 +1,4 @@
-"""Monte Carlo dropout on a pretrained sentiment model, before and after `patch`.
+"""Monte Carlo dropout on a pretrained sentiment model, with and without `install`.
 
 Needs `transformers`, which downloads the model (270 MB) on first use.
 """
@@ -50,23 +50,22 @@ def main() -> None:
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
     tokens = AutoTokenizer.from_pretrained(MODEL)(SENTENCES, padding=True, return_tensors="pt")
-    # vmap has no batching rule for the fused attention kernel.
-    model = AutoModelForSequenceClassification.from_pretrained(MODEL, attn_implementation="eager")
+    model = AutoModelForSequenceClassification.from_pretrained(MODEL)
 
     prediction = chance_of_positive(model, tokens)
     stock, before = sample(model, tokens, options.samples, options.rounds)
-    djt.patch(model)
-    patched, after = sample(model, tokens, options.samples, options.rounds)
+    with djt.install() as installed:
+        ours, after = sample(model, tokens, options.samples, options.rounds)
+        is_unchanged = torch.equal(chance_of_positive(model, tokens), prediction)
 
-    print(f"{'chance of positive':<48} {'eval':>6} {'before patch':>16} {'after patch':>16}")
+    print(f"{'chance of positive':<48} {'eval':>6} {'PyTorch':>16} {'dropjit':>16}")
     for index, sentence in enumerate(SENTENCES):
-        spreads = (f"{x[:, index].mean():.4f} ± {x[:, index].std():.4f}" for x in (stock, patched))
+        spreads = (f"{x[:, index].mean():.4f} ± {x[:, index].std():.4f}" for x in (stock, ours))
         print(f"{sentence:<48} {prediction[index]:.4f}  {'  '.join(spreads)}")
-    swapped = sum(isinstance(module, djt.Dropout) for module in model.modules())
-    print(f"{swapped} dropout modules swapped")
+    print(f"\n{installed.report()}\n")
     print(f"{options.samples} samples: {before * 1e3:.0f} ms before, {after * 1e3:.0f} ms after")
 
-    if not torch.equal(chance_of_positive(model, tokens), prediction):
+    if not is_unchanged:
         raise SystemExit("the eval output has changed")
     print("the eval output is unchanged")
 
