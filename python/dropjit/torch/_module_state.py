@@ -142,7 +142,12 @@ class _Unread:
             "PyTorch or a helper that fuse cannot see names it: pass it as an argument"
         )
 
-    __getattr__ = __getitem__ = __call__ = __bool__ = __eq__ = __float__ = __index__ = refuse
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("__"):  # A library asks whether it speaks a protocol, such as DLPack.
+            raise AttributeError(name)
+        self.refuse()
+
+    __getitem__ = __call__ = __bool__ = __eq__ = __float__ = __index__ = refuse
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __lt__ = __gt__ = refuse
 
 
