@@ -130,4 +130,6 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     fused = _fuse_method(function) if is_method else _Fused(function)
     functools.update_wrapper(fused, function, updated=())
     del fused.__wrapped__  # type: ignore[attr-defined]  # Its signature, with the key, is not ours.
+    if not getattr(fused, "__name__", "").isidentifier():  # torch.fx writes the name into code.
+        fused.__name__ = "fused"
     return fused

@@ -34,7 +34,7 @@ def test_two_ranks_with_one_cache(tmp_path):
 
 def test_a_pretrained_model(monkeypatch, capsys):
     pytest.importorskip("transformers")
-    monkeypatch.setattr(sys, "argv", ["example", "--samples=4", "--rounds=1"])
+    monkeypatch.setattr(sys, "argv", ["example", "--samples=12", "--rounds=1"])
     launches = dj.stats()["launches"]
     with torch.enable_grad():  # Restores what the example turns off.
         runpy.run_path(str(EXAMPLES / "monte_carlo_distilbert.py"), run_name="__main__")
@@ -43,5 +43,10 @@ def test_a_pretrained_model(monkeypatch, capsys):
     (good, _), (bad, _), (_, unsure) = (map(float, line.split()[-3::2]) for line in lines[1:4])
     assert good > 0.99 and bad < 0.01 and unsure > 0
     assert "ms before" in lines[-2] and lines[-1] == "the eval output is unchanged"
-    # Two passes, each through the embeddings, six feed-forward layers and the classifier.
-    assert dj.stats()["launches"] - launches == 2 * 8
+    # Two passes, each through the embeddings, six layers and the classifier.
+    report = [(words[0], words[1], words[-1]) for words in map(str.split, lines[6:-3])]
+    assert report == [
+        ("dropout", "16", "dropjit"),
+        ("scaled_dot_product_attention", "12", "dropjit"),
+    ]
+    assert dj.stats()["launches"] - launches == 16 + 12
