@@ -8,7 +8,7 @@ import contextlib
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import torch.utils.checkpoint
@@ -16,6 +16,8 @@ from torch._C import DispatchKey, _functorch
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.utils import _python_dispatch, _pytree
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Tensors.
 
@@ -167,6 +169,16 @@ def assume(condition: Any) -> None:
 
 def is_in_torch_compile() -> bool:
     return torch._guards.CompileContext.try_get() is not None
+
+
+def never_compiled(function: Function) -> Function:
+    """For a function that PyTorch's C++ calls back. In the parts of a compiled function that run
+    eagerly, Dynamo would compile it. Unlike `torch.compiler.disable`, this adds nothing to a call.
+    """
+    frames = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+    return function
 
 
 def activation_memory_budget() -> float:

@@ -69,6 +69,7 @@ class _RunAffine(torch.autograd.Function):
         return call_compiled(ctx.program, key, x.detach(), ctx.p)[0]
 
     @staticmethod
+    @internals.never_compiled
     def backward(ctx: Any, cotangent: torch.Tensor) -> tuple[torch.Tensor, None]:
         operands = (*ctx.saved_tensors, cotangent, ctx.p)
         return _run_under_legacy_vmap(ctx.program.linear_part(), operands)[0], None
@@ -95,6 +96,7 @@ class _Run(torch.autograd.Function):
         ctx.set_materialize_grads(False)
 
     @staticmethod
+    @internals.never_compiled
     def backward(ctx: Any, *cotangents: torch.Tensor | None) -> tuple[Any, ...]:
         varied = ctx.needs_input_grad[1:]
         seeded = tuple(cotangent is not None for cotangent in cotangents)

@@ -102,6 +102,7 @@ class Operators:
         tiny = self._counter.tally(operator, _TINY)
 
         # The calls that cost least come first, since those show any work that is done before them.
+        @internals.never_compiled
         def kernel(keys: Any, input: torch.Tensor, p: float, train: bool) -> Any:
             is_plain = type(input) is torch.Tensor
             if not (train and 0 < p < 1) or _handed_back.operator == operator:
@@ -137,6 +138,7 @@ class Operators:
         return kernel
 
     def _attention(self, stock: Kernel, hand_back: Kernel) -> Kernel:
+        @internals.never_compiled
         def kernel(
             keys: Any,
             query: torch.Tensor,

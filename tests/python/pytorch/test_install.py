@@ -379,6 +379,30 @@ def any_dropout(request):
     return others.get(request.param, nn.Dropout())
 
 
+@pytest.mark.filterwarnings("error:Dynamo does not know")
+def test_a_backward_that_runs_eagerly_in_a_compiled_step_is_not_compiled(any_dropout):
+    forward = torch.compiler.disable(lambda x: any_dropout(x))
+
+    def step(x):
+        forward(x).backward(x)
+        return x.grad
+
+    graphs = []
+    fast = torch.compile(step, backend=lambda graph, _: graphs.append(graph) or graph)
+    found, expected = (seeded(f, torch.ones(LARGE, requires_grad=True)) for f in (fast, step))
+    assert torch.equal(found, expected) and graphs == []
+
+
+@pytest.mark.filterwarnings("error:Dynamo does not know")
+def test_nor_is_an_operator_that_dynamo_leaves_to_run_eagerly():
+    model, x = nn.LSTM(8, 8, 2, dropout=0.5), noise(4, 64, 8, dtype=torch.float32)
+    graphs = []
+    with djt.install() as installed:
+        fast = torch.compile(model, backend=lambda graph, _: graphs.append(graph) or graph)
+        assert torch.equal(seeded(fast, x)[0], seeded(model, x)[0])
+    assert graphs == [] and [(row.reason, row.calls) for row in installed.report()] == [(None, 2)]
+
+
 @pytest.mark.parametrize(
     "setting",
     [
