@@ -17,6 +17,9 @@ from ._fx import find_tracer, record_in_fx
 from ._module_state import Form, describe, from_graph
 from ._traces import HasProxyError, Traces
 
+# An older Dynamo cannot list the attributes of a module, which `describe` does.
+_DYNAMO_READS_MODULES = torch.__version__ >= (2, 12)
+
 _serial_numbers = itertools.count()
 _by_label: weakref.WeakValueDictionary[str, Traces] = weakref.WeakValueDictionary()
 
@@ -92,6 +95,8 @@ def _fuse_method(function: Callable[..., Any]) -> Callable[..., Any]:
     def method(self: Any, /, *args: Any, key: Any = None, **kwargs: Any) -> Any:
         if _is_nested_call(traces.name, key):
             return function(self, key, *args, **kwargs)
+        if not _DYNAMO_READS_MODULES and is_dynamo_compiling():
+            return outside_graph(self, *args, key=key, **kwargs)
         tensors: list[Any] = []
         objects: dict[int, Any] = {}
         form = describe(self, _names(label), tensors, objects)
@@ -107,6 +112,9 @@ def _fuse_method(function: Callable[..., Any]) -> Callable[..., Any]:
                 ) from None
             return record_in_fx(method, (self, *args), kwargs | {"key": key})
 
+    outside_graph = torch.compiler.disable(
+        method, reason="dropjit: a fused method needs PyTorch 2.12 to be part of a graph"
+    )
     return method
 
 

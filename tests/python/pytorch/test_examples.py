@@ -23,7 +23,7 @@ def test_two_ranks_with_one_cache(tmp_path):
 
     with ThreadPoolExecutor(2) as pool:
         printed, _ = pool.map(run_rank, range(2))
-    assert printed.splitlines() == [
+    assert [line for line in printed.splitlines() if not line.startswith("[Gloo]")] == [
         "data-parallel ranks have independent masks",
         "replicas have the same mask",
         "shards reassemble bit for bit",

@@ -69,17 +69,22 @@ CHANGES = [
 ]
 
 
-@pytest.mark.parametrize("backend", [None, "aot_eager"])
+in_one_graph = pytest.mark.from_torch("2.12")
+
+
+@pytest.mark.parametrize("fullgraph", [None, False, pytest.param(True, marks=in_one_graph)])
 @torch._dynamo.config.patch(recompile_limit=16)
-def test_it_follows_each_change(backend):
+def test_it_follows_each_change(fullgraph):
     torch.compiler.reset()
-    module = Block()
-    call = module if backend is None else torch.compile(module, fullgraph=True, backend=backend)
+    module = call = Block()
+    if fullgraph is not None:
+        call = torch.compile(module, fullgraph=fullgraph, backend="aot_eager")
     for change in CHANGES:
         change(module)
         check(module, call)
 
 
+@in_one_graph
 def test_an_attribute_of_another_object_is_followed_or_under_compile_refused():
     torch.compiler.reset()
     module = Block()
@@ -91,6 +96,7 @@ def test_an_attribute_of_another_object_is_followed_or_under_compile_refused():
         check(module, compiled)
 
 
+@in_one_graph
 @torch._dynamo.config.patch(error_on_recompile=True)
 def test_modules_of_one_class_and_all_lengths_share_a_graph():
     torch.compiler.reset()

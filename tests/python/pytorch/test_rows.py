@@ -122,19 +122,21 @@ NAN = torch.nan
 @pytest.mark.parametrize(
     ("ours", "theirs", "primals", "our_gradients", "their_gradients"),
     [
-        (
+        pytest.param(
             lambda x: dj.clamp(x, 0, 1),
             lambda x: x.clamp(0, 1),
             [[0, 0.5, 1, NAN]],
             [[1, 1, 1, 1]],
             [[0, 1, 0, 0]],
+            marks=pytest.mark.from_torch("2.14"),
         ),
-        (
+        pytest.param(
             dj.clamp,
             torch.clamp,
             [[0, 1, 1, 0.5], [0, 0, 1, NAN], [1, 1, 1, 1]],
             [[1, 1, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]],
             [[0.5, 0.5, 1, 1], [0.5, 0, 0, 0], [0, 0.5, 0, 0]],
+            marks=pytest.mark.from_torch("2.14"),
         ),
         (lambda x: dj.max(x, 0), lambda x: x.max(0)[0], [[1, 1, 0]], [[0.5, 0.5, 0]], [[1, 0, 0]]),
         (dj.max, torch.max, [[1, NAN]], [[NAN, NAN]], [[0, 1]]),
