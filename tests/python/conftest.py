@@ -17,6 +17,8 @@ def pytest_addoption(parser):
 def applies(item):
     if item.get_closest_marker("gpu") and item.config.getoption("--device") == "cpu":
         return False
+    if item.get_closest_marker("torchscript"):
+        return hasattr(importlib.import_module("torch.jit"), "script")
     since = item.get_closest_marker("from_torch")
     return not since or Version(importlib.metadata.version("torch")) >= Version(*since.args)
 

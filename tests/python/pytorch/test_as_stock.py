@@ -105,7 +105,10 @@ def test_a_traced_graph_follows_eval_and_train(convert):
     assert not torch.equal(graph(x), expected)
 
 
-@pytest.mark.parametrize("record", [torch.jit.script, lambda m: torch.jit.trace(m, torch.ones(8))])
+@pytest.mark.torchscript
+@pytest.mark.parametrize(
+    "record", [lambda m: torch.jit.script(m), lambda m: torch.jit.trace(m, torch.ones(8))]
+)
 def test_torchscript(convert, record):
     model, x = network().eval(), torch.ones(8)
     expected, file = model(x), io.BytesIO()
@@ -113,13 +116,21 @@ def test_torchscript(convert, record):
     assert torch.equal(torch.jit.load(io.BytesIO(file.getvalue()))(x), expected)
 
 
-def test_a_scripted_or_exported_model_can_be_trained(convert):
-    model, x = convert(network()), torch.ones(20, 8)
-    exported = torch.export.export(model, (x,))
-    assert "aten.dropout" in str(exported.graph) and "dropjit" not in str(exported.graph)
-    for recorded in (torch.jit.script(model), exported.module()):
-        assert not torch.equal(recorded(x), recorded(x))
-        assert torch.autograd.grad(recorded(x).sum(), next(recorded.parameters()))[0].any()
+def exported(model, x):
+    program = torch.export.export(model, (x,))
+    assert "aten.dropout" in str(program.graph) and "dropjit" not in str(program.graph)
+    return program.module()
+
+
+@pytest.mark.parametrize(
+    "record",
+    [exported, pytest.param(lambda m, _: torch.jit.script(m), marks=pytest.mark.torchscript)],
+)
+def test_a_scripted_or_exported_model_can_be_trained(convert, record):
+    x = torch.ones(20, 8)
+    recorded = record(convert(network()), x)
+    assert not torch.equal(recorded(x), recorded(x))
+    assert torch.autograd.grad(recorded(x).sum(), next(recorded.parameters()))[0].any()
 
 
 @pytest.mark.filterwarnings("ignore:.*nested tensors")

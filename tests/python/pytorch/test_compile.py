@@ -129,6 +129,7 @@ def test_an_exported_graph_runs_forward_only_and_eval_mode_exports_no_operator()
     assert "dropjit.run" not in str(torch.export.export(model.eval(), (x,)).graph)
 
 
+@pytest.mark.torchscript
 @pytest.mark.filterwarnings("ignore:.*torch.jit.trace", "ignore::torch.jit.TracerWarning")
 @pytest.mark.parametrize(
     "f",

@@ -439,7 +439,8 @@ def test_so_is_that_of_a_region(any_dropout):
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")
-def test_exported_and_scripted_graphs_keep_pytorchs_operators():
+@pytest.mark.parametrize("scripts", [False, pytest.param(True, marks=pytest.mark.torchscript)])
+def test_exported_and_scripted_graphs_keep_pytorchs_operators(scripts):
     class Model(nn.Module):
         def forward(self, x):
             y = functional.dropout(x, 0.5, self.training)
@@ -448,13 +449,13 @@ def test_exported_and_scripted_graphs_keep_pytorchs_operators():
     model, x = Model(), noise(2, 280, 125)
 
     def graphs():
+        if scripts:
+            return [torch.jit.script(model).code, torch.jit.trace(model, x, check_trace=False).code]
         exported = torch.export.export(model, (x,))
         return [
             str(exported.graph),
             str(copy.deepcopy(exported).run_decompositions().graph),
             str(torch.export.export(model, (x,), strict=True).graph),
-            torch.jit.script(model).code,
-            torch.jit.trace(model, x, check_trace=False).code,
             torch.fx.symbolic_trace(model).code,
         ]
 
