@@ -183,7 +183,8 @@ std::shared_ptr<Executable> Dispatcher::build(const Request& request, const Sign
   }
 
   auto built = std::make_shared<Executable>(
-      planner.plan(), known != nullptr ? known->graph : std::make_shared<PackedGraph>(*graph), fit, hot_after);
+      planner.plan(), known != nullptr ? known->graph : std::make_shared<PackedGraph>(*graph), fit,
+      hot_after);
   const std::span<std::shared_ptr<const Code>> held = kernels.resize(steps);
   for (std::size_t step = 0; step < steps; ++step) {
     const auto [kernel, scratch_bytes] = context_->load(planner, step, backend);

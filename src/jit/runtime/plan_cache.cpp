@@ -17,7 +17,8 @@ std::size_t bytes_of(const std::vector<T>& items) {
 
 }  // namespace
 
-Executable::Executable(Plan planned, std::shared_ptr<const PackedGraph> traced, Fit its_fit, std::int64_t calls_until_hot)
+Executable::Executable(Plan planned, std::shared_ptr<const PackedGraph> traced, Fit its_fit,
+                       std::int64_t calls_until_hot)
     : plan(std::move(planned)),
       graph(std::move(traced)),
       fit(its_fit),

@@ -22,7 +22,8 @@ enum class Fit : std::uint8_t {
 
 /// A plan, and its kernels for as long as the kernel cache keeps them loaded.
 struct Executable {
-  Executable(Plan planned, std::shared_ptr<const PackedGraph> traced, Fit its_fit, std::int64_t calls_until_hot);
+  Executable(Plan planned, std::shared_ptr<const PackedGraph> traced, Fit its_fit,
+             std::int64_t calls_until_hot);
 
   /// Counts a call. True just once, when a provisional plan has earned a compile of its own.
   bool becomes_hot();

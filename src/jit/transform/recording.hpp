@@ -11,7 +11,7 @@
 namespace dropjit::jit {
 class PackedGraph;
 struct Type;
-}
+}  // namespace dropjit::jit
 
 namespace dropjit::detail {
 
