@@ -122,6 +122,9 @@ def _model_tables(figures: Figures) -> Iterator[str]:
                     else _against(seconds[way] * 1e6, HOST_TIME_TARGET * 1e6, " us")
                     for way in ("patched", "installed")
                 ),
+                _against(seconds["djt.dropout"] * 1e6, HOST_TIME_TARGET * 1e6, " us")
+                if "djt.dropout" in seconds
+                else "-",
             ]
             for use, seconds in figures.small_models.items()
         ]
@@ -129,7 +132,7 @@ def _model_tables(figures: Figures) -> Iterator[str]:
             f"Small work (targets: {SMALL_MODEL_TARGET} x stock for a step, "
             f"{HOST_TIME_TARGET * 1e6:.0f} us for one dropout)"
         )
-        yield _table(title, ["work", "stock", "patched", "installed"], rows)
+        yield _table(title, ["work", "stock", "patched", "installed", "djt.dropout"], rows)
 
 
 def report(figures: Figures) -> str:

@@ -52,12 +52,16 @@ def measure(use: str) -> dict[str, float]:
         "installed": (new_step(use, djt.unpatch), djt.install),
     }
 
+    if not use.startswith("MLP"):  # `install` leaves a tensor of this size to PyTorch.
+        x = torch.randn(SAMPLES, WIDTH, requires_grad=True)
+        ways["djt.dropout"] = (lambda: djt.dropout(x, P), contextlib.nullcontext)
+
     def seconds(step: Callable[[], Any], context: Callable[[], Any]) -> float:
         with context():
             seconds_a_call(step, (), CALLS)  # Installing leaves the processor's caches cold.
             return seconds_a_call(step, (), CALLS)
 
-    # The three take turns, so that a noisy neighbour slows all alike.
+    # They take turns, so that a noisy neighbour slows all alike.
     rounds = [{name: seconds(*way) for name, way in ways.items()} for _ in range(ROUNDS)]
     stock = statistics.median(times["stock"] for times in rounds)
     return {way: stock * statistics.median(r[way] / r["stock"] for r in rounds) for way in ways}

@@ -7,6 +7,7 @@ stop the import.
 import contextlib
 import sys
 import warnings
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -41,6 +42,12 @@ def is_just_memory(tensor: torch.Tensor) -> bool:
 
 def overrides_functions(kind: Any) -> bool:
     return kind.__torch_function__ is not torch._C._disabled_torch_function_impl
+
+
+def has_plain_class(tensor: torch.Tensor) -> bool:
+    """Whether its class changes no operation, as with `nn.Parameter`."""
+    kind = type(tensor)
+    return kind is torch.Tensor or not (overrides_functions(kind) or has_own_dispatch(tensor))
 
 
 _is_subclass_like = torch._C._dispatch_isTensorSubclassLike
@@ -115,6 +122,12 @@ def unwrapped(tensor: torch.Tensor) -> tuple[torch.Tensor, list[tuple[int, int]]
     return tensor, batches
 
 
+def is_batched_by_innermost(tensor: torch.Tensor) -> bool:
+    """Whether the innermost transform is a `torch.vmap` that maps over it."""
+    is_batched = _functorch.is_batchedtensor(tensor)
+    return bool(is_batched and _functorch.maybe_get_level(tensor) == _functorch.current_level())
+
+
 def batched_at(tensor: torch.Tensor, level: int) -> torch.Tensor:
     """`tensor` inside that level of `torch.vmap`, with its first axis as the batch."""
     return _functorch._add_batch_dim(tensor, 0, level)
@@ -137,20 +150,49 @@ def with_legacy_batch(tensor: torch.Tensor, level: int) -> torch.Tensor:
 # Checkpointing.
 
 
-def wrap_recomputation(wrap: Callable[[Any], Any]) -> None:
-    """Replaces the function that the innermost running checkpoint will call in backward."""
-    if not is_forward_grad_enabled():  # As inside the autograd function of a reentrant one.
-        frame = sys._getframe()
-        while frame.f_back is not None:
-            frame = frame.f_back
-            if frame.f_code is torch.utils.checkpoint.CheckpointFunction.forward.__code__:
-                context = frame.f_locals["ctx"]
-                context.run_function = wrap(context.run_function)
-    if hooks := torch._C._autograd._top_saved_tensors_default_hooks(True):
-        for cell in getattr(hooks[0], "__closure__", None) or ():
+def wrap_recomputations(wrap: Callable[[Any], Any]) -> None:
+    """Replaces each function that may repeat, in backward, the code that is running now."""
+    # A checkpoint of PyTorch's that is not reentrant sets hooks for saved tensors.
+    checkpoint_state = torch.utils.checkpoint._CheckpointFrame
+    for pack, _ in _saved_tensor_hooks():
+        for cell in getattr(pack, "__closure__", None) or ():
             with contextlib.suppress(ValueError):  # The cell is empty.
-                if isinstance(state := cell.cell_contents, torch.utils.checkpoint._CheckpointFrame):
+                if isinstance(state := cell.cell_contents, checkpoint_state):
                     state.recompute_fn = wrap(state.recompute_fn)
+    # Any other is an autograd function. Those turn forward mode off, and `jvp` turns it on again.
+    if not is_forward_grad_enabled() or has_dual_level():
+        for context in _running_autograd_functions():
+            context.apply = wrap(vars(context).get("apply") or _weakly(context.apply))
+
+
+def _weakly(method: Any) -> Callable[..., Any]:
+    """An object that held its own method would keep its tensors until the garbage is collected."""
+    reference: Any = weakref.WeakMethod(method)
+    return lambda *args: reference()(*args)
+
+
+def _saved_tensor_hooks() -> list[tuple[Any, Any]]:
+    """PyTorch shows only the innermost pair, so all are taken off and put back."""
+    autograd, pairs = torch._C._autograd, []
+    while pair := autograd._top_saved_tensors_default_hooks(True):
+        pairs.append(pair)
+        autograd._pop_saved_tensors_default_hooks()
+    for pair in reversed(pairs):
+        autograd._push_saved_tensors_default_hooks(*pair)
+    return pairs
+
+
+def _running_autograd_functions() -> Iterator[Any]:
+    """The `ctx` of each `forward(ctx, ...)` on the stack, other than those of compiled graphs."""
+    frame = sys._getframe()
+    while frame.f_back is not None:
+        frame = frame.f_back
+        code = frame.f_code
+        if code.co_name == "forward" and code.co_argcount and code.co_varnames[0] != "self":
+            context = frame.f_locals.get(code.co_varnames[0])
+            is_graph = frame.f_globals.get("__name__", "").startswith("torch._functorch")
+            if isinstance(context, torch.autograd.function.BackwardCFunction) and not is_graph:
+                yield context
 
 
 # Graphs.
@@ -175,9 +217,12 @@ def never_compiled(function: Function) -> Function:
     """For a function that PyTorch's C++ calls back. In the parts of a compiled function that run
     eagerly, Dynamo would compile it. Unlike `torch.compiler.disable`, this adds nothing to a call.
     """
-    frames = torch._C._dynamo.eval_frame
-    skip = frames._FrameAction.SKIP
-    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+    try:
+        frames = torch._C._dynamo.eval_frame
+        skip = frames._FrameAction.SKIP
+        frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+    except AttributeError:
+        function = torch.compiler.disable(function)
     return function
 
 

@@ -4,6 +4,12 @@ import torch
 
 if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 10):
     raise ImportError(f"dropjit.torch needs PyTorch 2.10 or later, got {torch.__version__}")
+try:
+    from .. import _torch_internals  # noqa: F401
+except (AttributeError, ImportError) as error:
+    raise ImportError(
+        f"dropjit.torch does not work with the internals of PyTorch {torch.__version__}: {error}"
+    ) from error
 
 from ._attention import scaled_dot_product_attention
 from ._functional import (

@@ -1,5 +1,6 @@
 """Attention with dropout: PyTorch's two matrix products around one fused kernel."""
 
+import contextlib
 import functools
 import math
 from typing import Any
@@ -9,6 +10,7 @@ from torch.nn import functional
 
 import dropjit as dj
 
+from .. import _torch_internals as internals
 from ._autograd import run
 from ._fx import record_in_fx
 from ._keys import key_for
@@ -18,22 +20,24 @@ from ._subclasses import keeping_subclass
 _NAME = "scaled_dot_product_attention"
 
 
-def _weights(dtype: str, key: Any, scores: Any, scale: Any, p: Any, *masks: Any) -> list[Any]:
-    logits = scores * scale
+def _weights(dtype: str, key: Any, scores: Any, p: Any, *masks: Any) -> list[Any]:
     for mask in masks:
-        logits = dj.where(mask, logits, -math.inf) if mask.dtype == "bool" else logits + mask
-    if masks:  # A row that sees nothing gets zeros, and zero gradients, rather than NaN.
-        sees = dj.max(logits, -1, keepdim=True) != -math.inf
-        weights = dj.where(sees, dj.softmax(dj.where(sees, logits, 0)), 0)
-    else:
-        weights = dj.softmax(logits)
+        scores = dj.where(mask, scores, -math.inf)
+    # A row that sees nothing gets zeros, and zero gradients, rather than NaN.
+    sees = dj.max(scores, -1, keepdim=True) != -math.inf
+    weights = dj.where(sees, dj.softmax(dj.where(sees, scores, 0)), 0)
     return [dj.to(dj.dropout(key, weights, p), dtype)]
 
 
-_PROGRAMS = {
-    getattr(torch, dtype): Program("attention_weights", functools.partial(_weights, dtype))
-    for dtype in ("float64", "float32", "float16", "bfloat16")
-}
+def _program(dtype: str) -> Program:
+    program = Program("attention_weights", functools.partial(_weights, dtype))
+    program.pytorch_allocates = True
+    return program
+
+
+# By the dtype of the query. In float16, the weights' gradient would overflow under loss scaling.
+_PROGRAMS = {getattr(torch, name): _program(name) for name in ("float64", "float32", "bfloat16")}
+_PROGRAMS[torch.float16] = _PROGRAMS[torch.float32]
 
 
 def _broadcast(*shapes: Any) -> tuple[Any, ...] | None:
@@ -113,18 +117,29 @@ def attend(
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
     if scale is None:
         scale = 1 / math.sqrt(max(query.shape[-1], 1))
-    masks = [] if mask is None else [mask]
+    masks = [mask.clone()] if mask is not None and mask.dtype == torch.bool else []
     if is_causal:
         rows, columns = (torch.arange(x.shape[-2], device=query.device) for x in (query, key))
         masks.append(columns <= rows[:, None])
 
-    with torch.autocast(query.device.type, enabled=False):
+    with _without_autocast(query.device.type):
         # In 16 bits, a score of 30 would put an error of a tenth on its weight.
         exact = torch.promote_types(query.dtype, torch.float32)
-        scores = query.to(exact) @ key.to(exact).mT
-        has_backward = any(x.requires_grad for x in (scores, value, *masks))
-        operands = (key_for(dropout_key, query.device, has_backward), scores, scale, p, *masks)
-        return keeping_subclass(run, _PROGRAMS[query.dtype], *operands)[0] @ value
+        # Backward keeps copies of the query, the key and a mask, as PyTorch's does: the caller may
+        # write to its own.
+        scores = (query.to(exact) * scale) @ key.to(exact, copy=True).mT
+        if mask is not None and mask.dtype != torch.bool:
+            fits = type(mask) is type(scores) and not internals.is_transforming()
+            scores = scores.add_(mask) if fits else scores + mask
+        has_backward = scores.requires_grad or value.requires_grad
+        operands = (key_for(dropout_key, query.device, has_backward), scores, p, *masks)
+        weights = keeping_subclass(run, _PROGRAMS[query.dtype], *operands)[0]
+        return (weights @ value.to(weights.dtype)).to(query.dtype)
+
+
+def _without_autocast(device: str) -> Any:
+    has_autocast = torch.amp.is_autocast_available(device)
+    return torch.autocast(device, enabled=False) if has_autocast else contextlib.nullcontext()
 
 
 @torch.compiler.allow_in_graph

@@ -43,7 +43,7 @@ def run(program: Program, *operands: Any) -> Tensors:
 def run_affine(program: Program, key: Any, x: torch.Tensor, p: float) -> torch.Tensor | None:
     """The usual call of a dropout, in a third of the time of `run`. None if it is not that."""
     if (
-        type(x) is not torch.Tensor
+        not internals.has_plain_class(x)
         or internals.is_transforming()
         or internals.has_dual_level()
         or not internals.is_just_memory(x)

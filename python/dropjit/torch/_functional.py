@@ -93,7 +93,8 @@ def _results(name: str, input: torch.Tensor, p: float, key: Any, preserve: bool)
 def drop(
     name: str, input: torch.Tensor, p: float, inplace: bool, key: Any, preserve: bool
 ) -> torch.Tensor:
-    """The program `name`. With `preserve`, its result and gradient have PyTorch's layout."""
+    """The program `name`. With `preserve`, its result is laid out like `input`, and its gradient
+    like the cotangent."""
     if not inplace:
         program = (_KEEPING_LAYOUT if preserve else PROGRAMS)[name]
         result = run_affine(program, key, input, p)

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.nn.functional import scaled_dot_product_attention
 
 from .. import _torch_internals as internals
+from ._launch import before_graph_calls
 from ._operators import Operators
 from ._report import Counter, Report
 
@@ -53,6 +55,8 @@ def install() -> Installation:
                 undo.enter_context(internals.registered(Operators(counter, _on_taken).kernels()))
                 undo.enter_context(internals.without_autograd_cache())
                 _check_routes(counter)
+                before_graph_calls.append(_on_taken)  # A compiled graph skips the kernels above.
+                undo.callback(before_graph_calls.remove, _on_taken)
             except Exception as error:
                 raise RuntimeError(
                     f"install: dropjit cannot take over the operators of PyTorch "
@@ -75,28 +79,32 @@ def uninstall() -> None:
 
 def _check_routes(counter: Counter) -> None:
     """Tries each way into the dispatcher, with calls that draw nothing and so compile nothing."""
-    for route, drop in {
-        "autograd": torch.dropout,
-        "inference mode": torch.inference_mode()(lambda x, *rest: torch.dropout(x.clone(), *rest)),
-        "torch.vmap": torch.vmap(torch.dropout, (0, None, None), randomness="same"),
+    for name, operator in {
+        "dropout": lambda x: torch.dropout(x.clone(), 0.5, True),
+        "attention": lambda x: scaled_dot_product_attention(*[x.clone()] * 3, dropout_p=0.5),
     }.items():
-        before = counter.counts()
-        # The kernel counts an integer tensor and hands it back, and PyTorch then refuses it.
-        with (
-            internals.without_modes(),
-            torch.random.fork_rng([]),
-            contextlib.suppress(RuntimeError),
-        ):
-            drop(torch.zeros(1, 1, dtype=torch.int64, device="cpu"), 0.5, True)
-        if counter.counts() == before:
-            raise RuntimeError(f"a dropout under {route} does not reach its kernel")
+        for route, call in {
+            "autograd": operator,
+            "inference mode": torch.inference_mode()(operator),
+            "torch.vmap": torch.vmap(operator, randomness="same"),
+        }.items():
+            before = counter.counts()
+            # The kernel counts an integer tensor and hands it back, and PyTorch then refuses it.
+            with (
+                internals.without_modes(),
+                torch.random.fork_rng([]),
+                contextlib.suppress(RuntimeError),
+            ):
+                call(torch.zeros(1, 1, 1, dtype=torch.int64, device="cpu"))
+            if counter.counts() == before:
+                raise RuntimeError(f"{name} under {route} does not reach its kernel")
     # These are first needed in the middle of a user's call.
-    internals.wrap_recomputation(lambda function: function)
+    internals.wrap_recomputations(lambda function: function)
     internals.activation_memory_budget()
 
 
 class _Reinstalling:
-    """A checkpoint's function. It must draw in backward as it did in forward."""
+    """What repeats a forward pass in backward. It must draw as that did, even after `uninstall`."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
@@ -107,7 +115,7 @@ class _Reinstalling:
 
 
 def _on_taken() -> None:
-    internals.wrap_recomputation(_reinstalling)
+    internals.wrap_recomputations(_reinstalling)
 
 
 def _reinstalling(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -2,7 +2,7 @@
 
 import itertools
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -17,6 +17,7 @@ Tensors = tuple[torch.Tensor, ...]
 
 _by_label: weakref.WeakValueDictionary[str, Program] = weakref.WeakValueDictionary()
 _in_graphs: set[Program] = set()  # A graph does not say when it is done with one.
+before_graph_calls: list[Callable[[], None]] = []  # Called before a graph runs a forward program.
 
 
 def is_making_graph() -> bool:
@@ -35,9 +36,18 @@ def _results_like(program: Program, x: torch.Tensor) -> Tensors:
     return (result_like(x), result_like(x, torch.bool)) if program.has_mask else (result_like(x),)
 
 
+def _new_results(program: Program, key: torch.Tensor, operands: Sequence[Any]) -> Tensors:
+    if program.keeps_layout:
+        return _results_like(program, operands[0])
+    return tuple(
+        operands[0].new_empty(shape, dtype=getattr(torch, dtype))
+        for dtype, shape in result_types(program, key, operands)
+    )
+
+
 def call_compiled(program: Program, key: torch.Tensor, *operands: Any, out: Any = None) -> Tensors:
-    if program.keeps_layout and out is None:
-        out = tuple(map(ready_to_write, _results_like(program, operands[0])))
+    if program.pytorch_allocates and out is None:
+        out = tuple(map(ready_to_write, _new_results(program, key, operands)))
     if key.dtype is not torch.uint64:  # PyTorch drew it as int64.
         key = key.view(torch.uint64)
     results: Tensors = program.compiled(key, *operands, out=out)
@@ -95,6 +105,8 @@ def _operator(
     program = _by_label[label]
     if not program.is_backward:
         program.check_current()
+        for function in before_graph_calls:
+            function()
     # A graph keeps no note of what forward read, so backward can trust only what never changed.
     if versions and program.captures.were_written_since(list(versions)):
         raise RuntimeError(

@@ -32,6 +32,8 @@ def _as_stock(function: str, input: Any, p: float, inplace: bool) -> Any:
         and (program := _functional.program_for(function, input, p, True))
     ):
         return _functional.drop(program, input, p, inplace, None, True)
+    if function == "dropout" and getattr(input, "is_quantized", False):
+        return input  # Quantizing a model turns each of PyTorch's `Dropout` into the identity.
     return getattr(functional, function)(input, p, True, inplace)
 
 

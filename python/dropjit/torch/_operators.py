@@ -18,7 +18,7 @@ from ._launch import is_making_graph
 from ._plain import FEW_ELEMENTS_TRANSFORMED, drop_plain, plain_elements
 from ._report import Counter
 from ._shapes import example_extent
-from ._stock import batch_elements, is_dtensor, why_not
+from ._stock import batch_elements, is_dtensor, why_not, why_not_subclass
 
 Kernel = Callable[..., Any]
 
@@ -49,13 +49,26 @@ def _why_not_here(tensors: tuple[torch.Tensor, ...], elements: Any) -> str | Non
         if reason := why_not(tensor):
             return reason
     if is_making_graph():
-        if not internals.is_in_torch_compile():
-            return "a traced graph keeps PyTorch's operators"
         # Under a lower budget, PyTorch may draw its own mask again in backward.
         is_exact = internals.activation_memory_budget() == 1
         if is_exact and guard_or_false(batch_elements(elements) < _FEW_ELEMENTS_COMPILED):
             return "it is small, and so quicker fused into a compiled graph"
     return None
+
+
+def _is_tiny(elements: Any) -> bool:
+    limit = _TINY_ELEMENTS_TRANSFORMED if internals.is_transforming() else _TINY_ELEMENTS
+    return bool(guard_or_false(elements <= limit))
+
+
+def _why_not_drop(name: str, input: torch.Tensor, elements: Any) -> str | None:
+    """`elements` counts the other members of the batch too."""
+    if reason := _why_not_here((input,), input.numel()):
+        return reason
+    if is_dtensor(input):
+        is_local = name == "dropout" and input.is_contiguous()
+        return None if is_local else "dropjit would have to gather or transpose the DTensor"
+    return _TINY if not is_making_graph() and _is_tiny(elements) else None
 
 
 def _is_rehearsal() -> bool:
@@ -99,9 +112,11 @@ class Operators:
     def _dropout(self, operator: str, key: str, stock: Kernel, hand_back: Kernel) -> Kernel:
         name, inplace = operator.removesuffix("_"), operator.endswith("_")
         is_feature, is_transformed = "feature" in name, key == internals.TRANSFORM_KEY
+        tiny_elements = _TINY_ELEMENTS_TRANSFORMED if is_transformed else _TINY_ELEMENTS
         tiny = self._counter.tally(operator, _TINY)
 
-        # The calls that cost least come first, since those show any work that is done before them.
+        # `_why_not_drop` decides. The two cases before it are shortcuts to the same answer, for the
+        # calls that are so cheap that asking would show.
         @internals.never_compiled
         def kernel(keys: Any, input: torch.Tensor, p: float, train: bool) -> Any:
             is_plain = type(input) is torch.Tensor
@@ -120,17 +135,16 @@ class Operators:
                 return stock(keys, input, p, train)
 
             if elements := plain_elements(input):
-                if is_transformed and elements <= _TINY_ELEMENTS_TRANSFORMED:
+                if elements <= tiny_elements:
                     self._count(operator, _TINY, elements)
                     return hand_back(keys, input, p, train)
                 self._count(operator, None, elements)
                 return drop_plain(name, input, elements, p, inplace)
 
             if not guard_or_false(input.numel() == 0) and not _is_rehearsal():
-                reason = _why_not_here((input,), input.numel())
-                if is_dtensor(input) and not (name == "dropout" and input.is_contiguous()):
-                    reason = "dropjit would have to gather or transpose the DTensor"
-                self._count(operator, reason, example_extent(batch_elements(input.numel())))
+                elements = batch_elements(input.numel())
+                reason = _why_not_drop(name, input, elements)
+                self._count(operator, reason, example_extent(elements))
                 if reason is None:
                     return drop(name, input, p, inplace, None, True)
             return hand_back(keys, input, p, train)
@@ -160,8 +174,13 @@ class Operators:
             reason, elements = _why_not_attend(tensors, is_causal, enable_gqa)
             self._count(_ATTENTION, reason, example_extent(batch_elements(elements)))
             if reason is None:
+                # PyTorch's batching rule comes before autocast, and keeps the query's dtype.
+                given = (x for x in (query, key, value, mask) if x is not None)
+                is_mapped = any(map(internals.is_batched_by_innermost, given))
+                dtype = (query if is_mapped else tensors[0]).dtype
                 query, key, value, mask = tensors
-                return attend(query, key, value, mask, p, is_causal, scale, enable_gqa, None)
+                y = attend(query, key, value, mask, p, is_causal, scale, enable_gqa, None)
+                return y.to(dtype)
             return hand_back(*arguments, scale=scale, enable_gqa=enable_gqa)
 
         return kernel
@@ -185,6 +204,8 @@ def _why_not_attend(
         return "it is a DTensor", elements
     if mask is not None and (is_causal or not mask.is_cpu):
         return "the arguments do not fit together", elements
+    if mask is not None and (reason := why_not_subclass(mask)):
+        return reason, elements
     if guard_or_false(elements == 0) or (
         internals.is_transforming()
         and guard_or_false(batch_elements(elements) <= FEW_ELEMENTS_TRANSFORMED)

@@ -28,7 +28,7 @@ _FACTORS = {
 def plain_elements(input: torch.Tensor) -> int:
     """The elements of a plain tensor on the CPU, with those of its batch. 0 for any other."""
     if (
-        type(input) is not torch.Tensor
+        not (type(input) is torch.Tensor or _is_like_parameter(input))
         or not input.is_cpu
         or input.dtype not in _FACTORS
         or input.layout is not torch.strided
@@ -41,9 +41,15 @@ def plain_elements(input: torch.Tensor) -> int:
     if not internals.is_transforming():
         return int(input.numel())
     sizes = internals.vmap_sizes()
-    if sizes is None or len(sizes) > 4 or type(internals.unwrapped(input)[0]) is not torch.Tensor:
+    if sizes is None or len(sizes) > 4:
         return 0
-    return int(input.numel() * math.prod(sizes))
+    is_plain = internals.has_plain_class(internals.unwrapped(input)[0])
+    return int(input.numel() * math.prod(sizes)) if is_plain else 0
+
+
+def _is_like_parameter(input: Any) -> bool:
+    """A checkpoint recomputes with a plain tensor in its place, which must go the same way."""
+    return isinstance(input, torch.Tensor) and internals.has_plain_class(input)
 
 
 def drop_plain(name: str, input: torch.Tensor, elements: int, p: float, inplace: bool) -> Any:

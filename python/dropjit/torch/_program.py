@@ -43,6 +43,7 @@ def _remembered(derive: Callable[..., "Program"]) -> Callable[..., "Program"]:
             derived.captures = program.captures
             derived.check_current = program.check_current
             derived.keeps_layout |= program.keeps_layout
+            derived.pytorch_allocates |= program.pytorch_allocates
             derived.is_backward |= program.is_backward
             derived = program._derived.setdefault((derive, how), derived)
         return derived
@@ -71,6 +72,7 @@ class Program:
         self.is_backward = False
         self.has_mask = False  # Whether an affine program has a second result, of bools.
         self.keeps_layout = False
+        self.pytorch_allocates = False  # Only then can the storage of a result be resized.
         self.compiled = Internal(lambda *operands: tuple(body(*operands)), name)
         self._derived: dict[object, Program] = {}
 
@@ -85,7 +87,8 @@ class Program:
     def keeping_layout(self) -> "Program":
         """An affine program whose results PyTorch allocates, laid out like its first operand."""
         program = Program(self.name, self.body, affine=True)
-        program.has_mask, program.keeps_layout = self.has_mask, True
+        program.has_mask = self.has_mask
+        program.keeps_layout = program.pytorch_allocates = True
         return program
 
     @_remembered

@@ -26,6 +26,8 @@ def why_not(tensor: torch.Tensor) -> str | None:
         return f"its dtype is {tensor.dtype}"
     if torch.compiler.is_exporting():
         return "an exported graph keeps PyTorch's operators"
+    if is_making_graph() and not internals.is_in_torch_compile():
+        return "a traced graph keeps PyTorch's operators"
     if internals.is_legacy_batched(tensor):
         return "it is under is_grads_batched"
     sizes = internals.vmap_sizes()
@@ -33,6 +35,10 @@ def why_not(tensor: torch.Tensor) -> str | None:
         return "it is under torch.func.functionalize"
     if tensor.dim() + len(sizes) > _MAX_RANK:
         return f"it has more than {_MAX_RANK} axes"
+    return why_not_subclass(tensor)
+
+
+def why_not_subclass(tensor: torch.Tensor) -> str | None:
     inner = internals.unwrapped(tensor)[0]
     if internals.has_own_dispatch(inner) and not is_dtensor(tensor) and not is_making_graph():
         return f"it is a {type(inner).__name__}"

@@ -8,6 +8,7 @@ import pickle
 import pytest
 import torch
 from torch import fx, nn
+from torch.fx.experimental.proxy_tensor import make_fx
 from variants import noise, seeded
 
 import dropjit as dj
@@ -131,6 +132,18 @@ def test_a_scripted_or_exported_model_can_be_trained(convert, record):
     recorded = record(convert(network()), x)
     assert not torch.equal(recorded(x), recorded(x))
     assert torch.autograd.grad(recorded(x).sum(), next(recorded.parameters()))[0].any()
+
+
+def test_a_graph_from_make_fx_can_be_trained(convert):
+    x = torch.ones(300, 300, requires_grad=True)
+    y = make_fx(convert(nn.Dropout()))(x)(x)
+    assert torch.equal(torch.autograd.grad(y.sum(), x)[0], y)
+
+
+@pytest.mark.filterwarnings("ignore:.*quantiz")
+def test_a_patched_module_is_the_identity_in_a_quantized_model():
+    x = torch.quantize_per_tensor(torch.ones(8), 0.5, 0, torch.quint8)
+    assert djt.patch(nn.Dropout())(x) is x
 
 
 @pytest.mark.filterwarnings("ignore:.*nested tensors")

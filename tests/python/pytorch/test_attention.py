@@ -105,6 +105,45 @@ def test_the_ends_of_p_and_empty_operands():
         assert torch.equal(ours(*operands(*shapes)), expected)
 
 
+def test_scores_that_all_overflow_give_zeros():
+    big = torch.full((3, 4), 1e20)
+    assert torch.equal(ours(-big, big, big), torch.zeros(3, 4))
+
+
+def test_a_scaled_loss_does_not_overflow_float16():
+    tensors = operands(*[(2, 32, 64)] * 3, dtype=torch.float16)
+    cotangent = noise(2, 32, 64, dtype=torch.float16, seed=9) * 4096
+    found = torch.autograd.grad(ours(*tensors), tensors, cotangent)
+    expected = torch.autograd.grad(formula(*(x.double() for x in tensors)), tensors, cotangent)
+    assert_close(found, expected, rtol=2e-3, atol=0.1)
+
+
+@pytest.mark.parametrize("mask", [noise(5, 7) > -0.5, noise(5, 7)])
+def test_backward_does_not_need_the_callers_query_key_or_mask(mask):
+    leaves = operands(*HEADS)
+    expected = with_gradients(ours, leaves, attn_mask=mask)[1]
+    query, key, given = leaves[0].clone(), leaves[1].clone(), mask.clone()
+    y = ours(query, key, leaves[2], given)
+    for tensor in (query, key, given):
+        tensor.zero_()
+    assert_close(torch.autograd.grad(y.sin().sum(), leaves), expected)
+    with torch.inference_mode():
+        cached = mask.clone()
+    assert_close(with_gradients(ours, leaves, attn_mask=cached)[1], expected)
+
+
+def test_all_that_it_saves_and_gives_can_be_resized():
+    saved = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x) or x, lambda x: x):
+        y, gradients = with_gradients(ours, operands(*HEADS, (2, 4, 5, 7)))
+    made = [x for x in (y, *gradients, *saved) if x.shape[-2:] in ((5, 7), (5, 6))]
+    assert len(made) >= 4 and all(x.untyped_storage().resizable() for x in made)
+
+
+def test_meta_tensors_give_the_shape():
+    assert attend(*(x.to("meta") for x in operands(*HEADS)), dropout_p=P).shape == (2, 4, 5, 6)
+
+
 def test_it_has_pytorchs_parameters():
     schema = torch.ops.aten.scaled_dot_product_attention.default._schema
     names = [argument.name for argument in schema.arguments]

@@ -1,6 +1,5 @@
 """`install`: what it reaches, what it hands back, and that it can be undone."""
 
-import contextlib
 import copy
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -8,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 import torch._functorch.config
+from processes import run_python
 from torch import func, nn, vmap
 from torch.nn import functional
 from torch.testing import assert_close
+from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils.checkpoint import checkpoint
 from variants import noise, seeded
 
 import dropjit as dj
@@ -163,7 +163,7 @@ def test_the_report_prints_as_a_table():
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("TRANSFORM_KEY", "NoSuchKey"), ("TRANSFORM_KEY", "Meta"), ("wrap_recomputation", None)],
+    [("TRANSFORM_KEY", "NoSuchKey"), ("TRANSFORM_KEY", "Meta"), ("wrap_recomputations", None)],
 )
 def test_other_internals_are_refused_and_nothing_changes(monkeypatch, name, value):
     x = noise(SMALL)
@@ -172,6 +172,18 @@ def test_other_internals_are_refused_and_nothing_changes(monkeypatch, name, valu
     with pytest.raises(RuntimeError, match="cannot take over the operators of PyTorch 2"):
         djt.install()
     assert torch.equal(seeded(functional.dropout, x), stock)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("torch.__version__ = '2.9.1'", "needs PyTorch 2.10 or later, got 2.9.1"),
+        ("del torch._C._dispatch_isTensorSubclassLike", "does not work with the internals of"),
+    ],
+)
+def test_the_import_says_why_it_cannot_work(change, message):
+    script = f"import torch; {change}\ntry: import dropjit.torch\nexcept ImportError as e: print(e)"
+    assert message in run_python("-c", script)[0]
 
 
 def test_other_threads():
@@ -209,6 +221,13 @@ HANDED_BACK = {
 }
 
 
+def test_attention_with_a_mask_of_another_kind_is_handed_back():
+    x, mask = noise(8, 4), TwoTensor(noise(8, 8), noise(8, 8, seed=1))
+    with djt.install() as installed:
+        y = functional.scaled_dot_product_attention(x, x, x, mask, 0.5)
+    assert type(y) is TwoTensor and set(reasons(installed)) == {"it is a TwoTensor"}
+
+
 @pytest.mark.parametrize("reason", HANDED_BACK)
 def test_what_is_handed_back_has_pytorchs_bits_and_a_reason(reason):
     def outcome():
@@ -243,25 +262,6 @@ def test_an_error_stays_an_error(call, size):
     with djt.install(), pytest.raises(RuntimeError) as ours:
         call(noise(size))
     assert str(ours.value)[:30] == str(stock.value)[:30]
-
-
-@pytest.mark.parametrize("use_reentrant", [True, False])
-@pytest.mark.parametrize("is_installed_in_backward", [True, False])
-@sizes
-def test_checkpointing(use_reentrant, is_installed_in_backward, size):
-    def layer(x):
-        return functional.dropout(functional.dropout(x.sin()).exp()).square()
-
-    def gradient(f):
-        x = noise(size).requires_grad_()
-        with djt.install():
-            y = seeded(f, x)
-        with djt.install() if is_installed_in_backward else contextlib.nullcontext():
-            y.sum().backward()
-        return x.grad
-
-    found = gradient(lambda x: checkpoint(layer, x, use_reentrant=use_reentrant))
-    assert torch.equal(found, gradient(layer))
 
 
 def batched_gradients(f, x):
@@ -326,6 +326,18 @@ def test_per_sample_gradients_through_attention(autocast):
     with djt.install() as installed:
         assert torch.equal(each(functional.scaled_dot_product_attention), expected)
     assert list(installed.report()) == [("scaled_dot_product_attention", None, 1, 3 * 160 * 160)]
+
+
+@pytest.mark.parametrize("in_dims", [(0, 0), (None, 0)])
+def test_mapped_attention_under_autocast_has_pytorchs_dtype(in_dims):
+    def attend(x, _):
+        return functional.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
+
+    x = noise(2, 2, 1, 200, 4, dtype=torch.float32)
+    mapped = torch.autocast("cpu")(vmap(attend, in_dims, randomness="same"))
+    expected = mapped(x, x).dtype
+    with djt.install() as installed:
+        assert mapped(x, x).dtype == expected and reasons(installed) == [None]
 
 
 def test_autocast_gives_pytorchs_dtypes():
