@@ -122,10 +122,9 @@ def unwrapped(tensor: torch.Tensor) -> tuple[torch.Tensor, list[tuple[int, int]]
     return tensor, batches
 
 
-def is_batched_by_innermost(tensor: torch.Tensor) -> bool:
-    """Whether the innermost transform is a `torch.vmap` that maps over it."""
-    is_batched = _functorch.is_batchedtensor(tensor)
-    return bool(is_batched and _functorch.maybe_get_level(tensor) == _functorch.current_level())
+def is_vmap_innermost() -> bool:
+    level = _functorch.peek_interpreter_stack()
+    return level is not None and level.key() == _functorch.TransformType.Vmap
 
 
 def batched_at(tensor: torch.Tensor, level: int) -> torch.Tensor:

@@ -175,9 +175,7 @@ class Operators:
             self._count(_ATTENTION, reason, example_extent(batch_elements(elements)))
             if reason is None:
                 # PyTorch's batching rule comes before autocast, and keeps the query's dtype.
-                given = (x for x in (query, key, value, mask) if x is not None)
-                is_mapped = any(map(internals.is_batched_by_innermost, given))
-                dtype = (query if is_mapped else tensors[0]).dtype
+                dtype = (query if internals.is_vmap_innermost() else tensors[0]).dtype
                 query, key, value, mask = tensors
                 y = attend(query, key, value, mask, p, is_causal, scale, enable_gqa, None)
                 return y.to(dtype)

@@ -328,16 +328,24 @@ def test_per_sample_gradients_through_attention(autocast):
     assert list(installed.report()) == [("scaled_dot_product_attention", None, 1, 3 * 160 * 160)]
 
 
-@pytest.mark.parametrize("in_dims", [(0, 0), (None, 0)])
-def test_mapped_attention_under_autocast_has_pytorchs_dtype(in_dims):
-    def attend(x, _):
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lambda f, x: vmap(f, randomness="same")(x),
+        lambda f, x: vmap(lambda _: f(x), randomness="same")(x),
+        lambda f, x: vmap(lambda x: func.vjp(f, x)[0], randomness="same")(x),
+        lambda f, x: func.vjp(vmap(f, randomness="same"), x)[0],
+    ],
+)
+def test_transformed_attention_under_autocast_has_pytorchs_dtype(transform):
+    def attend(x):
         return functional.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
 
     x = noise(2, 2, 1, 200, 4, dtype=torch.float32)
-    mapped = torch.autocast("cpu")(vmap(attend, in_dims, randomness="same"))
-    expected = mapped(x, x).dtype
-    with djt.install() as installed:
-        assert mapped(x, x).dtype == expected and reasons(installed) == [None]
+    with torch.autocast("cpu"):
+        expected = transform(attend, x).dtype
+        with djt.install() as installed:
+            assert transform(attend, x).dtype == expected and reasons(installed) == [None]
 
 
 def test_autocast_gives_pytorchs_dtypes():
