@@ -119,6 +119,14 @@ void c_interface() {
   dropjit_runtime_destroy(runtime);
 }
 
+// GCC 12's sanitizers replace `malloc` with one whose locks `fork` does not take, so a child that
+// allocates can hang in there. So only the plain build has a child trace and compile.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool child_may_allocate = false;
+#else
+constexpr bool child_may_allocate = true;
+#endif
+
 /// Forks while other threads take our locks as fast as they can, and while one is in LLVM.
 void fork_amid_threads() {
   dj::RuntimeOptions options = in_memory();
@@ -139,7 +147,7 @@ void fork_amid_threads() {
       EXPECT(test::succeeds_in_child([&] {
         twice.prepare({scalar});
         EXPECT(runtime.stats().compiles == 1);
-        if (round % 15 != 0) return;
+        if (round % 15 != 0 || !child_may_allocate) return;
         call_and_check(function, round, 40);
         EXPECT(runtime.stats().compiles > 1);
         EXPECT(test::succeeds_in_child([&] { call_and_check(function, round, 40); }));
