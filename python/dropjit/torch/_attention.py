@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.nn import functional
 
 import dropjit as dj
@@ -117,24 +118,33 @@ def attend(
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
     if scale is None:
         scale = 1 / math.sqrt(max(query.shape[-1], 1))
+    # Backward keeps copies of the query, the key and a bool mask: the caller may write to its own.
     masks = [mask.clone()] if mask is not None and mask.dtype == torch.bool else []
     if is_causal:
         rows, columns = (torch.arange(x.shape[-2], device=query.device) for x in (query, key))
         masks.append(columns <= rows[:, None])
 
     with _without_autocast(query.device.type):
-        # In 16 bits, a score of 30 would put an error of a tenth on its weight.
-        exact = torch.promote_types(query.dtype, torch.float32)
-        # Backward keeps copies of the query, the key and a mask, as PyTorch's does: the caller may
-        # write to its own.
-        scores = (query.to(exact) * scale) @ key.to(exact, copy=True).mT
+        scores = _exact_copy(query).mul_(scale) @ _exact_copy(key).mT
         if mask is not None and mask.dtype != torch.bool:
-            fits = type(mask) is type(scores) and not internals.is_transforming()
-            scores = scores.add_(mask) if fits else scores + mask
+            scores = _with_mask_added(scores, mask)
         has_backward = scores.requires_grad or value.requires_grad
         operands = (key_for(dropout_key, query.device, has_backward), scores, p, *masks)
         weights = keeping_subclass(run, _PROGRAMS[query.dtype], *operands)[0]
         return (weights @ value.to(weights.dtype)).to(query.dtype)
+
+
+def _exact_copy(x: torch.Tensor) -> torch.Tensor:
+    """In 16 bits, a score of 30 would put an error of a tenth on its weight."""
+    dtype = torch.promote_types(x.dtype, torch.float32)
+    return x.to(dtype, copy=True, memory_format=torch.contiguous_format)
+
+
+def _with_mask_added(scores: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    if mask.requires_grad and statically_known_true(mask.numel() == scores.numel()):
+        mask = mask * 1  # Else its gradient is that of the scores, whose storage cannot be resized.
+    fits = type(mask) is type(scores) and not internals.is_transforming()
+    return scores.add_(mask) if fits else scores + mask
 
 
 def _without_autocast(device: str) -> Any:

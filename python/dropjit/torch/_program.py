@@ -43,7 +43,7 @@ def _remembered(derive: Callable[..., "Program"]) -> Callable[..., "Program"]:
             derived.captures = program.captures
             derived.check_current = program.check_current
             derived.keeps_layout |= program.keeps_layout
-            derived.pytorch_allocates |= program.pytorch_allocates
+            derived.pytorch_allocates |= program.pytorch_allocates and not derived.is_backward
             derived.is_backward |= program.is_backward
             derived = program._derived.setdefault((derive, how), derived)
         return derived
@@ -72,7 +72,8 @@ class Program:
         self.is_backward = False
         self.has_mask = False  # Whether an affine program has a second result, of bools.
         self.keeps_layout = False
-        self.pytorch_allocates = False  # Only then can the storage of a result be resized.
+        # PyTorch's storage can be resized, and ours is quicker to get. `pulled_back` uses ours.
+        self.pytorch_allocates = False
         self.compiled = Internal(lambda *operands: tuple(body(*operands)), name)
         self._derived: dict[object, Program] = {}
 
