@@ -4,7 +4,7 @@ target_link_libraries(bench_bandwidth PRIVATE dropjit::dropjit OpenMP::OpenMP_CX
 find_package(benchmark REQUIRED)
 
 add_executable(bench_cache cache.cpp)
-target_link_libraries(bench_cache PRIVATE dropjit dropjit_cache dropjit_text benchmark::benchmark)
+target_link_libraries(bench_cache PRIVATE dropjit dropjit_cache dropjit_process dropjit_text benchmark::benchmark)
 target_compile_definitions(bench_cache PRIVATE DROPJIT_PROGRAM="$<TARGET_FILE:dropjit_program>")
 add_dependencies(bench_cache dropjit_program)
 

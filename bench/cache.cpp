@@ -10,7 +10,7 @@
 #include <filesystem>
 
 #include "jit/cache/disk_cache.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace {
 

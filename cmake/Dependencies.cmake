@@ -3,7 +3,7 @@
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-# Only fmt's headers are used: see src/jit/text.hpp.
+# Only fmt's headers are used: see src/jit/text/format.hpp.
 find_package(fmt 9 REQUIRED)
 get_target_property(DROPJIT_FMT_INCLUDE fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
 

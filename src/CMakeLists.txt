@@ -6,7 +6,7 @@ target_include_directories(dropjit_internal SYSTEM INTERFACE ${DROPJIT_FMT_INCLU
 target_compile_definitions(dropjit_internal INTERFACE DROPJIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dropjit_internal INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
-add_library(dropjit SHARED jit/no_destructors.cpp)
+add_library(dropjit SHARED jit/process/no_destructors.cpp)
 add_library(dropjit::dropjit ALIAS dropjit)
 target_include_directories(dropjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(dropjit PUBLIC cxx_std_20)
@@ -17,7 +17,7 @@ set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_property(TARGET dropjit APPEND PROPERTY LINK_DEPENDS ${exports})
 target_link_options(dropjit PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions
                                     LINKER:--gc-sections LINKER:--as-needed)
-# See jit/no_destructors.cpp.
+# See jit/process/no_destructors.cpp.
 target_link_options(dropjit PRIVATE LINKER:--wrap=__cxa_atexit LINKER:-z,nodelete)
 
 # One stage of the library, as objects that the program and the tests can also link.
@@ -31,6 +31,6 @@ add_subdirectory(jit)
 add_subdirectory(rules)
 add_subdirectory(c)
 
-foreach(stage c runtime tensor)
+foreach(stage backend c runtime tensor)
   dropjit_tune_for_calls(dropjit_${stage})
 endforeach()

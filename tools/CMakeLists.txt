@@ -4,7 +4,7 @@ find_package(nlohmann_json 3 REQUIRED)
 add_executable(dropjit_program commands.cpp disassemble.cpp filters.cpp inventory.cpp
                                machine.cpp main.cpp terminal.cpp)
 set_target_properties(dropjit_program PROPERTIES OUTPUT_NAME dropjit)
-target_link_libraries(dropjit_program PRIVATE dropjit_cache dropjit_text CLI11::CLI11
+target_link_libraries(dropjit_program PRIVATE dropjit_cache dropjit_process dropjit_text CLI11::CLI11
                                               nlohmann_json::nlohmann_json)
 target_link_options(dropjit_program PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 # Optimising CLI11 and the JSON library would double the time that they take to compile.
@@ -22,7 +22,7 @@ function(borrow_objects stage folder)
   endforeach()
 endfunction()
 borrow_objects(cpu cpu threads.cpp)
-borrow_objects(llvm cpu target.cpp)
+borrow_objects(llvm cpu processor.cpp)
 borrow_objects(cuda cuda describe.cpp driver.cpp nvrtc.cpp)
 target_link_libraries(dropjit_program PRIVATE OpenMP::OpenMP_CXX)
 

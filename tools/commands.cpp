@@ -9,8 +9,8 @@
 
 #include "disassemble.hpp"
 #include "jit/cache/explain.hpp"
-#include "jit/cache/words.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
+#include "jit/text/words.hpp"
 #include "machine.hpp"
 #include "terminal.hpp"
 

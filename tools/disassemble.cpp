@@ -17,7 +17,7 @@
 #include <map>
 #include <memory>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::tools {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "jit/cache/disk_cache.hpp"
 #include "jit/cpu/threads.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::tools {
 namespace {
@@ -39,7 +39,7 @@ std::string find_cache_problem(const jit::DiskSettings& settings) {
 Machine examine_machine(const jit::DiskSettings& settings) {
   // There is nothing to log, but a value that the library would refuse must be refused here.
   jit::log_from_environment();
-  return {.cpu = jit::cpu::find_target(""),
+  return {.cpu = jit::cpu::find_processor(""),
           .cpu_compiler = "LLVM " LLVM_VERSION_STRING,
           .threads = jit::cpu::openmp_threads(jit::threads_from_environment()),
           .cuda = jit::cuda::describe(),

@@ -4,14 +4,14 @@
 
 #include <string>
 
-#include "jit/cpu/target.hpp"
+#include "jit/cpu/processor.hpp"
 #include "jit/cuda/cuda.hpp"
-#include "jit/environment.hpp"
+#include "jit/process/environment.hpp"
 
 namespace dropjit::tools {
 
 struct Machine {
-  jit::cpu::Target cpu;
+  jit::cpu::Processor cpu;
   std::string cpu_compiler;
   int threads = 0;
   jit::cuda::Installation cuda;

@@ -9,7 +9,7 @@
 #include <map>
 
 #include "commands.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 #include "terminal.hpp"
 
 namespace dropjit::tools {

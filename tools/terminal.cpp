@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cwchar>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::tools {
 namespace {

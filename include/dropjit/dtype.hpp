@@ -4,7 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 namespace dropjit {
@@ -30,6 +32,24 @@ DROPJIT_API std::size_t size_of(DType dtype);
 
 /// The dtype's name as PyTorch spells it, such as "float32" or "bool".
 DROPJIT_API std::string to_string(DType dtype);
+
+/// How the bits of an element are read. The numbers are DLPack's type codes.
+enum class Encoding : std::uint8_t {
+  signed_integer = 0,
+  unsigned_integer = 1,
+  ieee_float = 2,
+  bfloat = 4,
+  boolean = 6,
+};
+
+/// The encoding of a dtype's elements. Keys are unsigned integers.
+DROPJIT_API Encoding encoding_of(DType dtype);
+
+/// The dtype whose elements have this encoding and take `bytes` each, if there is one.
+DROPJIT_API std::optional<DType> find_dtype(Encoding encoding, std::size_t bytes);
+
+/// The dtype that `to_string` calls `name`, if there is one.
+DROPJIT_API std::optional<DType> find_dtype(std::string_view name);
 
 /// The dtype of a C++ arithmetic type.
 template <class T>

@@ -9,28 +9,9 @@ namespace {
 using jit::fail;
 
 DType read_dtype(const Parameter& parameter, const dropjit_tensor& tensor) {
-  struct Known {
-    int code;
-    int bits;
-    DType dtype;
-  };
-  static constexpr std::array<Known, 11> table = {{
-      {DROPJIT_DL_FLOAT, 32, DType::float32},
-      {DROPJIT_DL_UINT, 64, DType::uint64},
-      {DROPJIT_DL_BFLOAT, 16, DType::bfloat16},
-      {DROPJIT_DL_FLOAT, 16, DType::float16},
-      {DROPJIT_DL_FLOAT, 64, DType::float64},
-      {DROPJIT_DL_BOOL, 8, DType::boolean},
-      {DROPJIT_DL_UINT, 8, DType::uint8},
-      {DROPJIT_DL_INT, 8, DType::int8},
-      {DROPJIT_DL_INT, 16, DType::int16},
-      {DROPJIT_DL_INT, 32, DType::int32},
-      {DROPJIT_DL_INT, 64, DType::int64},
-  }};
   const auto [code, bits, lanes] = tensor.dtype;
-  for (const Known& known : table) {
-    if (known.code == code && known.bits == bits && lanes == 1) return known.dtype;
-  }
+  const std::optional<DType> dtype = find_dtype(static_cast<Encoding>(code), bits / 8);
+  if (dtype && bits % 8 == 0 && lanes == 1) return *dtype;
   fail<TypeError>("{} has an unsupported dtype: code {}, {} bits, {} lanes", parameter, code, bits,
                   lanes);
 }

@@ -9,7 +9,7 @@
 #include <span>
 #include <string_view>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::c {
 

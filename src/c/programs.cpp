@@ -2,7 +2,7 @@
 
 #include <dropjit/dropjit.hpp>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::c {
 namespace {

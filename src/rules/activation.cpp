@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 #include "rules/promotion.hpp"
 
 namespace dropjit {

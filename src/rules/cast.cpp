@@ -4,7 +4,7 @@
 
 #include "jit/emit/storage.hpp"
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 #include "rules/pointwise.hpp"
 
 namespace dropjit {

@@ -2,7 +2,7 @@
 
 #include <dropjit/operations.hpp>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 #include "rules/float_bits.hpp"
 #include "rules/pointwise.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <limits>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 #include "rules/linear.hpp"
 #include "rules/mask.hpp"
 

@@ -4,7 +4,7 @@
 #include <dropjit/operations.hpp>
 
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 #include "rules/mask.hpp"
 #include "rules/pointwise.hpp"
 

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 #include "rules/pointwise.hpp"
 
 namespace dropjit {

@@ -1,7 +1,7 @@
 #include "rules/promotion.hpp"
 
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::rules {
 namespace {
@@ -10,17 +10,19 @@ using namespace jit;
 
 using MaybeDType = std::optional<DType>;
 
-/// The smallest dtype that holds both. `DType` is declared in that order, but for two pairs.
-DType widest(DType a, DType b) {
-  const auto [low, high] = std::minmax(a, b);
-  if (low == DType::uint8 && high == DType::int8) return DType::int16;
-  if (low == DType::float16 && high == DType::bfloat16) return DType::float32;
-  return high;
-}
-
 int category(DType dtype) {
   if (dtype == DType::boolean) return 0;
   return is_floating(dtype) ? 2 : 1;
+}
+
+/// The dtype of the higher category, or within one the smallest that holds both.
+DType widest(DType a, DType b) {
+  if (a == b) return a;
+  if (category(a) != category(b)) return category(a) > category(b) ? a : b;
+  const std::size_t bytes = facts_of(a).bytes;
+  if (bytes != facts_of(b).bytes) return bytes > facts_of(b).bytes ? a : b;
+  // Neither holds the other, as with uint8 and int8, or float16 and bfloat16.
+  return *find_dtype(is_floating(a) ? Encoding::ieee_float : Encoding::signed_integer, 2 * bytes);
 }
 
 /// An operand of lower priority counts only if it is of a higher category.

@@ -1,6 +1,6 @@
 #include <dropjit/operations.hpp>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 #include "rules/linear.hpp"
 
 namespace dropjit {

@@ -3,7 +3,7 @@
 #include <dropjit/operations.hpp>
 
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 #include "rules/linear.hpp"
 
 namespace dropjit {

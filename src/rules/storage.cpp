@@ -2,7 +2,7 @@
 
 #include <dropjit/dropout.hpp>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 #include "rules/linear.hpp"
 
 namespace dropjit {

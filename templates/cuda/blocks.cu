@@ -1,4 +1,4 @@
-// A warp takes a block of 1,024 columns.
-for (u32 block = threadIdx.x / 32; 1024 * block < width; block += blockDim.x / 32) {
+// A warp takes a block of columns.
+for (u32 block = threadIdx.x / 32; block_terms * block < width; block += blockDim.x / 32) {
   ${body}
 }

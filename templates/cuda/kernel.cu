@@ -12,6 +12,7 @@ using f32 = float;
 using f64 = double;
 
 constexpr u32 max_threads = ${max_threads};
+[[maybe_unused]] constexpr u32 block_terms = ${block_terms};
 
 ${helpers}
 // A team of threads takes a tile: x runs along its columns, eight to a thread, and y along its

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "jit/cache/kernel_cache.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::test {
 

@@ -2,8 +2,8 @@
 
 #include "cache/scratch.hpp"
 #include "jit/cache/entry.hpp"
-#include "jit/cache/quantity.hpp"
-#include "jit/environment.hpp"
+#include "jit/process/environment.hpp"
+#include "jit/text/quantity.hpp"
 
 namespace dropjit::test {
 namespace {

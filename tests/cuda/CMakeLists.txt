@@ -10,10 +10,10 @@ add_library(test_device_cuda OBJECT gpu.cpp)
 target_link_libraries(test_device_cuda PUBLIC test_main dropjit::dropjit CUDA::toolkit)
 
 # The back end's own objects, for tests that call it directly.
-add_library(test_cuda_internals OBJECT declarations.cpp
-                                       ${PROJECT_SOURCE_DIR}/src/jit/runtime/backend.cpp)
+add_library(test_cuda_internals OBJECT declarations.cpp)
 target_link_libraries(test_cuda_internals PUBLIC dropjit_internal CUDA::toolkit)
-set(internals test_cuda_internals dropjit_cuda dropjit_emit dropjit_text dropjit::dropjit)
+set(internals test_cuda_internals dropjit_backend dropjit_cuda dropjit_emit dropjit_text
+              dropjit::dropjit)
 
 # Its time goes into NVRTC, which no sanitizer of ours can see into.
 if(NOT DROPJIT_SANITIZE)

@@ -6,7 +6,7 @@
 
 #include "jit/cuda/cuda.hpp"
 #include "jit/cuda/nvrtc.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 #include "reference/drawing.hpp"
 #include "reference/placement.hpp"
 #include "support/catch.hpp"

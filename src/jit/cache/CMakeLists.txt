@@ -1,3 +1,2 @@
-dropjit_stage(cache disk_cache.cpp entry.cpp explain.cpp folder.cpp kernel_cache.cpp quantity.cpp
-              words.cpp ../environment.cpp)
+dropjit_stage(cache disk_cache.cpp entry.cpp explain.cpp folder.cpp kernel_cache.cpp)
 target_include_directories(dropjit_cache SYSTEM PRIVATE ${DROPJIT_XXHASH_INCLUDE})

@@ -3,7 +3,7 @@
 #include <exception>
 
 #include "jit/cache/random.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "jit/cache/folder.hpp"
-#include "jit/environment.hpp"
+#include "jit/process/environment.hpp"
 
 namespace dropjit::jit {
 

@@ -5,7 +5,7 @@
 
 #include <charconv>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {

@@ -12,7 +12,6 @@
 #include <string_view>
 
 #include "jit/emit/compiler.hpp"
-#include "jit/plan/plan.hpp"
 
 namespace dropjit::jit {
 

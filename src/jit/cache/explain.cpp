@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "jit/cache/words.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
+#include "jit/text/words.hpp"
 
 namespace dropjit::jit {
 namespace {

@@ -11,7 +11,7 @@
 #include <string>
 #include <utility>
 
-#include "jit/fork_gate.hpp"
+#include "jit/process/fork_gate.hpp"
 
 namespace dropjit::jit {
 

@@ -15,7 +15,7 @@
 #include <tuple>
 
 #include "jit/cache/random.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {

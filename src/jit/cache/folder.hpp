@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "jit/cache/entry.hpp"
-#include "jit/cache/quantity.hpp"
+#include "jit/text/quantity.hpp"
 
 namespace dropjit::jit {
 

@@ -6,7 +6,7 @@
 #include "jit/cache/disk_cache.hpp"
 #include "jit/cache/explain.hpp"
 #include "jit/cache/flights.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "jit/runtime/backend.hpp"
+#include "jit/backend/backend.hpp"
 
 namespace dropjit::jit {
 

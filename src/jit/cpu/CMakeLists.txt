@@ -1,9 +1,9 @@
-dropjit_stage(cpu backend.cpp draws.cpp held.cpp memory.cpp prefetches.cpp printer.cpp
+dropjit_stage(cpu backend.cpp draws.cpp fused.cpp held.cpp memory.cpp prefetches.cpp printer.cpp
                   reductions.cpp rows.cpp sweeps.cpp threads.cpp transposes.cpp values.cpp)
 target_link_libraries(dropjit_cpu PUBLIC OpenMP::OpenMP_CXX)
 
 # The only files that see LLVM's headers.
-dropjit_stage(llvm llvm_compile.cpp llvm_link.cpp target.cpp)
+dropjit_stage(llvm llvm_compile.cpp llvm_link.cpp processor.cpp)
 target_include_directories(dropjit_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(dropjit_llvm PUBLIC ${DROPJIT_LLVM_LIBRARIES})
 foreach(backend IN LISTS DROPJIT_LLVM_BACKENDS)

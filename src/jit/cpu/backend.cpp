@@ -6,9 +6,9 @@
 #include "jit/cpu/llvm.hpp"
 #include "jit/cpu/printer.hpp"
 #include "jit/cpu/threads.hpp"
-#include "jit/float_mode.hpp"
+#include "jit/process/float_mode.hpp"
 #include "jit/tensor/host_memory.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cpu {
 namespace {
@@ -98,9 +98,9 @@ class Launch {
 
 class CpuBackend : public Backend {
  public:
-  CpuBackend(const Target& target, int threads, Allocator allocator, ParallelFor parallel_for)
-      : printer_(target),
-        compiler_(make_compiler(target)),
+  CpuBackend(const Processor& processor, int threads, Allocator allocator, ParallelFor parallel_for)
+      : printer_(processor),
+        compiler_(make_compiler(processor)),
         threads_(threads),
         allocator_(std::move(allocator)),
         parallel_for_(parallel_for ? std::move(parallel_for) : openmp_parallel_for(threads)) {}
@@ -122,9 +122,9 @@ class CpuBackend : public Backend {
     // The threads' scratch follows the plan's own workspace.
     std::size_t scratch_bytes = 0;
     for (const Step& step : call.plan.steps) {
-      if (step.scratch_bytes == 0) continue;
-      scratch_bytes =
-          std::max(scratch_bytes, static_cast<std::size_t>(tasks(step)) * step.scratch_bytes);
+      if (step.geometry.scratch_bytes == 0) continue;
+      scratch_bytes = std::max(scratch_bytes,
+                               static_cast<std::size_t>(tasks(step)) * step.geometry.scratch_bytes);
     }
     std::unique_ptr<Workspace> workspace =
         find_workspace(call.plan.workspace_bytes + scratch_bytes);
@@ -149,9 +149,8 @@ class CpuBackend : public Backend {
   }
 
   std::int64_t tasks(const Step& step) const {
-    const std::int64_t elements = step.space.batch * step.space.rows * step.space.columns;
-    return std::clamp<std::int64_t>(std::min(step.tiles, elements / elements_per_thread), 1,
-                                    threads_);
+    return std::clamp<std::int64_t>(
+        std::min(step.geometry.tiles, step.geometry.work / elements_per_thread), 1, threads_);
   }
 
   void launch(const LinkedKernel& kernel, const Step& step, const std::uint64_t* words,
@@ -159,12 +158,12 @@ class CpuBackend : public Backend {
     const std::int64_t count = tasks(step);
     if (count == 1) {
       const DefaultFloatMode float_mode;
-      return kernel.entry(0, step.tiles, words, scratch);
+      return kernel.entry(0, step.geometry.tiles, words, scratch);
     }
-    Launch launch(kernel.entry, words, step.tiles, count);
+    Launch launch(kernel.entry, words, step.geometry.tiles, count);
     const auto work = [&](int index) {
       const auto task = static_cast<std::size_t>(index);
-      launch.work(task, scratch + task * step.scratch_bytes);
+      launch.work(task, scratch + task * step.geometry.scratch_bytes);
     };
     parallel_for_(static_cast<int>(count), std::ref(work));
     // A host's pool that is shutting down may drop its tasks, and must not leave tiles unwritten.
@@ -181,10 +180,10 @@ class CpuBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(const Target& target, int threads, Allocator allocator,
+std::unique_ptr<Backend> make_backend(const Processor& processor, int threads, Allocator allocator,
                                       ParallelFor parallel_for) {
-  require_runnable(target);
-  return std::make_unique<CpuBackend>(target, threads, std::move(allocator),
+  require_runnable(processor);
+  return std::make_unique<CpuBackend>(processor, threads, std::move(allocator),
                                       std::move(parallel_for));
 }
 

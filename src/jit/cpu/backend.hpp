@@ -4,14 +4,14 @@
 
 #include <memory>
 
-#include "jit/cpu/target.hpp"
-#include "jit/runtime/backend.hpp"
+#include "jit/backend/backend.hpp"
+#include "jit/cpu/processor.hpp"
 
 namespace dropjit::jit::cpu {
 
 /// Runs kernels for `target` on up to `threads` threads. `allocator` and `parallel_for` may be
 /// empty.
-std::unique_ptr<Backend> make_backend(const Target& target, int threads, Allocator allocator,
+std::unique_ptr<Backend> make_backend(const Processor& processor, int threads, Allocator allocator,
                                       ParallelFor parallel_for);
 
 }  // namespace dropjit::jit::cpu

@@ -13,8 +13,8 @@ constexpr std::int64_t strip_bits = 256;
 
 }  // namespace
 
-Draws::Draws(const Kernel& kernel, const Target& target, int group_rows)
-    : kernel_(kernel), counters_(target.counters), group_rows_(group_rows) {}
+Draws::Draws(const Kernel& kernel, const Processor& processor, int group_rows)
+    : kernel_(kernel), counters_(processor.counters), group_rows_(group_rows) {}
 
 std::string Draws::bits(Ref ref) const { return text("%{}.{}.drawn", kernel_[ref].name, ref); }
 

@@ -10,7 +10,7 @@ namespace dropjit::jit::cpu {
 
 class Draws {
  public:
-  Draws(const Kernel& kernel, const Target& target, int group_rows);
+  Draws(const Kernel& kernel, const Processor& processor, int group_rows);
 
   /// Whether the `keep_run` instruction `ref` is drawn for a group of rows, and not for a strip.
   bool is_grouped(Ref ref) const;

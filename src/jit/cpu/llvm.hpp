@@ -6,13 +6,13 @@
 #include <memory>
 #include <string_view>
 
-#include "jit/cpu/target.hpp"
-#include "jit/runtime/backend.hpp"
+#include "jit/backend/backend.hpp"
+#include "jit/cpu/processor.hpp"
 
 namespace dropjit::jit::cpu {
 
 /// Compiles LLVM IR text to an object file, in this process.
-std::unique_ptr<Compiler> make_compiler(const Target& target);
+std::unique_ptr<Compiler> make_compiler(const Processor& processor);
 
 /// An object file that ORC has linked into this process.
 class LinkedKernel : public Code {

@@ -18,9 +18,9 @@
 #include <mutex>
 
 #include "jit/cpu/llvm.hpp"
-#include "jit/float_mode.hpp"
-#include "jit/fork_gate.hpp"
-#include "jit/text.hpp"
+#include "jit/process/float_mode.hpp"
+#include "jit/process/fork_gate.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cpu {
 namespace {
@@ -75,12 +75,12 @@ std::unique_ptr<llvm::Module> parse(std::string_view source, llvm::LLVMContext& 
 
 class LlvmCompiler : public Compiler {
  public:
-  explicit LlvmCompiler(const Target& target)
-      : target_(target),
+  explicit LlvmCompiler(const Processor& processor)
+      : processor_(processor),
         toolchain_{.compiler = "LLVM " LLVM_VERSION_STRING,
                    .options = "tti always-inline mem2reg early-cse dce O2 pic",
-                   .target = target.name,
-                   .features = target.triple + " " + target.features} {}
+                   .target = processor.name,
+                   .features = processor.triple + " " + processor.features} {}
 
   const Toolchain& toolchain() const override { return toolchain_; }
 
@@ -107,7 +107,7 @@ class LlvmCompiler : public Compiler {
     passes.add(llvm::createEarlyCSEPass());
     passes.add(llvm::createDeadCodeEliminationPass());
     if (machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile)) {
-      fail<Error>("LLVM cannot write object files for {}", target_.triple);
+      fail<Error>("LLVM cannot write object files for {}", processor_.triple);
     }
     passes.run(*module);
     if (!errors.empty()) fail<Error>("LLVM cannot compile a kernel: {}", errors);
@@ -116,9 +116,9 @@ class LlvmCompiler : public Compiler {
 
  private:
 #if LLVM_VERSION_MAJOR >= 21
-  llvm::Triple triple() const { return llvm::Triple(target_.triple); }
+  llvm::Triple triple() const { return llvm::Triple(processor_.triple); }
 #else
-  const std::string& triple() const { return target_.triple; }
+  const std::string& triple() const { return processor_.triple; }
 #endif
 
   std::unique_ptr<llvm::TargetMachine> make_machine() const {
@@ -129,23 +129,23 @@ class LlvmCompiler : public Compiler {
     const llvm::Target* backend = llvm::TargetRegistry::lookupTarget(triple(), problem);
     if (backend == nullptr) {
       fail<Error>("this build cannot compile for {}: it needs DROPJIT_CROSS_TARGETS=ON",
-                  target_.triple);
+                  processor_.triple);
     }
-    const std::string cpu = target_.name == "aarch64" ? "generic" : target_.name;
+    const std::string cpu = processor_.name == "aarch64" ? "generic" : processor_.name;
     llvm::TargetOptions options;
     options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
     return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
-        triple(), cpu, target_.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
+        triple(), cpu, processor_.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
   }
 
-  Target target_;
+  Processor processor_;
   Toolchain toolchain_;
 };
 
 }  // namespace
 
-std::unique_ptr<Compiler> make_compiler(const Target& target) {
-  return std::make_unique<LlvmCompiler>(target);
+std::unique_ptr<Compiler> make_compiler(const Processor& processor) {
+  return std::make_unique<LlvmCompiler>(processor);
 }
 
 }  // namespace dropjit::jit::cpu

@@ -13,8 +13,8 @@
 #include <cstring>
 
 #include "jit/cpu/llvm.hpp"
-#include "jit/fork_gate.hpp"
-#include "jit/text.hpp"
+#include "jit/process/fork_gate.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cpu {
 namespace {

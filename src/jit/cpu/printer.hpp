@@ -1,23 +1,23 @@
 #pragma once
 
-#include "jit/cpu/target.hpp"
+#include "jit/cpu/processor.hpp"
+#include "jit/emit/printer.hpp"
 
 namespace dropjit::jit::cpu {
 
-/// Prints kernels as LLVM IR with explicit vectors, into the skeleton templates/llvm/kernel.ll.
+/// Sizes tiles for one processor, and prints kernels for it as LLVM IR.
 class LlvmPrinter : public Printer {
  public:
-  explicit LlvmPrinter(Target target) : target_(std::move(target)) {}
+  explicit LlvmPrinter(Processor processor) : processor_(std::move(processor)) {}
 
   Tile tile(const Space& space) const override;
-  VirtualLanes lanes() const override;
-  bool keeps_lanes(std::int64_t rows, std::int64_t columns) const override;
-  std::size_t scratch_bytes(const Kernel& kernel) const override;
+  Accumulators accumulators() const override;
+  bool keeps_accumulators(std::int64_t rows, std::int64_t columns) const override;
   bool narrow_indices() const override { return false; }
-  std::string print(const Kernel& kernel) const override;
+  Printed print(const Kernel& kernel) const override;
 
  private:
-  Target target_;
+  Processor processor_;
 };
 
 }  // namespace dropjit::jit::cpu

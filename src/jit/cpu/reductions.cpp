@@ -14,7 +14,7 @@ RowReduction::RowReduction(const Kernel& kernel, Ref ref, int lanes)
     : instruction_(kernel[ref]),
       name_(text("%{}.{}", instruction_.name, ref)),
       lanes_(lanes),
-      parts_(virtual_lanes / lanes) {}
+      parts_(accumulators_per_block / lanes) {}
 
 std::string RowReduction::lanes(int part) const { return text("{}.lanes{}", name_, part); }
 
@@ -26,11 +26,11 @@ void RowReduction::allocate(Block& block) const {
   for (int part = 0; part < parts_; ++part) {
     block.line("{} = alloca {}", lanes(part), type_name(instruction_.type, lanes_));
   }
-  block.line("{}.blocks = alloca {}", name_, type_name(instruction_.type, virtual_lanes));
+  block.line("{}.blocks = alloca {}", name_, type_name(instruction_.type, accumulators_per_block));
 }
 
 void RowReduction::start_row(Block& block) const {
-  block.line("store {} {}, ptr {}.blocks", type_name(instruction_.type, virtual_lanes),
+  block.line("store {} {}, ptr {}.blocks", type_name(instruction_.type, accumulators_per_block),
              identity(block), name_);
 }
 
@@ -76,7 +76,7 @@ void RowReduction::finish_block(Block& block, const std::string& first) const {
   const std::string name = name_ + ".block";
   halve(block, name, pointers);
   block.line("{}.number = udiv i64 {}, {}", name, first, block_terms);
-  block.line("{0}.lane = urem i64 {0}.number, {1}", name, virtual_lanes);
+  block.line("{0}.lane = urem i64 {0}.number, {1}", name, accumulators_per_block);
   block.line("{0}.address = getelementptr {1}, ptr {2}.blocks, i64 {0}.lane", name, type, name_);
   block.line("{0}.before = load {1}, ptr {0}.address", name, type);
   block.combine(name + ".after", combine_of(instruction_), instruction_.type, 1, name + ".before",
@@ -144,7 +144,7 @@ void RowReduction::halve(Block& block, const std::string& result,
   const std::string type = type_name(instruction_.type, lanes_);
   std::string all = result + ".all_lanes";
   block.line("{} = load {}, ptr {}, align 1", all, type, pointers[0]);
-  for (int half = virtual_lanes / 2; half > 0; half /= 2) {
+  for (int half = accumulators_per_block / 2; half > 0; half /= 2) {
     const std::string next = text("{}.half{}", result, half);
     if (half == lanes_) {
       block.line("{}.upper = load {}, ptr {}, align 1", next, type, pointers[1]);
@@ -164,7 +164,7 @@ std::int64_t total_columns(std::size_t totals) {
 }
 
 Totals::Totals(const Kernel& kernel) : kernel_(kernel) {
-  if (!kernel.tile_is_lane) totals_ = all_of(kernel, Op::total);
+  if (!kernel.tile_is_accumulator) totals_ = all_of(kernel, Op::total);
   if (totals_.empty()) return;
   width_ = kernel.reduced == Reduced::columns ? kernel.widest : total_columns(totals_.size());
   if (kernel.tile) width_ = kernel.tile->columns;
@@ -213,7 +213,7 @@ void Totals::clear(Block& block, int lanes) const {
 void Totals::accumulate(Block& block, const Cursor& cursor) const {
   if (totals_.empty()) return;
   const std::string slot = "%slot" + block.tag();
-  block.line("{}.lane = and i64 {}, {}", slot, block.row(), virtual_lanes - 1);
+  block.line("{}.lane = and i64 {}, {}", slot, block.row(), accumulators_per_block - 1);
   block.line("{0}.skip = mul i64 {0}.lane, {1}", slot, width_);
   block.line("{}.column = sub i64 {}, {}", slot, cursor.column, block.name(kernel_.column_begin));
   block.line("{0} = add i64 {0}.skip, {0}.column", slot);
@@ -241,7 +241,7 @@ void Totals::finish(Block& block, Ref total, const Cursor& cursor) const {
                partial.back(), width_, type_name(type), lanes_of(total), lane, name);
     load_lanes(block, partial.back(), type, partial.back() + ".address", {});
   }
-  for (std::size_t half = virtual_lanes / 2; half > 0; half /= 2) {
+  for (std::size_t half = accumulators_per_block / 2; half > 0; half /= 2) {
     for (std::size_t lane = 0; lane < half && lane + half < partial.size(); ++lane) {
       const std::string result = half == 1 ? name : text("{}.half{}.{}", name, half, lane);
       block.combine(result, combine_of(kernel_[total]), type, block.lanes(), partial[lane],

@@ -8,7 +8,7 @@
 
 namespace dropjit::jit::cpu {
 
-inline constexpr int virtual_lanes = 16;
+inline constexpr int accumulators_per_block = 16;
 
 /// One `reduce` instruction. Its lanes are variables, which end up in registers.
 class RowReduction {
@@ -68,8 +68,8 @@ class Totals {
 
   const Kernel& kernel_;
   std::vector<Ref> totals_;
-  int lanes_ = virtual_lanes;  ///< Those that can get a term.
-  std::int64_t width_ = 0;     ///< The accumulators in each.
+  int lanes_ = accumulators_per_block;  ///< Those that can get a term.
+  std::int64_t width_ = 0;              ///< The accumulators in each.
 };
 
 /// Where a tile is one virtual lane: sets what `store` writes to the identity, or combines a vector

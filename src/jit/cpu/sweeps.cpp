@@ -75,7 +75,7 @@ void Sweeps::allocate(Block& launch) const {
 }
 
 void Sweeps::start_totals(Block& tile) const {
-  if (!kernel_.tile_is_lane) return totals_.clear(tile, lanes_);
+  if (!kernel_.tile_is_accumulator) return totals_.clear(tile, lanes_);
   for_totals(tile, "clear", [&](Block& vector, const Cursor& cursor) {
     for (std::size_t index = 0; index < finishing_.stores.size(); ++index) {
       clear_in_place(vector, kernel_, finishing_.stores[index], text("%clear{}", index), cursor);
@@ -84,7 +84,7 @@ void Sweeps::start_totals(Block& tile) const {
 }
 
 void Sweeps::finish_totals(Block& tile) const {
-  if (kernel_.tile_is_lane || finishing_.stores.empty()) return;
+  if (kernel_.tile_is_accumulator || finishing_.stores.empty()) return;
   for_totals(tile, "total", [&](Block& vector, const Cursor& cursor) {
     print_pass(vector, finishing_, cursor, {});
   });
@@ -176,7 +176,8 @@ void Sweeps::elements(Block& block, std::size_t index, const Cursor& cursor,
   for (const RowReduction& reduction : reductions(index)) reduction.accumulate(block, cursor);
   if (index + 1 < passes_.size()) return;
   totals_.accumulate(block, cursor);
-  for (std::size_t total = 0; kernel_.tile_is_lane && total < finishing_.stores.size(); ++total) {
+  for (std::size_t total = 0; kernel_.tile_is_accumulator && total < finishing_.stores.size();
+       ++total) {
     accumulate_in_place(block, kernel_, finishing_.stores[total],
                         text("%total{}{}", total, block.tag()), cursor);
   }

@@ -9,7 +9,7 @@
 #include <sstream>
 #include <thread>
 
-#include "jit/fork_gate.hpp"
+#include "jit/process/fork_gate.hpp"
 #include "jit/tensor/shapes.hpp"
 
 // Declared here, since one compiler's tools often cannot read another's <omp.h>.

@@ -67,14 +67,14 @@ std::vector<std::string> deinterleaved(Block& block, Scalar element, int rows,
 
 }  // namespace
 
-std::int64_t staged_columns(const Space& space, const Target& target) {
-  const std::int64_t widest = space.rows < target.lanes ? 512 : 256;
+std::int64_t staged_columns(const Space& space, const Processor& processor) {
+  const std::int64_t widest = space.rows < processor.lanes ? 512 : 256;
   return std::max(widest / static_cast<std::int64_t>(std::bit_ceil(space.transposed)),
                   column_granule);
 }
 
-Transposes::Transposes(const Kernel& kernel, const Target& target, int group_rows)
-    : kernel_(kernel), lanes_(target.lanes), group_rows_(group_rows) {
+Transposes::Transposes(const Kernel& kernel, const Processor& processor, int group_rows)
+    : kernel_(kernel), lanes_(processor.lanes), group_rows_(group_rows) {
   if (!kernel.tile || kernel.tile->rows == 1 || kernel.widest < lanes_) return;
   height_ = static_cast<int>(std::min<std::int64_t>(group_rows, kernel.tile->rows));
   if (height_ > lanes_) height_ = group_rows;

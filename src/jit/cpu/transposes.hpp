@@ -9,11 +9,11 @@
 namespace dropjit::jit::cpu {
 
 /// The widest tile whose transposed tensors fit their buffers, if they have 4-byte elements.
-std::int64_t staged_columns(const Space& space, const Target& target);
+std::int64_t staged_columns(const Space& space, const Processor& processor);
 
 class Transposes {
  public:
-  Transposes(const Kernel& kernel, const Target& target, int group_rows);
+  Transposes(const Kernel& kernel, const Processor& processor, int group_rows);
 
   /// One tensor's buffer.
   struct Staged {

@@ -124,7 +124,7 @@ std::string Helpers::define(std::string_view helper, int lanes) {
     slots["keep_block"] = function("keep_block", lanes);
     slots["lane_numbers"] = counting_vector(Scalar::u64, lanes);
   }
-  const bool native = target_.converts_float16 && helper.ends_with("_float16");
+  const bool native = processor_.converts_float16 && helper.ends_with("_float16");
   return fill(text("llvm/{}{}.ll", helper, native ? "_native" : ""), slots);
 }
 

@@ -7,8 +7,8 @@
 #include <set>
 #include <string>
 
-#include "jit/cpu/target.hpp"
-#include "jit/text.hpp"
+#include "jit/cpu/processor.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cpu {
 
@@ -24,7 +24,7 @@ std::string constant_vector(Scalar type, int lanes, const std::function<int(int)
 /// The functions that a kernel calls, each defined once after it.
 class Helpers {
  public:
-  explicit Helpers(const Target& target) : target_(target) {}
+  explicit Helpers(const Processor& processor) : processor_(processor) {}
 
   /// The name of the function in templates/llvm/<helper>.ll, for vectors of `lanes`.
   std::string function(std::string_view helper, int lanes);
@@ -33,7 +33,7 @@ class Helpers {
  private:
   std::string define(std::string_view helper, int lanes);
 
-  const Target& target_;
+  const Processor& processor_;
   std::map<std::string, std::string> definitions_;
 };
 

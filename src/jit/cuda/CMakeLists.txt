@@ -1,2 +1,2 @@
-dropjit_stage(cuda backend.cpp describe.cpp driver.cpp geometry.cpp lanes.cpp memory.cpp module.cpp
-                   nvrtc.cpp printer.cpp rows.cpp spelling.cpp)
+dropjit_stage(cuda backend.cpp describe.cpp driver.cpp geometry.cpp memory.cpp module.cpp
+                   nvrtc.cpp printer.cpp rows.cpp run_loop.cpp spelling.cpp)

@@ -4,11 +4,10 @@
 
 #include "jit/cuda/cuda.hpp"
 #include "jit/cuda/driver.hpp"
-#include "jit/cuda/geometry.hpp"
 #include "jit/cuda/memory.hpp"
 #include "jit/cuda/module.hpp"
 #include "jit/cuda/nvrtc.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cuda {
 namespace {
@@ -79,7 +78,9 @@ Needs examine(const Call& call) {
   for (std::size_t index = 0; index < call.plan.steps.size(); ++index) {
     const Step& step = call.plan.steps[index];
     const Module& module = module_of(call, index);
-    choose_geometry(call.plan.program, step);
+    if (const std::int64_t blocks = blocks_of(step.geometry); blocks > max_blocks) {
+      fail("{}: {} blocks are more than a CUDA grid holds", call.plan.program, blocks);
+    }
     for (const Word& word : step.words) {
       const Tensor* tensor = tensor_of(word, call);
       if (tensor == nullptr || tensor->size() == 0) continue;
@@ -163,8 +164,7 @@ class CudaBackend final : public Backend {
         }
       }
       module_of(call, index)
-          .launch(choose_geometry(call.plan.program, step),
-                  std::span(words).first(step.words.size()), call.stream);
+          .launch(step.geometry, std::span(words).first(step.words.size()), call.stream);
     }
   }
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/runtime/backend.hpp"
+#include "jit/backend/backend.hpp"
 
 namespace dropjit::jit::cuda {
 

@@ -1,7 +1,7 @@
 #include "jit/cuda/cuda.hpp"
 #include "jit/cuda/driver.hpp"
 #include "jit/cuda/nvrtc.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cuda {
 

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "jit/fork_gate.hpp"
-#include "jit/text.hpp"
+#include "jit/process/fork_gate.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cuda {
 namespace {

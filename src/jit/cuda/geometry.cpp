@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 
-#include "jit/text.hpp"
+#include "jit/tensor/shapes.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cuda {
 namespace {
 
 /// The columns that a thread takes in one step: one Philox block.
-constexpr std::int64_t run = virtual_lanes.run;
+constexpr std::int64_t run = accumulators.run;
 /// Blocks are no larger than they need be, so that the last wave of them is short.
 constexpr std::int64_t usual_threads = 128;
 /// CUDA's limit on a block's z.
@@ -19,8 +19,6 @@ constexpr std::int64_t max_teams = 64;
 constexpr std::int64_t max_steps = 4;
 /// About as many threads as a large GPU runs at once. Less work than that is spread, not stacked.
 constexpr std::int64_t resident_threads = std::int64_t{1} << 18;
-
-std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 /// The smallest power of two that is at least `count`, unless that is above `limit`.
 std::int64_t threads_for(std::int64_t count, std::int64_t limit) {
@@ -48,12 +46,12 @@ Tile choose_tile(const Space& space) {
   const std::int64_t columns = std::max<std::int64_t>(space.columns, 1);
   if (space.reduced == Reduced::rows) {
     const std::int64_t across =
-        std::max(usual_threads / virtual_lanes.used_by(rows), column_granule / run);
+        std::max(usual_threads / accumulators.used_by(rows), column_granule / run);
     return {.rows = block_terms, .columns = std::min(columns, across * run)};
   }
   if (space.reduced == Reduced::columns) {
     const bool is_wide = space.whole_rows && columns > block_terms;
-    return {.rows = is_wide ? 1 : std::min(rows, usual_threads / virtual_lanes.used_by(columns)),
+    return {.rows = is_wide ? 1 : std::min(rows, usual_threads / accumulators.used_by(columns)),
             .columns = block_terms};
   }
   const std::int64_t runs = divide_up(columns, run);
@@ -68,37 +66,30 @@ Tile choose_tile(const Space& space) {
   return {.rows = std::min(rows, divide_up(capacity / runs, down) * down), .columns = columns};
 }
 
-Geometry choose_geometry(std::string_view program, const Step& step) {
-  const std::int64_t rows = std::min(step.tile.rows, step.space.rows);
-  const std::int64_t columns = std::min(step.tile.columns, step.space.columns);
-  const Reduced reduced = step.space.reduced;
+std::array<unsigned, 3> choose_threads(const Tiling& tiling) {
+  const std::int64_t rows = std::min(tiling.tile.rows, tiling.space.rows);
+  const std::int64_t columns = std::min(tiling.tile.columns, tiling.space.columns);
+  const Reduced reduced = tiling.space.reduced;
   // Its warps meet at barriers, so it has a block to itself.
   const bool is_wide = reduced == Reduced::columns && columns > block_terms;
   std::int64_t across = 0;
   std::int64_t down = 1;
   if (reduced == Reduced::rows) {
-    down = virtual_lanes.used_by(rows);
+    down = accumulators.used_by(rows);
     across = threads_for(divide_up(columns, run), max_threads / down);
     if (across * run < columns) fail<Error>("CUDA: a tile of {} columns is too wide", columns);
   } else if (is_wide) {
     across =
-        std::min<std::int64_t>(divide_up(columns, block_terms) * virtual_lanes.count, max_threads);
+        std::min<std::int64_t>(divide_up(columns, block_terms) * accumulators.count, max_threads);
   } else {
-    across = reduced == Reduced::columns ? virtual_lanes.used_by(columns)
-                                         : threads_across(rows, columns);
+    across =
+        reduced == Reduced::columns ? accumulators.used_by(columns) : threads_across(rows, columns);
     // Totals take the rows in order.
-    if (step.space.totals == 0) down = threads_for(rows, usual_threads / across);
+    if (tiling.space.totals == 0) down = threads_for(rows, usual_threads / across);
   }
   const std::int64_t teams = std::clamp<std::int64_t>(
-      usual_threads / (across * down), 1, is_wide ? 1 : std::min(max_teams, step.tiles));
-  const std::int64_t blocks = divide_up(step.tiles, teams);
-  if (blocks > std::numeric_limits<std::int32_t>::max()) {
-    fail("{}: {} blocks are more than a CUDA grid holds", program, blocks);
-  }
-  return {.blocks = static_cast<unsigned>(blocks),
-          .across = static_cast<unsigned>(across),
-          .down = static_cast<unsigned>(down),
-          .teams = static_cast<unsigned>(teams)};
+      usual_threads / (across * down), 1, is_wide ? 1 : std::min(max_teams, tiling.tiles));
+  return {static_cast<unsigned>(across), static_cast<unsigned>(down), static_cast<unsigned>(teams)};
 }
 
 }  // namespace dropjit::jit::cuda

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cuda {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "jit/cuda/driver.hpp"
-#include "jit/fork_gate.hpp"
+#include "jit/process/fork_gate.hpp"
 
 namespace dropjit::jit::cuda {
 

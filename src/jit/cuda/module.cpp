@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "jit/fork_gate.hpp"
+#include "jit/process/fork_gate.hpp"
 
 namespace dropjit::jit::cuda {
 namespace {
@@ -68,8 +68,10 @@ Module::~Module() {
 void Module::launch(const Geometry& geometry, std::span<std::uint64_t> words, Handle stream) const {
   std::array<void*, max_words> parameters;
   std::ranges::transform(words, parameters.begin(), [](std::uint64_t& word) { return &word; });
-  driver().launch(kernel_, geometry.blocks, 1, 1, geometry.across, geometry.down, geometry.teams, 0,
-                  stream, parameters.data(), nullptr);
+  const auto [x, y, z] = geometry.threads;
+  driver().launch(kernel_, static_cast<unsigned>(blocks_of(geometry)), 1, 1, x, y, z,
+                  static_cast<unsigned>(geometry.scratch_bytes), stream, parameters.data(),
+                  nullptr);
 }
 
 void Module::upload(std::byte* destination, std::span<const std::byte> source,

@@ -1,18 +1,27 @@
 #pragma once
 
 #include <atomic>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string_view>
 
+#include "jit/backend/backend.hpp"
 #include "jit/cuda/driver.hpp"
 #include "jit/cuda/geometry.hpp"
-#include "jit/runtime/backend.hpp"
+#include "jit/tensor/shapes.hpp"
 
 namespace dropjit::jit::cuda {
 
 /// How many modules may be out of use in one context before the next load unloads them.
 inline constexpr std::size_t max_retired_modules = 64;
+
+/// The most blocks in a grid.
+inline constexpr std::int64_t max_blocks = std::numeric_limits<std::int32_t>::max();
+
+inline std::int64_t blocks_of(const Geometry& geometry) {
+  return divide_up(geometry.tiles, geometry.threads[2]);
+}
 
 /// A loaded CUBIN. Its context must be current for all but its destruction.
 ///

@@ -9,8 +9,8 @@
 #include <filesystem>
 
 #include "jit/cuda/cuda.hpp"
-#include "jit/exit_gate.hpp"
-#include "jit/text.hpp"
+#include "jit/process/exit_gate.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cuda {
 namespace {

@@ -4,22 +4,23 @@
 
 #include "jit/cuda/cuda.hpp"
 #include "jit/cuda/geometry.hpp"
-#include "jit/cuda/lanes.hpp"
 #include "jit/cuda/rows.hpp"
-#include "jit/fork_gate.hpp"
-#include "jit/text.hpp"
+#include "jit/cuda/run_loop.hpp"
+#include "jit/process/fork_gate.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cuda {
 namespace {
 
-class KernelText {
+class FusedText {
  public:
-  explicit KernelText(const Kernel& kernel) : kernel_(kernel), names_(kernel) {}
+  explicit FusedText(const Kernel& kernel) : kernel_(kernel), names_(kernel) {}
 
   std::string print() {
     Slots slots{
         {"comment", comment()},
         {"max_threads", text("{}", max_threads)},
+        {"block_terms", text("{}", block_terms)},
         {"parameters", parameters()},
         {"index", std::string(spell(kernel_.index))},
         {"unsigned_index", text("u{}", bit_width(kernel_.index))},
@@ -42,7 +43,7 @@ class KernelText {
  private:
   std::string skeleton(Slots slots) {
     if (kernel_.reduced == Reduced::columns) return print_rows(kernel_, names_, slots);
-    Lanes elements(kernel_, names_);
+    RunLoop elements(kernel_, names_);
     elements.add(passes(kernel_, Holding::nothing)[0]);
     if (kernel_.reduced == Reduced::rows) add_totals(elements, slots);
     slots["row"] = names_.define(Rate::row);
@@ -102,18 +103,18 @@ class KernelText {
   }
 
   /// A thread has a total for each of its columns.
-  void add_totals(Lanes& elements, Slots& slots) {
-    Lanes finished(kernel_, names_);
+  void add_totals(RunLoop& elements, Slots& slots) {
+    RunLoop finished(kernel_, names_);
     for (const Ref ref : all_of(kernel_, Op::total)) {
       const Instruction& total = kernel_[ref];
       const std::string partial = names_.fresh(names_[ref] + "_partial");
       const std::string_view combine = names_.combiner(static_cast<Op>(total.immediate));
       slots["start"] += text("{} {}[8] = {{{}}};\n", spell(total.type), partial,
                              join(std::vector<std::string>(8, names_[total.operands[1]])));
-      elements.add(text("{0}[lane] = {1}::of({0}[lane], {2});\n", partial, combine,
+      elements.add(text("{0}[element] = {1}::of({0}[element], {2});\n", partial, combine,
                         names_[total.operands[0]]));
       slots["finish"] += text("{}<{}>({});\n", names_.use("reduce_along_y"), combine, partial);
-      finished.add(names_.define(ref, partial + "[lane]"));
+      finished.add(names_.define(ref, partial + "[element]"));
     }
     finished.add(total_pass(kernel_));
     slots["totals"] = finished.print();
@@ -126,9 +127,12 @@ class KernelText {
 class CudaPrinter final : public Printer {
  public:
   Tile tile(const Space& space) const override { return choose_tile(space); }
-  VirtualLanes lanes() const override { return virtual_lanes; }
+  std::array<unsigned, 3> threads(const Tiling& tiling) const override {
+    return choose_threads(tiling);
+  }
+  Accumulators accumulators() const override { return cuda::accumulators; }
   bool narrow_indices() const override { return true; }
-  std::string print(const Kernel& kernel) const override { return KernelText(kernel).print(); }
+  Printed print(const Kernel& kernel) const override { return {FusedText(kernel).print()}; }
 };
 
 }  // namespace

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "jit/cuda/geometry.hpp"
-#include "jit/cuda/lanes.hpp"
-#include "jit/text.hpp"
+#include "jit/cuda/run_loop.hpp"
+#include "jit/tensor/shapes.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cuda {
 namespace {
@@ -19,7 +20,8 @@ class RowsText {
         names_(names),
         slots_(std::move(slots)),
         is_wide_(kernel.widest > block_terms),
-        steps_((std::min(kernel.widest, block_terms) - 1) / 256 + 1),
+        steps_(
+            divide_up(std::min(kernel.widest, block_terms), accumulators.count * accumulators.run)),
         passes_(passes(kernel, Holding::loads)),
         totals_(total_pass(kernel).stores) {
     // A warp that takes a second block would overwrite what it holds of the first.
@@ -71,29 +73,29 @@ class RowsText {
     return most;
   }
 
-  /// `lanes` for each of the thread's runs, with `start` and `finish` around each block of them.
-  std::string sweep(const Lanes& lanes, const std::string& start = {},
+  /// `loop` for each of the thread's runs, with `start` and `finish` around each block of them.
+  std::string sweep(const RunLoop& loop, const std::string& start = {},
                     const std::string& finish = {}) {
     // Only a constant index leaves an array in registers.
     slots_["unroll"] = text("{}", held_registers() > 0 || !running_.empty() ? steps_ : 1);
     slots_["steps"] = text("{}", steps_);
-    slots_["first"] = is_wide_ ? "1024 * block + 8 * (threadIdx.x % 32)" : "8 * threadIdx.x";
-    slots_["elements"] = lanes.print();
+    slots_["first"] = is_wide_ ? "block_terms * block + 8 * (threadIdx.x % 32)" : "8 * threadIdx.x";
+    slots_["elements"] = loop.print();
     std::string body = start + fill("cuda/steps.cu", slots_) + finish;
     return is_wide_ ? fill("cuda/blocks.cu", {{"body", body}}) : body;
   }
 
   std::string pass(const Pass& pass, bool is_last) {
     std::string before;
-    Lanes lanes(kernel_, names_);
+    RunLoop loop(kernel_, names_);
     for (const Ref ref : pass.recalled) {
       const bool is_bit = kernel_[ref].type == Scalar::boolean;
-      lanes.add(
-          names_.define(ref, held_.at(ref) + (is_bit ? "[step] >> lane & 1" : "[step][lane]")));
+      loop.add(names_.define(
+          ref, held_.at(ref) + (is_bit ? "[step] >> element & 1" : "[step][element]")));
     }
-    lanes.add(pass);
-    for (const Ref ref : pass.held) before += hold(ref, lanes);
-    if (is_last) accumulate_totals(lanes);
+    loop.add(pass);
+    for (const Ref ref : pass.held) before += hold(ref, loop);
+    if (is_last) accumulate_totals(loop);
 
     std::string start;
     std::string finish;
@@ -105,8 +107,8 @@ class RowsText {
       const std::string& identity = names_[reduction.operands[1]];
       const std::string partial = names_.fresh(names_[ref] + "_partial");
       start += text("{} {} = {};\n", type, partial, identity);
-      lanes.add(text("if (lane < count) {0} = {1}::of({0}, {2});\n", partial, combine,
-                     names_[reduction.operands[0]]));
+      loop.add(text("if (element < count) {0} = {1}::of({0}, {2});\n", partial, combine,
+                    names_[reduction.operands[0]]));
       const std::string of_block =
           text("{}<{}>({})", names_.use("reduce_along_x"), combine, partial);
       if (!is_wide_) {
@@ -115,51 +117,51 @@ class RowsText {
       }
       const std::string blocks = names_.fresh(names_[ref] + "_blocks");
       before +=
-          text("__shared__ {} {}[{}];\n", type, blocks, (kernel_.widest - 1) / block_terms + 1);
+          text("__shared__ {} {}[{}];\n", type, blocks, divide_up(kernel_.widest, block_terms));
       finish += text("{0} = {1};\nif (threadIdx.x % 32 == 0) {2}[block] = {0};\n", partial,
                      of_block, blocks);
       after += names_.define(ref, text("{}<{}>({}, width, {})", names_.use("reduce_blocks"),
                                        combine, blocks, identity));
     }
-    return before + sweep(lanes, start, finish) + after;
+    return before + sweep(loop, start, finish) + after;
   }
 
-  /// Has `lanes` keep `ref`, and returns the declaration of where.
-  std::string hold(Ref ref, Lanes& lanes) {
+  /// Has `loop` keep `ref`, and returns the declaration of where.
+  std::string hold(Ref ref, RunLoop& loop) {
     const std::string& name = held_[ref] = names_.fresh(names_[ref] + "_held");
     if (kernel_[ref].type == Scalar::boolean) {
-      lanes.add(text("{}[step] |= u32({}) << lane;\n", name, names_[ref]));
+      loop.add(text("{}[step] |= u32({}) << element;\n", name, names_[ref]));
       return text("u32 {}[{}] = {{}};\n", name, steps_);
     }
-    lanes.add(text("{}[step][lane] = {};\n", name, names_[ref]));
+    loop.add(text("{}[step][element] = {};\n", name, names_[ref]));
     return text("{} {}[{}][8];\n", spell(kernel_[ref].type), name, steps_);
   }
 
   /// Gives total `index` the value of an expression: in its registers, or where it is stored.
-  void set_total(Lanes& lanes, std::size_t index, const std::string& value) const {
-    if (running_.empty()) return lanes.add_store(totals_[index], value);
-    lanes.add(text("{}[step][lane] = {};\n", running_[index], value));
+  void set_total(RunLoop& loop, std::size_t index, const std::string& value) const {
+    if (running_.empty()) return loop.add_store(totals_[index], value);
+    loop.add(text("{}[step][element] = {};\n", running_[index], value));
   }
 
   std::string start_totals() {
     if (totals_.empty()) return {};
     std::string declarations;
-    Lanes lanes(kernel_, names_);
+    RunLoop loop(kernel_, names_);
     for (std::size_t index = 0; index < totals_.size(); ++index) {
       const Instruction& total = kernel_[totals_[index].value];
       if (!running_.empty())
         declarations += text("{} {}[{}][8];\n", spell(total.type), running_[index], steps_);
-      set_total(lanes, index, names_[total.operands[1]]);
+      set_total(loop, index, names_[total.operands[1]]);
     }
-    return declarations + sweep(lanes);
+    return declarations + sweep(loop);
   }
 
-  void accumulate_totals(Lanes& lanes) {
+  void accumulate_totals(RunLoop& loop) {
     for (std::size_t index = 0; index < totals_.size(); ++index) {
       const Instruction& total = kernel_[totals_[index].value];
       const std::string so_far =
-          running_.empty() ? lanes.reload(totals_[index]) : running_[index] + "[step][lane]";
-      set_total(lanes, index,
+          running_.empty() ? loop.reload(totals_[index]) : running_[index] + "[step][element]";
+      set_total(loop, index,
                 text("{}::of({}, {})", names_.combiner(static_cast<Op>(total.immediate)), so_far,
                      names_[total.operands[0]]));
     }
@@ -167,11 +169,11 @@ class RowsText {
 
   std::string finish_totals() {
     if (running_.empty()) return {};
-    Lanes lanes(kernel_, names_);
+    RunLoop loop(kernel_, names_);
     for (std::size_t index = 0; index < totals_.size(); ++index) {
-      lanes.add_store(totals_[index], running_[index] + "[step][lane]");
+      loop.add_store(totals_[index], running_[index] + "[step][element]");
     }
-    return sweep(lanes);
+    return sweep(loop);
   }
 
   const Kernel& kernel_;

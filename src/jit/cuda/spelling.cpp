@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "jit/emit/template.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cuda {
 namespace {
@@ -37,9 +37,10 @@ constexpr std::array all_helpers{
 
 /// What the skeletons, the helpers and the language have taken in a kernel's scope.
 constexpr std::string_view reserved =
-    " team teams tile height width down across busy row column count lane max_threads partials"
+    " team teams tile height width down across busy row column count element max_threads partials"
     " u8 i8 u16 i16 u32 i32 u64 i64 f32 f64 bits_as load_run store_run store_strided philox"
     " keep_block keep_run reduce_along_x reduce_along_y reduce_blocks step block max min"
+    " block_terms"
     " widen_float16 narrow_float16 narrow_bfloat16"
     " wrapping_add wrapping_subtract wrapping_multiply linux unix assert"
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl const"
@@ -126,7 +127,7 @@ std::string Spelling::define(Ref ref) {
   if (!in_place(instruction).empty()) return {};
   if (instruction.op == Op::ramp) {
     return define(ref, ramp_at(ref, arithmetic(Op::add, kernel_.index, "column",
-                                               text("{}(lane)", spell(kernel_.index)))));
+                                               text("{}(element)", spell(kernel_.index)))));
   }
   std::string line = define(ref, expression(instruction));
   if (instruction.op == Op::constant) {

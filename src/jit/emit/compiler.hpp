@@ -1,42 +1,24 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
-#include "jit/emit/kernel.hpp"
-
 namespace dropjit::jit {
 
-/// A kernel's iteration space, before it is cut into tiles.
-struct Space {
-  std::int64_t batch = 1;  ///< The product of the batch extents.
-  std::int64_t rows = 1;
-  std::int64_t columns = 1;
-  Reduced reduced = Reduced::none;
-  std::size_t totals = 0;   ///< How many reductions run along the rows.
-  bool whole_rows = false;  ///< A tile has all the columns, and not just a block of them.
-  std::size_t transposed =
-      0;  ///< How many tensors are closer together along the rows than the columns.
+/// What a kernel is for, in words. A generic kernel's says "?" for each number it does not fix.
+struct Description {
+  std::string program;   ///< "block"
+  std::string kernel;    ///< "1 of 2"
+  std::string shapes;    ///< Of the arguments: "key, [32, 512, 768], [768], scalar"
+  std::string strides;   ///< "-, [393216, 768, 1], [1], -"
+  std::string dtypes;    ///< "uint64, float32, float32, float64"
+  std::string batching;  ///< "vmap(in_dims=(none, 0), out_dims=(0), randomness=different)"
 };
 
-/// Turns kernels into text for one target. It needs neither that target nor its compiler.
-class Printer {
- public:
-  virtual ~Printer() = default;
-
-  /// How to cut up `space`. The planner then decides the extent along a reduced axis, and
-  /// rounds the columns up to `column_granule`.
-  virtual Tile tile(const Space& space) const = 0;
-  virtual VirtualLanes lanes() const = 0;
-  /// Whether a tile of whole rows should keep the virtual lanes of its totals to itself, and finish
-  /// them. Otherwise each tile is one lane.
-  virtual bool keeps_lanes(std::int64_t /*rows*/, std::int64_t /*columns*/) const { return false; }
-  /// The memory that each thread needs to itself.
-  virtual std::size_t scratch_bytes(const Kernel& /*kernel*/) const { return 0; }
-  /// Whether indices should be 32 bits wide where that is proved enough.
-  virtual bool narrow_indices() const = 0;
-  virtual std::string print(const Kernel& kernel) const = 0;
+/// A kernel as it goes to the cache and the compiler. No plan keeps one.
+struct KernelText {
+  Description description;
+  std::string source;
 };
 
 /// All that decides a binary, besides its source text.

@@ -127,13 +127,13 @@ inline constexpr std::int64_t short_row = 256;
 /// The most columns that a tile can reduce.
 inline constexpr std::int64_t widest_row = 256 * block_terms;
 
-/// A back end's order within a block, along either axis. Term `i` goes to lane `i / run % count`,
-/// each lane combines its terms in order, and the lanes are halved until one is left.
-struct VirtualLanes {
+/// A back end's order within a block, along either axis. Term `i` goes to accumulator
+/// `i / run % count`. Each combines its terms in order, and they are halved until one is left.
+struct Accumulators {
   std::int64_t count = 1;
   std::int64_t run = 1;
 
-  /// A power of two of lanes, after which `terms` terms would leave only the identity.
+  /// A power of two of accumulators, after which `terms` terms would leave only the identity.
   std::int64_t used_by(std::int64_t terms) const;
 };
 
@@ -156,9 +156,9 @@ struct Kernel {
   std::vector<Store> stores;
   std::size_t words = 0;  ///< How many launch words there are.
   Reduced reduced = Reduced::none;
-  /// Each tile is one virtual lane of its totals, and may be empty. It combines its rows in order,
+  /// Each tile is one accumulator of its totals, and may be empty. It combines its rows in order,
   /// and stores each total as it is, so that the totals can accumulate where they are stored.
-  bool tile_is_lane = false;
+  bool tile_is_accumulator = false;
 
   Scalar index = Scalar::i64;  ///< The type of tile numbers, rows, columns and offsets.
   Ref tiles = 0;               ///< How many tiles there are.

@@ -1,32 +1,32 @@
 #include "jit/emit/storage.hpp"
 
-namespace dropjit::jit {
+#include "jit/tensor/dtypes.hpp"
 
-Scalar storage_type(DType dtype) {
-  switch (dtype) {
-    case DType::boolean:
-    case DType::uint8: return Scalar::u8;
-    case DType::int8: return Scalar::i8;
-    case DType::int16: return Scalar::i16;
-    case DType::int32: return Scalar::i32;
-    case DType::int64: return Scalar::i64;
-    case DType::float16:
-    case DType::bfloat16: return Scalar::u16;
-    case DType::float32: return Scalar::f32;
-    case DType::float64: return Scalar::f64;
-    default: return Scalar::u64;
+namespace dropjit::jit {
+namespace {
+
+Scalar integer_type(std::size_t bytes, bool has_sign) {
+  switch (bytes) {
+    case 1: return has_sign ? Scalar::i8 : Scalar::u8;
+    case 2: return has_sign ? Scalar::i16 : Scalar::u16;
+    case 4: return has_sign ? Scalar::i32 : Scalar::u32;
+    default: return has_sign ? Scalar::i64 : Scalar::u64;
   }
 }
 
+}  // namespace
+
+Scalar storage_type(DType dtype) {
+  const DTypeFacts& facts = facts_of(dtype);
+  const bool computes_as_stored = is_floating(dtype) && !is_half(dtype);
+  if (computes_as_stored) return facts.bytes == 4 ? Scalar::f32 : Scalar::f64;
+  return integer_type(facts.bytes, facts.encoding == Encoding::signed_integer);
+}
+
 Scalar compute_type(DType dtype) {
-  switch (dtype) {
-    case DType::boolean: return Scalar::boolean;
-    case DType::float16:
-    case DType::bfloat16: return Scalar::f32;
-    case DType::uint64:
-    case DType::saved_key: return Scalar::pair;
-    default: return storage_type(dtype);
-  }
+  if (dtype == DType::boolean) return Scalar::boolean;
+  if (is_key(dtype)) return Scalar::pair;
+  return is_half(dtype) ? Scalar::f32 : storage_type(dtype);
 }
 
 Expr from_storage(Expr stored, DType dtype) {

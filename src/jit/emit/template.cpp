@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <utility>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {

@@ -1,7 +1,7 @@
 #include "jit/graph/graph.hpp"
 
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {

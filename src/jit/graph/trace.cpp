@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit {
 namespace jit {

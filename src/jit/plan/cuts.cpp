@@ -65,7 +65,7 @@ class Cutter {
   Size price(const Cone& cone, NodeId id) {
     if (is_computed(id)) return sizes_.of_access(cone.rank()) + headroom;
     if (!homes_[id]) return sizes_.of_node(id, cone.rank());
-    return sizes_.of_access(cone.rank(), homes_[id]->lanes.value_or(LaneCopies{}).count);
+    return sizes_.of_access(cone.rank(), homes_[id]->unfinished.value_or(Unfinished{}).count);
   }
 
   bool is_needed(std::size_t cone, const Site& site) const {

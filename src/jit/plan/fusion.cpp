@@ -93,7 +93,7 @@ class Fuser {
       }
     }
     if (const std::optional<Location> source = source_of(id)) {
-      fusion_.size += sizes_.of_access(rank, source->lanes.value_or(LaneCopies{}).count);
+      fusion_.size += sizes_.of_access(rank, source->unfinished.value_or(Unfinished{}).count);
       fusion_.terms[term].access =
           add_access({Access::Kind::load, offset_of(index, source->strides), *source});
       return;

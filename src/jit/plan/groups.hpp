@@ -5,14 +5,15 @@
 #include <optional>
 #include <vector>
 
+#include "jit/emit/printer.hpp"
 #include "jit/plan/plan.hpp"
 #include "jit/plan/reductions.hpp"
 #include "jit/plan/size.hpp"
 
 namespace dropjit::jit {
 
-/// The virtual lanes of an unfinished reduction, each a copy of the whole value.
-struct LaneCopies {
+/// The accumulators of an unfinished reduction, each a copy of the whole value.
+struct Unfinished {
   std::int64_t count = 1;
   std::int64_t stride = 0;
   Op combine = Op::add;
@@ -24,7 +25,7 @@ struct Location {
   DType dtype = DType::float32;  ///< As stored. In the workspace, 16-bit floats stay float32.
   Strides strides;               ///< For keys, with one more for the step between the two words.
   bool packed = false;           ///< Booleans as bits. The strides then count bits.
-  std::optional<LaneCopies> lanes{};  ///< Whoever reads such a value finishes it.
+  std::optional<Unfinished> unfinished{};  ///< Whoever reads such a value finishes it.
 };
 
 /// The axes that a kernel is not free to arrange.

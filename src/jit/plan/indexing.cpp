@@ -19,11 +19,11 @@ Tile choose_tile(const Space& space, const Printer& printer) {
 }
 
 /// A bound on the columns of a tile. Many shapes share that of a generic kernel.
-std::int64_t widest_tile(const Step& step, bool generic) {
-  const std::int64_t columns = std::min(step.tile.columns, step.space.columns);
+std::int64_t widest_tile(const Tiling& tiling, bool generic) {
+  const std::int64_t columns = std::min(tiling.tile.columns, tiling.space.columns);
   if (!generic) return columns;
-  if (step.space.reduced != Reduced::columns) return 0;
-  if (step.space.whole_rows && step.space.columns <= short_row) return short_row;
+  if (tiling.space.reduced != Reduced::columns) return 0;
+  if (tiling.space.whole_rows && tiling.space.columns <= short_row) return short_row;
   for (const std::int64_t blocks : {1, 4, 8}) {
     if (columns <= blocks * block_terms) return blocks * block_terms;
   }
@@ -40,7 +40,8 @@ bool fits_32_bits(const Fusion& fusion) {
       reach += std::abs(access.offset.strides[axis]) * (fusion.domain.shape[axis] - 1);
     }
     if (is_key(access.location.dtype)) reach += std::abs(access.location.strides.back());
-    if (const auto& lanes = access.location.lanes) reach += lanes->count * lanes->stride;
+    if (const auto& accumulators = access.location.unfinished)
+      reach += accumulators->count * accumulators->stride;
     return reach < limit;
   };
   return element_count(fusion.domain.shape) < limit && std::ranges::all_of(fusion.accesses, fits);
@@ -64,28 +65,29 @@ Expr Words::known(Scalar type, std::uint64_t bits, std::string_view name, int ze
 }
 
 Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, Builder& builder,
-                   Words& words, Kernel& kernel, Step& step)
+                   Words& words, Kernel& kernel, Tiling& tiling)
     : fusion_(fusion), layout_(lay_out(fusion, generic)), words_(words) {
-  step.space = layout_.space(fusion);
-  step.tile = choose_tile(step.space, printer);
-  const std::int64_t row_tiles = divide_up(step.space.rows, step.tile.rows);
-  const std::int64_t column_tiles = divide_up(step.space.columns, step.tile.columns);
-  const bool by_lane = std::ranges::any_of(fusion.results, [&](const Result& result) {
-    return fusion.accesses[result.access].location.lanes.has_value();
+  tiling.space = layout_.space(fusion);
+  tiling.tile = choose_tile(tiling.space, printer);
+  const std::int64_t row_tiles = divide_up(tiling.space.rows, tiling.tile.rows);
+  const std::int64_t column_tiles = divide_up(tiling.space.columns, tiling.tile.columns);
+  const bool by_accumulator = std::ranges::any_of(fusion.results, [&](const Result& result) {
+    return fusion.accesses[result.access].location.unfinished.has_value();
   });
-  const std::int64_t lanes = by_lane ? printer.lanes().used_by(step.space.rows) : 1;
-  step.tiles = step.space.batch * row_tiles * lanes * column_tiles;
+  const std::int64_t accumulators =
+      by_accumulator ? printer.accumulators().used_by(tiling.space.rows) : 1;
+  tiling.tiles = tiling.space.batch * row_tiles * accumulators * column_tiles;
 
   if (printer.narrow_indices() && fits_32_bits(fusion)) type_ = Scalar::i32;
   kernel.index = type_;
-  kernel.reduced = step.space.reduced;
-  kernel.tile_is_lane = by_lane;
-  kernel.widest = widest_tile(step, generic);
-  if (!generic) kernel.tile = {divide_up(step.tile.rows, lanes), step.tile.columns};
-  kernel.tiles = size(step.tiles, "tiles").ref();
+  kernel.reduced = tiling.space.reduced;
+  kernel.tile_is_accumulator = by_accumulator;
+  kernel.widest = widest_tile(tiling, generic);
+  if (!generic) kernel.tile = {divide_up(tiling.tile.rows, accumulators), tiling.tile.columns};
+  kernel.tiles = size(tiling.tiles, "tiles").ref();
 
-  // A tile's number counts along the columns, the lanes, the rows, and the batch axes from the
-  // inside.
+  // A tile's number counts along the columns, the accumulators, the rows, and the batch axes from
+  // the inside.
   Expr rest = builder.emit(Op::tile, type_).named("tile");
   const auto take = [&](Expr count, std::string_view name) {
     const Expr index = rest % count;
@@ -93,26 +95,26 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
     return index.named(name);
   };
   const Expr zero = builder.integer(type_, 0);
-  const bool has_rows = generic || step.space.rows > 1;
+  const bool has_rows = generic || tiling.space.rows > 1;
 
   column_tile_ = take(size(column_tiles, "column_tiles"), "column_tile");
   const Expr width =
-      size(step.tile.columns, "tile_columns", std::countr_zero(std::uint64_t{column_granule}));
+      size(tiling.tile.columns, "tile_columns", std::countr_zero(std::uint64_t{column_granule}));
   const Expr column_begin = (column_tile_ * width).named("column_begin");
   kernel.column_begin = column_begin.ref();
   kernel.column_end =
-      lesser(column_begin + width, size(step.space.columns, "columns")).named("column_end").ref();
+      lesser(column_begin + width, size(tiling.space.columns, "columns")).named("column_end").ref();
 
-  if (by_lane) lane_ = take(size(lanes, "lanes"), "lane");
+  if (by_accumulator) accumulator_ = take(size(accumulators, "accumulators"), "accumulator");
   row_tile_ = has_rows ? take(size(row_tiles, "row_tiles"), "row_tile") : zero;
-  const Expr height = has_rows ? size(step.tile.rows, "tile_rows") : zero + 1;
+  const Expr height = has_rows ? size(tiling.tile.rows, "tile_rows") : zero + 1;
   const Expr row_begin = (row_tile_ * height).named("row_begin");
   kernel.row_begin = row_begin.ref();
-  kernel.row_end = lesser(row_begin + height, has_rows ? size(step.space.rows, "rows") : height)
+  kernel.row_end = lesser(row_begin + height, has_rows ? size(tiling.space.rows, "rows") : height)
                        .named("row_end")
                        .ref();
   row_ = has_rows ? builder.emit(Op::row, type_).named("row") : zero;
-  if (by_lane) cut_into_lanes(printer.lanes(), kernel);
+  if (by_accumulator) take_one_accumulator(printer.accumulators(), kernel);
 
   members_.resize(layout_.batch.size());
   for (std::size_t axis = members_.size(); axis-- > 0;) {
@@ -121,17 +123,21 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   }
 }
 
-/// Until now the tile has been a block of rows. From now on it counts through one lane of those.
-void Indexing::cut_into_lanes(VirtualLanes lanes, Kernel& kernel) {
+/// Until now the tile has been a block of rows. From now on it counts through one accumulator of
+/// those.
+void Indexing::take_one_accumulator(Accumulators accumulators, Kernel& kernel) {
   const Expr block_begin(row_.builder(), kernel.row_begin);
   const Expr terms = Expr(row_.builder(), kernel.row_end) - block_begin;
-  const std::int64_t round = lanes.count * lanes.run;
-  const Expr lane_begin = lane_ * lanes.run;
-  const Expr last_run = lesser(terms % round - lane_begin, terms.like(lanes.run));
+  const std::int64_t round = accumulators.count * accumulators.run;
+  const Expr accumulator_begin = accumulator_ * accumulators.run;
+  const Expr last_run = lesser(terms % round - accumulator_begin, terms.like(accumulators.run));
   kernel.row_begin = terms.like(0).ref();
-  kernel.row_end =
-      (terms / round * lanes.run + greater(last_run, terms.like(0))).named("lane_terms").ref();
-  row_ = (block_begin + lane_begin + row_ / lanes.run * round + row_ % lanes.run).named("lane_row");
+  kernel.row_end = (terms / round * accumulators.run + greater(last_run, terms.like(0)))
+                       .named("accumulator_terms")
+                       .ref();
+  row_ =
+      (block_begin + accumulator_begin + row_ / accumulators.run * round + row_ % accumulators.run)
+          .named("accumulator_row");
 }
 
 Expr Indexing::size(std::int64_t value, std::string_view name, int zero_bits) {
@@ -159,8 +165,8 @@ Indexing::Line Indexing::line(std::size_t access) {
   if (writes || layout_.rows.strides[access] != 0 || layout_.columns.strides[access] != 0) {
     advance(is_total && layout_.rows.reduced ? row_tile_ : row_, layout_.rows);
   }
-  if (is_total && what.location.lanes) {
-    start = start + lane_ * number(what.location.lanes->stride, "lane_stride");
+  if (is_total && what.location.unfinished) {
+    start = start + accumulator_ * number(what.location.unfinished->stride, "accumulator_stride");
   }
   if (is_total && layout_.columns.reduced) advance(column_tile_, layout_.columns);
   if (what.kind == Access::Kind::row_store || (is_total && layout_.columns.reduced)) {

@@ -30,9 +30,9 @@ class Words {
 /// Cuts a layout into tiles, and computes where each access is in them.
 class Indexing {
  public:
-  /// Sets the bounds of `kernel`, and the space and the tiles of `step`.
+  /// Sets the bounds of `kernel`, and all of `tiling`.
   Indexing(const Fusion& fusion, bool generic, const Printer& printer, Builder& builder,
-           Words& words, Kernel& kernel, Step& step);
+           Words& words, Kernel& kernel, Tiling& tiling);
 
   /// An offset in the current row: `start + step * column`.
   struct Line {
@@ -48,7 +48,7 @@ class Indexing {
   bool reduces_rows() const { return layout_.rows.reduced; }
 
  private:
-  void cut_into_lanes(VirtualLanes lanes, Kernel& kernel);
+  void take_one_accumulator(Accumulators accumulators, Kernel& kernel);
   Expr size(std::int64_t value, std::string_view name, int zero_bits = 0);
 
   const Fusion& fusion_;
@@ -59,7 +59,7 @@ class Indexing {
   Expr row_;
   Expr row_tile_;
   Expr column_tile_;
-  Expr lane_;  ///< The virtual lane, where a tile is one.
+  Expr accumulator_;  ///< The accumulator, where a tile is one.
 };
 
 }  // namespace dropjit::jit

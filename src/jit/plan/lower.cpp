@@ -6,7 +6,7 @@
 #include "jit/emit/storage.hpp"
 #include "jit/plan/indexing.hpp"
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {
@@ -18,13 +18,14 @@ Expr identity_of(Op combine, Expr like) {
   return like.like(is_signed(like.type()) ? std::uint64_t{1} << (bit_width(like.type()) - 1) : 0);
 }
 
-Expr halve(Op combine, std::vector<Expr> lanes) {
-  for (std::size_t half = lanes.size() / 2; half > 0; half /= 2) {
-    for (std::size_t lane = 0; lane < half; ++lane) {
-      lanes[lane] = binary(combine, lanes[lane], lanes[lane + half]);
+Expr halve(Op combine, std::vector<Expr> accumulators) {
+  for (std::size_t half = accumulators.size() / 2; half > 0; half /= 2) {
+    for (std::size_t accumulator = 0; accumulator < half; ++accumulator) {
+      accumulators[accumulator] =
+          binary(combine, accumulators[accumulator], accumulators[accumulator + half]);
     }
   }
-  return lanes[0];
+  return accumulators[0];
 }
 
 /// The sign of a largest zero would depend on the order, so it is made positive.
@@ -34,9 +35,9 @@ Expr finished(Op combine, Expr result) {
 
 void add_kernel(Hasher& hasher, const Kernel& kernel) {
   // Spelled out, so that a new member does not compile until it is thought of here.
-  const auto& [comment, buffers, instructions, stores, words, reduced, tile_is_lane, index, tiles,
-               row_begin, row_end, column_begin, column_end, tile, widest] = kernel;
-  hasher.add(words, reduced, tile_is_lane, index, tiles, row_begin, row_end, column_begin,
+  const auto& [comment, buffers, instructions, stores, words, reduced, tile_is_accumulator, index,
+               tiles, row_begin, row_end, column_begin, column_end, tile, widest] = kernel;
+  hasher.add(words, reduced, tile_is_accumulator, index, tiles, row_begin, row_end, column_begin,
              column_end, tile.has_value(), widest, buffers.size(), instructions.size());
   if (tile) hasher.add(tile->rows, tile->columns);
   for (const auto& [name, element, word] : buffers) hasher.add(name, element, word);
@@ -54,7 +55,12 @@ class Lowering {
         generic_(request.generic),
         builder_(kernel_),
         words_(builder_, step_.words, request.generic),
-        indexing_(fusion, request.generic, printer, builder_, words_, kernel_, step_) {}
+        indexing_(fusion, request.generic, printer, builder_, words_, kernel_, tiling_) {
+    const Space& space = tiling_.space;
+    step_.geometry = {.tiles = tiling_.tiles,
+                      .work = space.batch * space.rows * space.columns,
+                      .threads = printer.threads(tiling_)};
+  }
 
   Kernel lower() {
     for (const Term& term : fusion_.terms) values_.push_back(evaluate(term));
@@ -81,7 +87,7 @@ class Lowering {
       const Location& location = fusion_.accesses[result.access].location;
       const auto [buffer, offset, other_offset] = destination(result.access);
       hasher.add(result.term, result.reduction, location.dtype, location.packed,
-                 location.lanes.has_value(), buffer, offset.ref(), other_offset.ref());
+                 location.unfinished.has_value(), buffer, offset.ref(), other_offset.ref());
     }
     hasher.add(indexing_.reduces_rows(), step_.words.size());
     add_kernel(hasher, kernel_);
@@ -191,15 +197,15 @@ class Lowering {
       const Expr seed = element(offset).named("seed");
       return make_pair(seed, element(second_word(offset, location)).named("offset"));
     }
-    if (location.lanes) {
-      const auto [count, stride, combine] = *location.lanes;
+    if (location.unfinished) {
+      const auto [count, stride, combine] = *location.unfinished;
       const Expr next =
-          words_.known(offset.type(), static_cast<std::uint64_t>(stride), "lane_stride");
-      std::vector<Expr> lanes;
-      lanes.reserve(static_cast<std::size_t>(count));
-      for (std::int64_t lane = 0; lane < count; ++lane)
-        lanes.push_back(element(offset + next * lane));
-      return finished(combine, halve(combine, lanes));
+          words_.known(offset.type(), static_cast<std::uint64_t>(stride), "accumulator_stride");
+      std::vector<Expr> accumulators;
+      accumulators.reserve(static_cast<std::size_t>(count));
+      for (std::int64_t accumulator = 0; accumulator < count; ++accumulator)
+        accumulators.push_back(element(offset + next * accumulator));
+      return finished(combine, halve(combine, accumulators));
     }
     if (!location.packed) return from_storage(element(offset), location.dtype);
     if (indexing_.is_byte_aligned_run(access)) {
@@ -231,7 +237,7 @@ class Lowering {
     Expr value = values_[result.term];
     if (result.reduction != nullptr) {
       value = reduce(indexing_.reduces_rows() ? Op::total : Op::reduce, *result.reduction, value);
-      if (!location.lanes) value = finished(result.reduction->combine, value);
+      if (!location.unfinished) value = finished(result.reduction->combine, value);
     }
     if (location.packed) {
       kernel_.stores.push_back({buffer, other_offset.ref(), value.ref(), true});
@@ -246,6 +252,7 @@ class Lowering {
   const Graph& graph_;
   const Fusion& fusion_;
   Step step_;
+  Tiling tiling_;
   bool generic_;
   Kernel kernel_;
   Builder builder_;

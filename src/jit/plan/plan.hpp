@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "jit/emit/compiler.hpp"
+#include "jit/emit/geometry.hpp"
 
 namespace dropjit::jit {
 
@@ -26,30 +26,10 @@ struct Word {
   std::uint64_t value = 0;
 };
 
-/// What a kernel is for, in words. A generic kernel's says "?" for each number it does not fix.
-struct Description {
-  std::string program;   ///< "block"
-  std::string kernel;    ///< "1 of 2"
-  std::string shapes;    ///< Of the arguments: "key, [32, 512, 768], [768], scalar"
-  std::string strides;   ///< "-, [393216, 768, 1], [1], -"
-  std::string dtypes;    ///< "uint64, float32, float32, float64"
-  std::string batching;  ///< "vmap(in_dims=(none, 0), out_dims=(0), randomness=different)"
-};
-
-/// A printed kernel. No plan keeps one.
-struct KernelText {
-  Description description;
-  std::string source;
-  std::size_t scratch_bytes = 0;  ///< For the steps that launch it.
-};
-
 /// One launch.
 struct Step {
   std::vector<Word> words;
-  Space space;
-  Tile tile;
-  std::int64_t tiles = 0;         ///< At least 1.
-  std::size_t scratch_bytes = 0;  ///< For each thread. A multiple of 64.
+  Geometry geometry;
 };
 
 /// A host scalar argument that an operation wants checked on every call.

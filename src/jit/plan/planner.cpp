@@ -3,7 +3,7 @@
 #include "jit/graph/trace.hpp"
 #include "jit/plan/lower.hpp"
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {
@@ -156,13 +156,14 @@ Planner::Planner(const Graph& traced, const PlanRequest& request, const Printer&
   }
 }
 
-KernelText Planner::print(std::size_t step) const {
+PrintedStep Planner::print(std::size_t step) const {
   Description description = describe(traced_, request_);
   description.kernel = text("{} of {}", step + 1, fusions_.size());
   Kernel kernel = lower(staged_.graph, fusions_[step], request_, printer_);
   kernel.comment = {"program:  " + one_line(description.program), "shapes:   " + description.shapes,
                     "dtypes:   " + description.dtypes, "batching: " + description.batching};
-  return {std::move(description), printer_.print(kernel), printer_.scratch_bytes(kernel)};
+  Printed printed = printer_.print(kernel);
+  return {{std::move(description), std::move(printed.source)}, printed.scratch_bytes};
 }
 
 }  // namespace dropjit::jit

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "jit/emit/compiler.hpp"
 #include "jit/graph/fingerprint.hpp"
 #include "jit/graph/graph.hpp"
 #include "jit/plan/fusion.hpp"
@@ -11,6 +12,11 @@ namespace dropjit::jit {
 
 /// The dtype and shape of each of the graph's results.
 std::vector<TensorType> result_types(const Graph& graph);
+
+struct PrintedStep {
+  KernelText text;
+  std::size_t scratch_bytes = 0;  ///< As in `Printed`.
+};
 
 /// Fuses a traced function into kernels. It prints one only when asked, since the kernels of most
 /// new shapes are loaded already, and printing would take ten times as long as the rest.
@@ -23,7 +29,7 @@ class Planner {
   const Plan& plan() const { return plan_; }
   /// With one printer, steps whose fingerprints are equal have the same text.
   Fingerprint fingerprint(std::size_t step) const { return fingerprints_[step]; }
-  KernelText print(std::size_t step) const;
+  PrintedStep print(std::size_t step) const;
 
  private:
   const Graph& traced_;

@@ -18,7 +18,7 @@ inline constexpr std::size_t max_row_reductions = 16;
 enum class Form : std::uint8_t {
   blocks,       ///< A kernel leaves a result for each block of terms.
   beside_rows,  ///< The same, but the kernel works row by row, and may leave the blocks' virtual
-                ///< lanes.
+                ///< accumulators.
   row,          ///< It is not stored.
 };
 

@@ -108,9 +108,9 @@ class Scheduler {
     const auto axis = static_cast<std::size_t>(node.attributes.dims[0]);
     const Shape& terms = graph_[node.operands[0]].type.shape;
     const std::size_t row = staged_.rows[node.operands[0]].axis.value_or(terms.size() - 1);
-    if (printer_.keeps_lanes(terms[axis], terms[row])) return;
-    home(id)->lanes = {printer_.lanes().used_by(terms[axis]), element_count(type.shape),
-                       node.primitive->combine};
+    if (printer_.keeps_accumulators(terms[axis], terms[row])) return;
+    home(id)->unfinished = {printer_.accumulators().used_by(terms[axis]), element_count(type.shape),
+                            node.primitive->combine};
   }
 
   void place_argument(std::size_t index, bool protect_inputs) {
@@ -154,7 +154,7 @@ class Scheduler {
       case Family::reshape: return reshaped(location, shape, node.type.shape);
       case Family::unpack: return as_bits(location);
       case Family::barrier:
-        if (is_dense_along_last(location, shape) && !location.lanes) return location;
+        if (is_dense_along_last(location, shape) && !location.unfinished) return location;
         return std::nullopt;
       default: return std::nullopt;
     }
@@ -196,7 +196,7 @@ class Scheduler {
       read(*state.owner, *state.last_read);
     } else if (state.written) {
       home(id)->address.index = reservations_.size();
-      const Shape copies = {home(id)->lanes.value_or(LaneCopies{}).count,
+      const Shape copies = {home(id)->unfinished.value_or(Unfinished{}).count,
                             element_count(tensor_type(graph_[id].type).shape)};
       reservations_.push_back({byte_count(home(id)->dtype, copies), state.level, *state.last_read});
       write(id, *home(id));
@@ -218,12 +218,12 @@ class Scheduler {
     const Node& node = graph_[id];
     const State& state = states_[id];
     const bool to_workspace = destination.address.source == Word::Source::workspace;
-    const bool has_lanes = home(id) && home(id)->lanes;
+    const bool is_unfinished = home(id) && home(id)->unfinished;
 
     if (const std::optional<Location> inner = through_view(node, destination)) {
       states_[node.operands[0]].destinations.push_back(*inner);
     } else if (node.family() == Family::reduce && state.written &&
-               has_lanes == destination.lanes.has_value()) {
+               is_unfinished == destination.unfinished.has_value()) {
       add_job({node.operands[0], destination, state.level, false, id});
       read_operands(id, state.level);
     } else if (node.family() == Family::pack && is_dense_along_last(destination, node.type.shape)) {

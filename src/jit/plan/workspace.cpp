@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {

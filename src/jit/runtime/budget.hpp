@@ -6,10 +6,10 @@
 #include <map>
 #include <vector>
 
-#include "jit/fork_gate.hpp"
 #include "jit/graph/fingerprint.hpp"
 #include "jit/graph/graph.hpp"
 #include "jit/plan/request.hpp"
+#include "jit/process/fork_gate.hpp"
 
 namespace dropjit::jit {
 

@@ -3,8 +3,8 @@
 #include "jit/cpu/backend.hpp"
 #include "jit/cpu/threads.hpp"
 #include "jit/cuda/cuda.hpp"
-#include "jit/environment.hpp"
-#include "jit/text.hpp"
+#include "jit/process/environment.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {
@@ -20,7 +20,7 @@ int choose_threads(const RuntimeOptions& options) {
 
 Context::Context(RuntimeOptions options, InterruptCheck check_interrupt)
     : threads_(choose_threads(options)),
-      cpu_target_(cpu::find_target(options.cpu)),
+      cpu_target_(cpu::find_processor(options.cpu)),
       allocator_(std::move(options.allocator)),
       cpu_(cpu::make_backend(cpu_target_, threads_, allocator_, std::move(options.parallel_for))),
       cache_(options.cache, options.log ? std::move(options.log) : log_from_environment()),
@@ -33,8 +33,8 @@ KernelIndex::Found Context::load(const Planner& planner, std::size_t step, Backe
     return found;
   }
   check_interrupt();
-  const KernelText printed = planner.print(step);
-  found = {cache_.load(printed, backend), printed.scratch_bytes};
+  const PrintedStep printed = planner.print(step);
+  found = {cache_.load(printed.text, backend), printed.scratch_bytes};
   index_.insert(backend, planner.fingerprint(step), found);
   return found;
 }
@@ -51,8 +51,8 @@ Backend& Context::backend(Device device) {
   return *gpus_.try_emplace(device.index, std::move(started)).first->second;
 }
 
-cpu::Target Context::cpu_target(const std::string& name) const {
-  return name.empty() ? cpu_target_ : cpu::find_target(name);
+cpu::Processor Context::cpu_target(const std::string& name) const {
+  return name.empty() ? cpu_target_ : cpu::find_processor(name);
 }
 
 Stats Context::stats() const {

@@ -7,9 +7,9 @@
 #include <memory>
 
 #include "jit/cache/kernel_cache.hpp"
-#include "jit/cpu/target.hpp"
-#include "jit/fork_gate.hpp"
+#include "jit/cpu/processor.hpp"
 #include "jit/plan/planner.hpp"
+#include "jit/process/fork_gate.hpp"
 #include "jit/runtime/budget.hpp"
 #include "jit/runtime/kernel_index.hpp"
 #include "jit/runtime/plan_cache.hpp"
@@ -24,7 +24,7 @@ class Context {
   /// Starts the back end of a CUDA device when it is first asked for.
   Backend& backend(Device device);
   /// The CPU that `Target::name` stands for.
-  cpu::Target cpu_target(const std::string& name) const;
+  cpu::Processor cpu_target(const std::string& name) const;
 
   /// The kernel of a planned step, loaded on `backend`. It is printed only if it is not loaded yet.
   KernelIndex::Found load(const Planner& planner, std::size_t step, Backend& backend);
@@ -45,7 +45,7 @@ class Context {
 
  private:
   int threads_;
-  cpu::Target cpu_target_;
+  cpu::Processor cpu_target_;
   Allocator allocator_;
   std::unique_ptr<Backend> cpu_;
   ForkSafeMutex mutex_;

@@ -4,11 +4,11 @@
 #include "jit/cpu/printer.hpp"
 #include "jit/cpu/threads.hpp"
 #include "jit/cuda/cuda.hpp"
-#include "jit/float_mode.hpp"
 #include "jit/graph/trace.hpp"
 #include "jit/plan/planner.hpp"
+#include "jit/process/float_mode.hpp"
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {
@@ -188,7 +188,7 @@ std::shared_ptr<Executable> Dispatcher::build(const Request& request, const Sign
   const std::span<std::shared_ptr<const Code>> held = kernels.resize(steps);
   for (std::size_t step = 0; step < steps; ++step) {
     const auto [kernel, scratch_bytes] = context_->load(planner, step, backend);
-    built->plan.steps[step].scratch_bytes = scratch_bytes;
+    built->plan.steps[step].geometry.scratch_bytes = scratch_bytes;
     built->kernels.push_back(kernel);
     held[step] = kernel->code;
   }
@@ -255,7 +255,7 @@ std::vector<KernelImage> Dispatcher::images(std::span<const Argument> arguments,
   const Request request{arguments};
   const Signature signature(options_.name, request);
   const bool for_cpu = target.kind == DeviceKind::cpu;
-  const cpu::Target cpu_target = context_->cpu_target(for_cpu ? target.name : "");
+  const cpu::Processor cpu_target = context_->cpu_target(for_cpu ? target.name : "");
   const cpu::LlvmPrinter cpu_printer(cpu_target);
   const std::shared_ptr<const Graph> graph = trace(request);
   const Planner planner(*graph, plan_request(request, signature),
@@ -269,7 +269,7 @@ std::vector<KernelImage> Dispatcher::images(std::span<const Argument> arguments,
   std::vector<KernelImage> images;
   for (std::size_t step = 0; step < planner.plan().steps.size(); ++step) {
     if (compile) context_->check_interrupt();
-    const KernelText printed = planner.print(step);
+    const KernelText printed = planner.print(step).text;
     images.push_back({printed.source, compile ? context_->cache().build(printed, *compiler) : ""});
   }
   return images;

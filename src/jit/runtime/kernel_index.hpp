@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "jit/cache/kernel_cache.hpp"
-#include "jit/fork_gate.hpp"
 #include "jit/graph/fingerprint.hpp"
+#include "jit/process/fork_gate.hpp"
 
 namespace dropjit::jit {
 

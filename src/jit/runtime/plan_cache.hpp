@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "jit/cache/kernel_cache.hpp"
-#include "jit/fork_gate.hpp"
 #include "jit/graph/packed.hpp"
+#include "jit/process/fork_gate.hpp"
 #include "jit/runtime/signature.hpp"
 
 namespace dropjit::jit {

@@ -5,7 +5,7 @@
 
 #include "jit/tensor/overlap.hpp"
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {

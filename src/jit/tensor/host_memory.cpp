@@ -7,7 +7,7 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {

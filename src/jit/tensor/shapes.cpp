@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit {
 

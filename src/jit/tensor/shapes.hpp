@@ -7,13 +7,9 @@
 #include <optional>
 #include <string_view>
 
-namespace dropjit::jit {
+#include "jit/tensor/dtypes.hpp"
 
-constexpr bool is_key(DType dtype) { return dtype == DType::uint64 || dtype == DType::saved_key; }
-constexpr bool is_half(DType dtype) { return dtype == DType::float16 || dtype == DType::bfloat16; }
-constexpr bool is_floating(DType dtype) {
-  return is_half(dtype) || dtype == DType::float32 || dtype == DType::float64;
-}
+namespace dropjit::jit {
 
 constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
   return count / size + (count % size != 0 ? 1 : 0);

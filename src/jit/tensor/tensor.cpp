@@ -5,35 +5,10 @@
 
 #include "jit/tensor/host_memory.hpp"
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit {
 namespace {
-
-struct DTypeFacts {
-  std::string_view name;
-  std::size_t size;
-};
-
-const DTypeFacts& facts(DType dtype) {
-  static constexpr std::array<DTypeFacts, 12> table = {{
-      {"bool", 1},
-      {"uint8", 1},
-      {"int8", 1},
-      {"int16", 2},
-      {"int32", 4},
-      {"int64", 8},
-      {"float16", 2},
-      {"bfloat16", 2},
-      {"float32", 4},
-      {"float64", 8},
-      {"uint64", 8},
-      {"saved_key", 8},
-  }};
-  const auto index = static_cast<std::size_t>(dtype);
-  if (index >= table.size()) jit::fail<TypeError>("there is no dtype number {}", index);
-  return table[index];
-}
 
 /// Whether every byte offset in the view fits 64 bits, with room for the planner's arithmetic.
 bool offsets_fit(const Shape& shape, const Strides& strides, std::size_t element_size) {
@@ -49,10 +24,6 @@ bool offsets_fit(const Shape& shape, const Strides& strides, std::size_t element
 }
 
 }  // namespace
-
-std::size_t size_of(DType dtype) { return facts(dtype).size; }
-
-std::string to_string(DType dtype) { return std::string(facts(dtype).name); }
 
 std::string to_string(Device device) {
   return device.kind == DeviceKind::cpu ? "cpu" : jit::text("cuda:{}", device.index);

@@ -10,7 +10,7 @@
 
 #include "jit/graph/trace.hpp"
 #include "jit/tensor/shapes.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "jit/graph/packed.hpp"
 #include "jit/graph/trace.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::detail {
 

@@ -4,7 +4,7 @@
 #include <dropjit/transforms.hpp>
 
 #include "jit/graph/trace.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit {
 

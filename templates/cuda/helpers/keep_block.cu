@@ -3,10 +3,10 @@ __device__ __forceinline__ u32 keep_block(u64 seed, u64 counter, u64 threshold) 
   const Pair block = philox(seed, counter, 1);
   u32 kept = 0;
 #pragma unroll
-  for (u32 lane = 0; lane < 8; ++lane) {
-    const u32 word = u32((lane < 4 ? block.first : block.second) >> lane / 2 % 2 * 32);
-    const u32 draw = lane % 2 == 0 ? word : word << 16 | word >> 16;
-    kept |= u32(draw >= threshold) << lane;
+  for (u32 element = 0; element < 8; ++element) {
+    const u32 word = u32((element < 4 ? block.first : block.second) >> element / 2 % 2 * 32);
+    const u32 draw = element % 2 == 0 ? word : word << 16 | word >> 16;
+    kept |= u32(draw >= threshold) << element;
   }
   return kept;
 }

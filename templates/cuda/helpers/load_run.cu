@@ -3,8 +3,8 @@ template <class T>
 __device__ __noinline__ Run<T> load_each(const T* address, u32 count) {
   Run<T> run;
 #pragma unroll
-  for (u32 lane = 0; lane < 8; ++lane) {
-    if (lane < count) run.set(lane, address[lane]);
+  for (u32 element = 0; element < 8; ++element) {
+    if (element < count) run.set(element, address[element]);
   }
   return run;
 }

@@ -1,20 +1,20 @@
 __shared__ u64 partials[8][max_threads];
 
-// Combines the lanes of a thread's columns by halving, and leaves the totals where y is 0.
+// Combines the accumulators of a thread's columns by halving, and leaves the totals where y is 0.
 template <class Combine, class T>
 __device__ __forceinline__ void reduce_along_y(T (&totals)[8]) {
   const u32 thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   for (u32 distance = blockDim.y / 2; distance > 0; distance /= 2) {
     if (threadIdx.y >= distance && threadIdx.y < 2 * distance) {
 #pragma unroll
-      for (u32 lane = 0; lane < 8; ++lane) partials[lane][thread] = bits_as<u64>(totals[lane]);
+      for (u32 element = 0; element < 8; ++element) partials[element][thread] = bits_as<u64>(totals[element]);
     }
     __syncthreads();
     if (threadIdx.y < distance) {
 #pragma unroll
-      for (u32 lane = 0; lane < 8; ++lane) {
-        const T other = bits_as<T>(partials[lane][thread + distance * blockDim.x]);
-        totals[lane] = Combine::of(totals[lane], other);
+      for (u32 element = 0; element < 8; ++element) {
+        const T other = bits_as<T>(partials[element][thread + distance * blockDim.x]);
+        totals[element] = Combine::of(totals[element], other);
       }
     }
   }

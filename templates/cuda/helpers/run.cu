@@ -4,18 +4,18 @@ struct Run {
   static constexpr u32 size = sizeof(T);
   u32 words[2 * size] = {};
 
-  __device__ __forceinline__ T operator[](u32 lane) const {
+  __device__ __forceinline__ T operator[](u32 element) const {
     if constexpr (size == 8) {
-      return bits_as<T>(words[2 * lane] | u64(words[2 * lane + 1]) << 32);
+      return bits_as<T>(words[2 * element] | u64(words[2 * element + 1]) << 32);
     } else {
-      return bits_as<T>(words[lane * size / 4] >> lane * size % 4 * 8);
+      return bits_as<T>(words[element * size / 4] >> element * size % 4 * 8);
     }
   }
 
-  // Each lane is set at most once.
-  __device__ __forceinline__ void set(u32 lane, T value) {
-    words[lane * size / 4] |= bits_as<u32>(value) << lane * size % 4 * 8;
-    if constexpr (size == 8) words[2 * lane + 1] = u32(bits_as<u64>(value) >> 32);
+  // Each element is set at most once.
+  __device__ __forceinline__ void set(u32 element, T value) {
+    words[element * size / 4] |= bits_as<u32>(value) << element * size % 4 * 8;
+    if constexpr (size == 8) words[2 * element + 1] = u32(bits_as<u64>(value) >> 32);
   }
 
   // Whether `count` elements at `address` can move 16 bytes at a time, or 8 if that is all.

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <optional>
 
-#include "jit/fork_gate.hpp"
-#include "jit/text.hpp"
+#include "jit/process/fork_gate.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 

@@ -1,13 +1,13 @@
-#include "jit/environment.hpp"
+#include "jit/process/environment.hpp"
 
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
-#include "jit/cache/quantity.hpp"
-#include "jit/cache/words.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
+#include "jit/text/quantity.hpp"
+#include "jit/text/words.hpp"
 
 namespace dropjit::jit {
 namespace {

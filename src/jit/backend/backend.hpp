@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "jit/emit/compiler.hpp"
+#include "jit/emit/printer.hpp"
 #include "jit/plan/plan.hpp"
 
 namespace dropjit::jit {

@@ -1,4 +1,4 @@
-#include "jit/cpu/target.hpp"
+#include "jit/cpu/processor.hpp"
 
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringMap.h>
@@ -7,8 +7,8 @@
 
 #include <set>
 
-#include "jit/fork_gate.hpp"
-#include "jit/text.hpp"
+#include "jit/process/fork_gate.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cpu {
 namespace {
@@ -39,7 +39,8 @@ Features level_features(const std::string& name) {
   return features;
 }
 
-Target make_target(const std::string& triple, const std::string& name, const Features& features) {
+Processor make_processor(const std::string& triple, const std::string& name,
+                         const Features& features) {
   return {.triple = triple,
           .name = name,
           .features = join(features, ","),
@@ -50,27 +51,28 @@ Target make_target(const std::string& triple, const std::string& name, const Fea
 
 }  // namespace
 
-Target find_target(const std::string& name) {
+Processor find_processor(const std::string& name) {
   const DelayFork delay_fork;
   if (name.empty()) {
-    return make_target(host_triple, llvm::sys::getHostCPUName().str(), host_features());
+    return make_processor(host_triple, llvm::sys::getHostCPUName().str(), host_features());
   }
-  if (name == "aarch64") return make_target(arm_triple, name, {});
+  if (name == "aarch64") return make_processor(arm_triple, name, {});
   for (const char* level : {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}) {
-    if (name == level) return make_target(x86_triple, name, level_features(name));
+    if (name == level) return make_processor(x86_triple, name, level_features(name));
   }
   fail("unknown CPU target '{}': use x86-64, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64",
        one_line(name));
 }
 
-void require_runnable(const Target& target) {
+void require_runnable(const Processor& processor) {
   const DelayFork delay_fork;
-  if (target.triple != host_triple) fail("this machine cannot run code for {}", target.triple);
-  const std::string wanted = "," + target.features + ",";
+  if (processor.triple != host_triple)
+    fail("this machine cannot run code for {}", processor.triple);
+  const std::string wanted = "," + processor.features + ",";
   for (const std::string& feature : host_features()) {
     const std::string name = feature.substr(1);
     if (feature[0] == '-' && wanted.find(",+" + name + ",") != std::string::npos) {
-      fail("this machine cannot run code for {}: it lacks {}", target.name, name);
+      fail("this machine cannot run code for {}: it lacks {}", processor.name, name);
     }
   }
 }

@@ -9,11 +9,11 @@ namespace dropjit::jit::cuda {
 
 /// A loop over those columns. Memory is read before it and written after it, so that accesses are
 /// wide and every load is under way before any store.
-class Lanes {
+class RunLoop {
  public:
-  Lanes(const Kernel& kernel, Spelling& names) : kernel_(kernel), names_(names) {}
+  RunLoop(const Kernel& kernel, Spelling& names) : kernel_(kernel), names_(names) {}
 
-  /// Adds lines that run for each `lane`.
+  /// Adds lines that run for each `element`.
   void add(const std::string& lines) { each_ += lines; }
   /// Adds the instructions of `pass`, except its totals, and its stores.
   void add(const Pass& pass);

@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "jit/emit/compiler.hpp"
+#include "jit/emit/printer.hpp"
 
 namespace dropjit::jit::cpu {
 
 /// A CPU to generate code for.
-struct Target {
+struct Processor {
   std::string triple;
   std::string name;      ///< LLVM's name for it, but "aarch64" for that architecture's baseline.
   std::string features;  ///< As "+avx2,-avx512f". May be empty, where the name says it all.
@@ -17,9 +17,9 @@ struct Target {
 };
 
 /// The target for a name that `dropjit::Target::cpu` takes, or this machine's for an empty one.
-Target find_target(const std::string& name);
+Processor find_processor(const std::string& name);
 
 /// Throws `ValueError`, naming a feature that it lacks, unless this machine can run `target`.
-void require_runnable(const Target& target);
+void require_runnable(const Processor& processor);
 
 }  // namespace dropjit::jit::cpu

@@ -1,5 +1,5 @@
 #define FMT_HEADER_ONLY
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 #include <fmt/format.h>
 

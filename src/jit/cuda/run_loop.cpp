@@ -1,22 +1,22 @@
-#include "jit/cuda/lanes.hpp"
+#include "jit/cuda/run_loop.hpp"
 
 #include "jit/emit/template.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit::cuda {
 
 /// The address in `buffer` of the thread's first column.
-std::string Lanes::address(std::size_t buffer, Ref ramp) {
+std::string RunLoop::address(std::size_t buffer, Ref ramp) {
   return text("{} + {}", names_.buffer(buffer), names_.ramp_at(ramp, "column"));
 }
 
 /// The byte of a packed mask that holds the thread's columns.
-std::string Lanes::packed_byte(std::size_t buffer, Ref row_start) const {
+std::string RunLoop::packed_byte(std::size_t buffer, Ref row_start) const {
   return text("{}[{} + column / 8]", names_.buffer(buffer), names_[row_start]);
 }
 
 /// An expression whose low eight bits say which of the thread's columns a `keep_run` keeps.
-std::string Lanes::kept(const std::vector<Ref>& operands) {
+std::string RunLoop::kept(const std::vector<Ref>& operands) {
   const std::string& seed = names_[operands[0]];
   const std::string& offset = names_[operands[1]];
   const std::string start = text("{} + u64(column)", names_[operands[2]]);
@@ -28,42 +28,42 @@ std::string Lanes::kept(const std::vector<Ref>& operands) {
   return text("{}({}, {}, {}, {}, count)", names_.use("keep_run"), seed, offset, start, threshold);
 }
 
-std::string Lanes::load_run(std::string_view name, std::size_t buffer, Ref offset) {
+std::string RunLoop::load_run(std::string_view name, std::size_t buffer, Ref offset) {
   const std::string run = names_.fresh(text("{}_run", name));
   loads_ += text("const Run<{}> {} = {}({}, count);\n", spell(kernel_.buffers[buffer].element), run,
                  names_.use("load_run"), address(buffer, offset));
-  return run + "[lane]";
+  return run + "[element]";
 }
 
-std::string Lanes::reload(const Store& store) {
+std::string RunLoop::reload(const Store& store) {
   return load_run(names_[store.value], store.buffer, store.offset);
 }
 
-void Lanes::add_bits(Ref ref, const std::string& bits) {
+void RunLoop::add_bits(Ref ref, const std::string& bits) {
   const std::string name = names_.fresh(names_[ref] + "_bits");
   before_ += text("const u32 {} = {};\n", name, bits);
-  each_ += names_.define(ref, text("{} >> lane & 1", name));
+  each_ += names_.define(ref, text("{} >> element & 1", name));
 }
 
-void Lanes::add_load(Ref ref) {
+void RunLoop::add_load(Ref ref) {
   const Instruction& load = kernel_[ref];
   const Ref offset = load.operands[0];
-  each_ += names_.define(
-      ref, run_start(kernel_, offset)
-               ? load_run(names_[ref], load.immediate, offset)
-               : text("lane < count ? {}[{}] : 0", names_.buffer(load.immediate), names_[offset]));
+  each_ += names_.define(ref, run_start(kernel_, offset)
+                                  ? load_run(names_[ref], load.immediate, offset)
+                                  : text("element < count ? {}[{}] : 0",
+                                         names_.buffer(load.immediate), names_[offset]));
 }
 
-void Lanes::add_store(const Store& store, const std::string& value) {
+void RunLoop::add_store(const Store& store, const std::string& value) {
   const std::string run = names_.fresh(names_.buffer(store.buffer) + "_run");
   if (store.packed) {
     before_ += text("u32 {} = 0;\n", run);
-    each_ += text("{} |= u32(lane < count && {}) << lane;\n", run, value);
+    each_ += text("{} |= u32(element < count && {}) << element;\n", run, value);
     after_ += text("{} = u8({});\n", packed_byte(store.buffer, store.offset), run);
     return;
   }
   before_ += text("Run<{}> {};\n", spell(kernel_.buffers[store.buffer].element), run);
-  each_ += text("{}.set(lane, {});\n", run, value);
+  each_ += text("{}.set(element, {});\n", run, value);
   const std::string first = address(store.buffer, store.offset);
   if (run_start(kernel_, store.offset)) {
     after_ += text("{}({}, count, {});\n", names_.use("store_run"), first, run);
@@ -73,7 +73,7 @@ void Lanes::add_store(const Store& store, const std::string& value) {
   }
 }
 
-void Lanes::add(const Pass& pass) {
+void RunLoop::add(const Pass& pass) {
   for (const Ref ref : pass.instructions) {
     const Instruction& instruction = kernel_[ref];
     switch (instruction.op) {
@@ -90,8 +90,9 @@ void Lanes::add(const Pass& pass) {
   for (const Store& store : pass.stores) add_store(store, names_[store.value]);
 }
 
-std::string Lanes::print() const {
-  return fill("cuda/lanes.cu", {{"before", loads_ + before_}, {"each", each_}, {"after", after_}});
+std::string RunLoop::print() const {
+  return fill("cuda/run_loop.cu",
+              {{"before", loads_ + before_}, {"each", each_}, {"after", after_}});
 }
 
 }  // namespace dropjit::jit::cuda

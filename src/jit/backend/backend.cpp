@@ -1,4 +1,4 @@
-#include "jit/runtime/backend.hpp"
+#include "jit/backend/backend.hpp"
 
 namespace dropjit::jit {
 namespace {

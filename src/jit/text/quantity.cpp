@@ -1,4 +1,4 @@
-#include "jit/cache/quantity.hpp"
+#include "jit/text/quantity.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 
-#include "jit/cache/words.hpp"
-#include "jit/text.hpp"
+#include "jit/text/format.hpp"
+#include "jit/text/words.hpp"
 
 namespace dropjit::jit {
 namespace {

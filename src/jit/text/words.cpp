@@ -1,4 +1,4 @@
-#include "jit/cache/words.hpp"
+#include "jit/text/words.hpp"
 
 #include <algorithm>
 

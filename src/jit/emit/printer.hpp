@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "jit/emit/geometry.hpp"
+#include "jit/emit/kernel.hpp"
+
+namespace dropjit::jit {
+
+/// A fused kernel's iteration space, before it is cut into tiles.
+struct Space {
+  std::int64_t batch = 1;  ///< The product of the batch extents.
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+  Reduced reduced = Reduced::none;
+  std::size_t totals = 0;   ///< How many reductions run along the rows.
+  bool whole_rows = false;  ///< A tile has all the columns, and not just a block of them.
+  /// How many tensors are closer together along the rows than along the columns.
+  std::size_t transposed = 0;
+};
+
+/// A space, cut into tiles.
+struct Tiling {
+  Space space;
+  Tile tile;
+  std::int64_t tiles = 1;
+};
+
+struct Printed {
+  std::string source;
+  std::size_t scratch_bytes = 0;  ///< What this text needs of `Geometry::scratch_bytes`.
+};
+
+/// Turns kernels into text for one target. It needs neither that target nor its compiler.
+class Printer {
+ public:
+  virtual ~Printer() = default;
+
+  /// How to cut up `space`. The planner then decides the extent along a reduced axis, and
+  /// rounds the columns up to `column_granule`.
+  virtual Tile tile(const Space& space) const = 0;
+  /// A CUDA block's threads for those tiles.
+  virtual std::array<unsigned, 3> threads(const Tiling& /*tiling*/) const { return {1, 1, 1}; }
+  virtual Accumulators accumulators() const = 0;
+  /// Whether a tile of whole rows should keep the accumulators of its totals to itself, and finish
+  /// them. Otherwise each tile is one accumulator.
+  virtual bool keeps_accumulators(std::int64_t /*rows*/, std::int64_t /*columns*/) const {
+    return false;
+  }
+  /// Whether indices should be 32 bits wide where that is proved enough.
+  virtual bool narrow_indices() const = 0;
+
+  virtual Printed print(const Kernel& kernel) const = 0;
+};
+
+}  // namespace dropjit::jit

@@ -1,0 +1,1 @@
+dropjit_stage(text format.cpp quantity.cpp words.cpp)
