@@ -26,7 +26,6 @@ nanobind_add_module(dropjit_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_
   binding/numpy.cpp binding/operands.cpp binding/operations.cpp binding/program.cpp
   binding/pytorch.cpp binding/transforms.cpp binding/values.cpp)
 target_link_libraries(dropjit_python PRIVATE dropjit::dropjit Python::NumPy)
-target_include_directories(dropjit_python PRIVATE ../src)  # For jit/transform/recording.hpp.
 target_include_directories(dropjit_python SYSTEM PRIVATE ${DROPJIT_XXHASH_INCLUDE})
 target_compile_definitions(dropjit_python PRIVATE DROPJIT_VERSION="${PROJECT_VERSION}")
 dropjit_tune_for_calls(dropjit_python)

@@ -43,6 +43,13 @@ struct KernelImage {
   std::string binary;  ///< An ELF object file or a CUBIN.
 };
 
+/// The forms that a program takes on its way to source text.
+enum class Representation : std::uint8_t {
+  graph,      ///< The traced operations, with the transforms applied.
+  plan,       ///< Which of them each kernel computes, and the memory that it touches.
+  kernel_ir,  ///< Each kernel's scalar instructions.
+};
+
 /// A function that is traced and compiled when it first meets each combination of dtypes, shapes
 /// and strides. Any number of threads may call it. Copies share their kernels.
 class DROPJIT_API Compiled {
@@ -77,6 +84,15 @@ class DROPJIT_API Compiled {
 
   /// Compiles each kernel for `target`, through the disk cache. Needs no such device.
   std::vector<KernelImage> build(Arguments arguments, const Target& target = {}) const;
+
+  /// Tells which kernels `call` would run, or `call_into` if there are `outputs`, what each reads
+  /// and writes, and why they are not one. By default that is for the device of the arguments.
+  /// Compiles nothing. The text is for people to read: its wording may change.
+  std::string explain(Arguments arguments, Outputs outputs = {},
+                      const std::optional<Target>& target = std::nullopt) const;
+  /// The program in one of the compiler's own forms, for debugging. Its format may change too.
+  std::string dump(Representation representation, Arguments arguments,
+                   const Target& target = {}) const;
 
  private:
   friend class Runtime;

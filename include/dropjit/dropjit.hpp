@@ -6,6 +6,8 @@
 #include <dropjit/error.hpp>
 #include <dropjit/key.hpp>
 #include <dropjit/operations.hpp>
+#include <dropjit/recording.hpp>
+#include <dropjit/registry.hpp>
 #include <dropjit/runtime.hpp>
 #include <dropjit/tensor.hpp>
 #include <dropjit/transforms.hpp>

@@ -2,6 +2,7 @@
 
 #include <dropjit/cache_options.hpp>
 #include <dropjit/compiled.hpp>
+#include <dropjit/configurable.hpp>
 #include <dropjit/function.hpp>
 #include <dropjit/stats.hpp>
 
@@ -80,6 +81,9 @@ class DROPJIT_API Runtime {
 
   /// Wraps `function`. Nothing is traced or compiled before the first call.
   Compiled jit(Function function, JitOptions options = {}) const;
+
+  /// The same for a function that is chosen by each call's settings.
+  Configurable jit_configurable(Configure configure, JitOptions options = {}) const;
 
   /// The counters so far.
   Stats stats() const;

@@ -1,10 +1,10 @@
 #include "transforms.hpp"
 
+#include <dropjit/recording.hpp>
 #include <dropjit/transforms.hpp>
 
 #include <variant>
 
-#include "jit/transform/recording.hpp"
 #include "values.hpp"
 
 namespace dropjit::python {
@@ -46,14 +46,13 @@ nb::list apply_saved_key(nb::handle saved, nb::handle function) {
 }
 
 void bind_recording(nb::module_& module) {
-  using detail::Recording;
   nb::class_<Recording>(module, "Recording")
       .def("__init__",
            [](Recording* self, nb::handle function, nb::handle arguments) {
              new (self) Recording(borrowed(function), to_values(arguments));
            })
       .def_static("signature",
-                  [](nb::handle arguments) { return Recording::signature(to_values(arguments)); })
+                  [](nb::handle arguments) { return Recording::types_of(to_values(arguments)); })
       .def("replay",
            [](const Recording& self, nb::handle arguments) {
              return to_list(self.replay(to_values(arguments)));

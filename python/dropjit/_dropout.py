@@ -5,6 +5,22 @@ from typing import SupportsIndex
 from ._dispatch import Array, apply
 from ._settings import Dims, flag, integer, optional_dims
 
+__all__ = [
+    "alpha_dropout",
+    "dropout",
+    "dropout1d",
+    "dropout2d",
+    "dropout3d",
+    "dropout_scale",
+    "feature_alpha_dropout",
+    "feature_dropout",
+    "native_dropout",
+    "native_dropout_backward",
+    "pack_mask",
+    "pure_dropout",
+    "unpack_mask",
+]
+
 
 def dropout(
     key: Array,

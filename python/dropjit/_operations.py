@@ -7,6 +7,35 @@ from ._dispatch import Array, apply
 from ._dtypes import dtype_name
 from ._settings import Dims
 
+__all__ = [
+    "abs",
+    "broadcast_to",
+    "clamp",
+    "erf",
+    "exp",
+    "gelu",
+    "layer_norm",
+    "log",
+    "log_softmax",
+    "max",
+    "maximum",
+    "mean",
+    "minimum",
+    "permute",
+    "relu",
+    "reshape",
+    "rms_norm",
+    "rsqrt",
+    "sigmoid",
+    "silu",
+    "softmax",
+    "sqrt",
+    "sum",
+    "tanh",
+    "to",
+    "where",
+]
+
 
 def where(condition: Array, a: Array, b: Array) -> Array:
     """`a` where the bool `condition` holds, and `b` elsewhere."""

@@ -6,14 +6,12 @@
 namespace dropjit::c {
 namespace {
 
-using jit::fail;
-
 DType read_dtype(const Parameter& parameter, const dropjit_tensor& tensor) {
   const auto [code, bits, lanes] = tensor.dtype;
   const std::optional<DType> dtype = find_dtype(static_cast<Encoding>(code), bits / 8);
   if (dtype && bits % 8 == 0 && lanes == 1) return *dtype;
-  fail<TypeError>("{} has an unsupported dtype: code {}, {} bits, {} lanes", parameter, code, bits,
-                  lanes);
+  fail<TypeError>("{} has an unsupported dtype: code {}, {} bits, {} lanes", to_string(parameter),
+                  code, bits, lanes);
 }
 
 Device read_device(const Parameter& parameter, const dropjit_tensor& tensor) {
@@ -22,13 +20,13 @@ Device read_device(const Parameter& parameter, const dropjit_tensor& tensor) {
   const auto [type, index] = tensor.device;
   if (type == DROPJIT_DL_CPU || type == pinned_host) return Device::cpu();
   if ((type == DROPJIT_DL_CUDA || type == cuda_managed) && index >= 0) return Device::cuda(index);
-  fail("{} is on an unsupported device: type {}, id {}", parameter, type, index);
+  fail("{} is on an unsupported device: type {}, id {}", to_string(parameter), type, index);
 }
 
 }  // namespace
 
 std::string to_string(const Parameter& parameter) {
-  return jit::text("{}: {}", parameter.function, parameter.name);
+  return std::string(parameter.function).append(": ").append(parameter.name);
 }
 
 std::size_t declared_size(const Parameter& parameter, const void* given) {
@@ -36,7 +34,7 @@ std::size_t declared_size(const Parameter& parameter, const void* given) {
   constexpr std::size_t largest = 4096;
   const std::size_t size = *static_cast<const std::size_t*>(given);
   if (size < sizeof size || size > largest || size % sizeof size != 0) {
-    fail("{}.size must be the struct's sizeof, got {}", parameter, size);
+    fail("{}.size must be the struct's sizeof, got {}", to_string(parameter), size);
   }
   return size;
 }
@@ -45,7 +43,7 @@ void read_sized(const Parameter& parameter, const void* given, std::span<std::by
   const std::span bytes(static_cast<const std::byte*>(given), declared_size(parameter, given));
   const std::size_t shared = std::min(bytes.size(), known.size());
   if (std::ranges::any_of(bytes.subspan(shared), [](std::byte b) { return b != std::byte{}; })) {
-    fail("{} sets a field that is newer than this release, " DROPJIT_VERSION, parameter);
+    fail("{} sets a field that is newer than this release, " DROPJIT_VERSION, to_string(parameter));
   }
   std::memcpy(known.data(), bytes.data(), shared);
 }
@@ -54,8 +52,8 @@ Tensor read_tensor(const Parameter& parameter, const dropjit_tensor* given) {
   const dropjit_tensor& tensor = required(parameter, given);
   const DType dtype = read_dtype(parameter, tensor);
   ViewOptions view{.device = read_device(parameter, tensor)};
-  if (tensor.ndim < 0) fail("{} has a negative ndim, {}", parameter, tensor.ndim);
-  if (tensor.ndim > 0 && tensor.shape == nullptr) fail("{} has a null shape", parameter);
+  if (tensor.ndim < 0) fail("{} has a negative ndim, {}", to_string(parameter), tensor.ndim);
+  if (tensor.ndim > 0 && tensor.shape == nullptr) fail("{} has a null shape", to_string(parameter));
 
   const auto rank = static_cast<std::size_t>(tensor.ndim);
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset;
@@ -64,7 +62,7 @@ Tensor read_tensor(const Parameter& parameter, const dropjit_tensor* given) {
     return {tensor.data != nullptr ? reinterpret_cast<void*>(address) : nullptr, dtype,
             Shape(std::span(tensor.shape, rank)), std::move(view)};
   } catch (const ValueError& error) {
-    fail("{}: {}", parameter, error.what());
+    fail("{}: {}", to_string(parameter), error.what());
   }
 }
 

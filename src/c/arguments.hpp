@@ -9,7 +9,7 @@
 #include <span>
 #include <string_view>
 
-#include "jit/text/format.hpp"
+#include "c/errors.hpp"
 
 namespace dropjit::c {
 
@@ -24,7 +24,7 @@ std::string to_string(const Parameter& parameter);
 /// What `pointer` points at.
 template <class T>
 T& required(const Parameter& parameter, T* pointer) {
-  if (pointer == nullptr) jit::fail("{} is null", parameter);
+  if (pointer == nullptr) fail("{} is null", to_string(parameter));
   return *pointer;
 }
 

@@ -14,7 +14,7 @@ dropjit_key dropjit_fold_in(dropjit_key key, uint64_t data) {
 
 dropjit_status dropjit_split(dropjit_key key, int64_t count, dropjit_key* keys) {
   return dropjit::c::guarded([&] {
-    if (count < 0) dropjit::jit::fail("split: count must not be negative, got {}", count);
+    if (count < 0) dropjit::c::fail("split: count must not be negative, got {}", count);
     if (count > 0) dropjit::c::required({"split", "keys"}, keys);
     for (int64_t index = 0; index < count; ++index) keys[index] = dropjit_fold_in(key, index);
   });

@@ -1,7 +1,9 @@
-// The C operations. Each turns its parameters into a request, on the stack.
+// The C operations. Each turns its parameters into a call, on the stack.
 
 #include "c/arguments.hpp"
+#include "c/option_checks.hpp"
 #include "c/runtime.hpp"
+#include "c/settings.hpp"
 #include "c/status.hpp"
 
 namespace dropjit::c {
@@ -12,7 +14,7 @@ class Invocation {
  public:
   Invocation(Operation operation, dropjit_runtime* runtime, const dropjit_options* options)
       : operation_(operation),
-        dispatcher_(required({name_of(operation), "runtime"}, runtime).dispatcher(operation)),
+        compiled_(required({name_of(operation), "runtime"}, runtime).compiled(operation)),
         options_(read_options(name_of(operation), options)) {}
 
   Tensor tensor(std::string_view name, const dropjit_tensor* given) const {
@@ -31,20 +33,21 @@ class Invocation {
     return p_.emplace(tensor("options.p", options_.p));
   }
 
-  /// `choice` is as in `SettingsList`.
+  /// `choice` is as in `Configuration`.
   void run(Arguments arguments, Outputs outputs, std::int64_t choice = 0) const {
     const Argument& last = arguments.back();
     const bool ends_in_scalar = last.tensor() == nullptr && last.dtype() == DType::float64;
-    const SettingsList settings(operation_, choice, options_,
-                                arguments.size() - (ends_in_scalar ? 1 : 0), outputs.size());
-    const jit::Request request{arguments, outputs, {.stream = options_.stream}, settings.numbers()};
-    if (options_.prepare != 0) return dispatcher_.prepare(request);
-    dispatcher_.call(request);
+    check_options(operation_, choice, options_, arguments.size() - (ends_in_scalar ? 1 : 0),
+                  outputs.size());
+    const SettingsList list(choice, options_);
+    const CallOptions where{.stream = options_.stream};
+    if (options_.prepare != 0) return compiled_.prepare(list.settings(), arguments, outputs, where);
+    compiled_.call_into(list.settings(), outputs, arguments, where);
   }
 
  private:
   Operation operation_;
-  jit::Dispatcher& dispatcher_;
+  const Configurable& compiled_;
   dropjit_options options_;
   std::optional<Tensor> keys_;
   std::optional<Tensor> p_;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "c/arguments.hpp"
+#include "c/functions.hpp"
 #include "c/status.hpp"
 
 namespace dropjit::c {
@@ -10,7 +11,7 @@ namespace {
 
 Allocator host_allocator(const dropjit_runtime_options& host) {
   if ((host.allocate == nullptr) != (host.deallocate == nullptr)) {
-    jit::fail("runtime_create: options must set both allocate and deallocate, or neither");
+    fail("runtime_create: options must set both allocate and deallocate, or neither");
   }
   if (host.allocate == nullptr) return {};
   return [host](std::size_t bytes, Device device, void* stream) -> std::shared_ptr<void> {
@@ -51,13 +52,12 @@ RuntimeOptions runtime_options(const dropjit_runtime_options& host) {
 }  // namespace
 }  // namespace dropjit::c
 
-dropjit_runtime::dropjit_runtime(dropjit::RuntimeOptions options)
-    : context_(std::make_shared<dropjit::jit::Context>(std::move(options))) {
-  using namespace dropjit;
-  for (const std::string_view name : c::operation_names) {
-    const auto operation = static_cast<c::Operation>(dispatchers_.size());
-    dispatchers_.emplace_back(context_, std::bind_front(c::trace, operation),
-                              JitOptions{.name = std::string(name)});
+dropjit_runtime::dropjit_runtime(dropjit::RuntimeOptions options) : runtime_(std::move(options)) {
+  using namespace dropjit::c;
+  for (const std::string_view name : names) {
+    const auto operation = static_cast<Operation>(operations_.size());
+    operations_.push_back(runtime_.jit_configurable(std::bind_front(function_of, operation),
+                                                    {.name = std::string(name)}));
   }
 }
 

@@ -1,21 +1,21 @@
 #pragma once
 
-#include <deque>
-#include <memory>
+#include <dropjit/runtime.hpp>
 
-#include "c/programs.hpp"
-#include "jit/runtime/dispatcher.hpp"
+#include <vector>
+
+#include "c/operation.hpp"
 
 /// What the handle points at: a compiled function for each operation.
 struct dropjit_runtime {
   explicit dropjit_runtime(dropjit::RuntimeOptions options);
 
-  dropjit::jit::Dispatcher& dispatcher(dropjit::c::Operation operation) {
-    return dispatchers_[static_cast<std::size_t>(operation)];
+  const dropjit::Configurable& compiled(dropjit::c::Operation operation) const {
+    return operations_[static_cast<std::size_t>(operation)];
   }
-  dropjit::Stats stats() const { return context_->stats(); }
+  dropjit::Stats stats() const { return runtime_.stats(); }
 
  private:
-  std::shared_ptr<dropjit::jit::Context> context_;
-  std::deque<dropjit::jit::Dispatcher> dispatchers_;
+  dropjit::Runtime runtime_;
+  std::vector<dropjit::Configurable> operations_;
 };

@@ -4,6 +4,7 @@
 
 #include "jit/text/format.hpp"
 #include "rules/promotion.hpp"
+#include "rules/registry.hpp"
 
 namespace dropjit {
 namespace {
@@ -37,4 +38,20 @@ Value silu(const Value& x) {
   return v * sigmoid(v);
 }
 
+namespace {
+
+Value gelu_by_name(const Value& x, const std::string& approximate) {
+  if (approximate != "none" && approximate != "tanh") {
+    jit::fail("gelu: approximate must be 'none' or 'tanh', got '{}'", jit::one_line(approximate));
+  }
+  return gelu(x, approximate == "tanh" ? Approximate::tanh : Approximate::none);
+}
+
+const rules::Operation activation_operations[] = {
+    {"relu", relu},
+    {"silu", silu},
+    {"gelu", gelu_by_name},
+};
+
+}  // namespace
 }  // namespace dropjit

@@ -3,6 +3,7 @@
 #include "jit/text/format.hpp"
 #include "rules/float_bits.hpp"
 #include "rules/pointwise.hpp"
+#include "rules/registry.hpp"
 
 namespace dropjit {
 namespace {
@@ -74,4 +75,16 @@ Value operator-(const Value& x) {
 
 Value abs(const Value& x) { return apply_numeric(abs_primitive, {x}); }
 
+namespace {
+
+const rules::Operation arithmetic_operations[] = {
+    {"add", [](const Value& a, const Value& b) { return a + b; }},
+    {"subtract", [](const Value& a, const Value& b) { return a - b; }},
+    {"multiply", [](const Value& a, const Value& b) { return a * b; }},
+    {"divide", [](const Value& a, const Value& b) { return a / b; }},
+    {"negate", [](const Value& x) { return -x; }},
+    {"abs", abs},
+};
+
+}  // namespace
 }  // namespace dropjit

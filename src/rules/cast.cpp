@@ -6,6 +6,7 @@
 #include "jit/tensor/shapes.hpp"
 #include "jit/text/format.hpp"
 #include "rules/pointwise.hpp"
+#include "rules/registry.hpp"
 
 namespace dropjit {
 namespace {
@@ -68,4 +69,30 @@ Value to(const Value& x, DType dtype) {
 
 Value to(const Value& x, const Value& other) { return to(x, other.dtype()); }
 
+namespace {
+
+DType dtype_named(const std::string& name) {
+  if (const std::optional<DType> dtype = find_dtype(name)) return *dtype;
+  std::vector<std::string_view> names;
+  for (const jit::DTypeFacts& facts : jit::all_dtypes) {
+    if (!jit::is_key(facts.dtype)) names.push_back(facts.name);
+  }
+  jit::fail<TypeError>("to: dtype must be one of {}, got '{}'", jit::join(names),
+                       jit::one_line(name));
+}
+
+/// The dtype is a second operand's, or a setting.
+Value to_by_name(const Value& x, const std::optional<Value>& other,
+                 const std::optional<std::string>& dtype) {
+  if (other.has_value() == dtype.has_value()) {
+    jit::fail<TypeError>("to: it takes either a second operand or the name of a dtype");
+  }
+  return other ? to(x, *other) : to(x, dtype_named(*dtype));
+}
+
+const rules::Operation cast_operations[] = {
+    {"to", to_by_name},
+};
+
+}  // namespace
 }  // namespace dropjit

@@ -5,6 +5,7 @@
 #include "jit/text/format.hpp"
 #include "rules/float_bits.hpp"
 #include "rules/pointwise.hpp"
+#include "rules/registry.hpp"
 
 namespace dropjit {
 namespace {
@@ -110,4 +111,23 @@ Value clamp(const Value& x, const Value& min, const Value& max) {
   return where((raised > high) | is_nan_value(high), high, raised);
 }
 
+namespace {
+
+const rules::Operation comparison_operations[] = {
+    {"equal", [](const Value& a, const Value& b) { return a == b; }},
+    {"not_equal", [](const Value& a, const Value& b) { return a != b; }},
+    {"less", [](const Value& a, const Value& b) { return a < b; }},
+    {"less_equal", [](const Value& a, const Value& b) { return a <= b; }},
+    {"greater", [](const Value& a, const Value& b) { return a > b; }},
+    {"greater_equal", [](const Value& a, const Value& b) { return a >= b; }},
+    {"logical_and", [](const Value& a, const Value& b) { return a & b; }},
+    {"logical_or", [](const Value& a, const Value& b) { return a | b; }},
+    {"logical_not", [](const Value& x) { return !x; }},
+    {"where", where},
+    {"minimum", minimum},
+    {"maximum", maximum},
+    {"clamp", clamp},
+};
+
+}  // namespace
 }  // namespace dropjit

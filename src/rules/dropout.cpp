@@ -9,6 +9,7 @@
 #include "jit/text/format.hpp"
 #include "rules/linear.hpp"
 #include "rules/mask.hpp"
+#include "rules/registry.hpp"
 
 namespace dropjit {
 namespace {
@@ -93,7 +94,8 @@ Draw draw(std::string_view operation, const Value& key, const Value& x, const Va
   // A mask that many elements share is drawn once and kept, whatever order they are visited in.
   const Value keep = keep_mask(operation, key, positions, checked);
   const bool shared = positions.shape != x.shape() && checked.known != 0 && checked.known != 1;
-  return {checked, shared ? stored(keep) : keep, checked.known == 0};
+  return {checked, shared ? stored(keep, "many elements share each draw of this mask") : keep,
+          checked.known == 0};
 }
 
 /// `formula(p)`, but 0 at p = 1, where nothing is kept, and NaN for a bad p.
@@ -213,4 +215,30 @@ std::pair<Value, std::optional<Value>> pure_dropout(const std::optional<Value>& 
           fold_in(*generator, 1)};
 }
 
+namespace {
+
+const rules::Operation dropout_operations[] = {
+    {"dropout",
+     [](const Value& key, const Value& x, const Value& p, bool train,
+        const std::optional<Shape>& mask_shape, const std::optional<Shape>& global_shape,
+        const std::optional<Dims>& offset) {
+       return dropout(key, x, p, {train, mask_shape, global_shape, offset});
+     }},
+    {"dropout_scale", dropout_scale},
+    {"native_dropout", native_dropout},
+    {"native_dropout_backward", native_dropout_backward},
+    {"feature_dropout", feature_dropout},
+    {"dropout1d", dropout1d},
+    {"dropout2d", dropout2d},
+    {"dropout3d", dropout3d},
+    {"alpha_dropout", alpha_dropout},
+    {"feature_alpha_dropout", feature_alpha_dropout},
+    {"pure_dropout",
+     [](const std::optional<Value>& generator, const Value& x, const Value& p, bool train) {
+       const auto [y, next] = pure_dropout(generator, x, p, train);
+       return std::pair(y, next.value_or(Value()));
+     }},
+};
+
+}  // namespace
 }  // namespace dropjit

@@ -4,6 +4,7 @@
 
 #include "rules/approximations.hpp"
 #include "rules/pointwise.hpp"
+#include "rules/registry.hpp"
 
 namespace dropjit {
 namespace {
@@ -59,4 +60,12 @@ Value tanh(const Value& x) { return apply_float(tanh_primitive, {x}); }
 Value sigmoid(const Value& x) { return apply_float(sigmoid_primitive, {x}); }
 Value erf(const Value& x) { return apply_float(erf_primitive, {x}); }
 
+namespace {
+
+const rules::Operation elementary_operations[] = {
+    {"exp", exp},   {"log", log},         {"sqrt", sqrt}, {"rsqrt", rsqrt},
+    {"tanh", tanh}, {"sigmoid", sigmoid}, {"erf", erf},
+};
+
+}  // namespace
 }  // namespace dropjit

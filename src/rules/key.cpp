@@ -7,6 +7,7 @@
 #include "jit/text/format.hpp"
 #include "rules/mask.hpp"
 #include "rules/pointwise.hpp"
+#include "rules/registry.hpp"
 
 namespace dropjit {
 namespace {
@@ -128,4 +129,13 @@ KeyArray::operator Value() const {
 
 KeyArray split(const Key& key, std::int64_t count) { return {key, count}; }
 
+namespace {
+
+const rules::Operation key_operations[] = {
+    {"fold_in", [](const Value& key, const Value& data) { return fold_in(key, data); }},
+    {"split", [](const Value& key, std::int64_t count) { return split(key, count); }},
+    {"save_key", save_key},
+};
+
+}  // namespace
 }  // namespace dropjit

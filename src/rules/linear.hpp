@@ -17,15 +17,8 @@ inline Value batch_in_front(const Node& node, std::span<const jit::Batched> x, s
   return reapply(node, jit::inserted(node.type.shape, 0, size), {x[0].value}, node.attributes);
 }
 
-/// For an operation along axis `dims[0]`: the batch moves that axis back by one.
-inline Value batch_along_axis(const Node& node, std::span<const jit::Batched> x,
-                              std::int64_t size) {
-  Node moved = node;
-  ++moved.attributes.dims[0];
-  return batch_in_front(moved, x, size);
-}
-
-/// `x`, computed once and held in memory rather than recomputed wherever it is used.
-Value stored(const Value& x);
+/// `x`, computed once and held in memory rather than recomputed wherever it is used. `reason` is
+/// a literal, which `explain` shows.
+Value stored(const Value& x, std::string_view reason);
 
 }  // namespace dropjit::rules

@@ -3,10 +3,12 @@
 #include <dropjit/operations.hpp>
 
 #include <limits>
+#include <utility>
 
 #include "jit/tensor/shapes.hpp"
 #include "jit/text/format.hpp"
 #include "rules/pointwise.hpp"
+#include "rules/registry.hpp"
 
 namespace dropjit {
 namespace {
@@ -141,4 +143,21 @@ Value rms_norm(const Value& x, const std::optional<Value>& weight,
                      rsqrt(row_mean(rows * rows) + epsilon("rms_norm", eps.value_or(rounding), x)));
 }
 
+namespace {
+
+int as_axis(std::string_view operation, std::int64_t dim) {
+  if (!std::in_range<int>(dim)) fail("{}: dim is out of range, got {}", operation, dim);
+  return static_cast<int>(dim);
+}
+
+const rules::Operation normalization_operations[] = {
+    {"softmax",
+     [](const Value& x, std::int64_t dim) { return softmax(x, as_axis("softmax", dim)); }},
+    {"log_softmax",
+     [](const Value& x, std::int64_t dim) { return log_softmax(x, as_axis("log_softmax", dim)); }},
+    {"layer_norm", layer_norm},
+    {"rms_norm", rms_norm},
+};
+
+}  // namespace
 }  // namespace dropjit

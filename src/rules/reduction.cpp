@@ -2,6 +2,7 @@
 
 #include "jit/text/format.hpp"
 #include "rules/linear.hpp"
+#include "rules/registry.hpp"
 
 namespace dropjit {
 namespace {
@@ -106,4 +107,19 @@ Value max(const Value& x, const Axes& dim, bool keepdim) {
 
 Value max(const Value& x) { return max(x, counting(x.rank())); }
 
+namespace {
+
+/// Without `dim`, over all axes.
+template <Value (*Reduction)(const Value&, const Axes&, bool)>
+Value over_given_axes(const Value& x, const std::optional<Dims>& dim, bool keepdim) {
+  return Reduction(x, dim.value_or(counting(x.rank())), keepdim);
+}
+
+const rules::Operation reduction_operations[] = {
+    {"sum", over_given_axes<sum>},
+    {"mean", over_given_axes<mean>},
+    {"max", over_given_axes<max>},
+};
+
+}  // namespace
 }  // namespace dropjit

@@ -5,6 +5,7 @@
 #include "jit/tensor/shapes.hpp"
 #include "jit/text/format.hpp"
 #include "rules/linear.hpp"
+#include "rules/registry.hpp"
 
 namespace dropjit {
 namespace {
@@ -87,7 +88,12 @@ constexpr Primitive permute_primitive{
 constexpr Primitive slice_primitive{
     .name = "slice",
     .family = Family::view,
-    .batch = rules::batch_along_axis,
+    .batch =
+        [](const Node& node, Operand x, std::int64_t size) {
+          Node moved = node;
+          ++moved.attributes.dims[0];
+          return rules::batch_in_front(moved, x, size);
+        },
     .jvp = same_operation,
     .vjp =
         [](const Application& at, std::size_t, const Value& d) {
@@ -160,4 +166,14 @@ Value Value::operator[](std::int64_t index) const {
                 {.dims = {0, index < 0 ? index + extent : index}});
 }
 
+namespace {
+
+const rules::Operation shape_operations[] = {
+    {"broadcast_to", broadcast_to},
+    {"reshape", reshape},
+    {"permute", [](const Value& x, const Dims& dims) { return permute(x, dims); }},
+    {"index", [](const Value& x, std::int64_t index) { return x[index]; }},
+};
+
+}  // namespace
 }  // namespace dropjit

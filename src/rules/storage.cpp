@@ -4,6 +4,7 @@
 
 #include "jit/text/format.hpp"
 #include "rules/linear.hpp"
+#include "rules/registry.hpp"
 
 namespace dropjit {
 namespace {
@@ -38,8 +39,8 @@ Shape with_last(Shape shape, std::int64_t extent) {
 
 }  // namespace
 
-Value rules::stored(const Value& x) {
-  return record(barrier_primitive, {x.dtype(), x.shape()}, {x});
+Value rules::stored(const Value& x, std::string_view reason) {
+  return record(barrier_primitive, {x.dtype(), x.shape()}, {x}, {.label = reason});
 }
 
 Value pack_mask(const Value& mask) {
@@ -53,8 +54,17 @@ Value unpack_mask(const Value& bits, std::int64_t extent) {
   if (extent < 0 || divide_up(extent, 8) != bits.shape().back()) {
     fail("unpack_mask: extent {} does not fit bits of shape {}", extent, bits.shape());
   }
-  return record(unpack_primitive, {DType::boolean, with_last(bits.shape(), extent)},
-                {rules::stored(bits)});
+  return record(
+      unpack_primitive, {DType::boolean, with_last(bits.shape(), extent)},
+      {rules::stored(bits, "unpack_mask reads its bits from consecutive bytes of memory")});
 }
 
+namespace {
+
+const rules::Operation storage_operations[] = {
+    {"pack_mask", pack_mask},
+    {"unpack_mask", unpack_mask},
+};
+
+}  // namespace
 }  // namespace dropjit

@@ -55,6 +55,7 @@ DRIVER(synchronize_context, PFN_cuCtxSynchronize_v2000);
 DRIVER(load_module, PFN_cuModuleLoadData_v2000);
 DRIVER(unload_module, PFN_cuModuleUnload_v2000);
 DRIVER(get_function, PFN_cuModuleGetFunction_v2000);
+DRIVER(set_function_attribute, PFN_cuFuncSetAttribute_v9000);
 DRIVER(launch, PFN_cuLaunchKernel_v4000);
 DRIVER(get_capture_status, PFN_cuStreamIsCapturing_v10000);
 DRIVER(create_pool, PFN_cuMemPoolCreate_v11020);
@@ -62,7 +63,7 @@ DRIVER(destroy_pool, PFN_cuMemPoolDestroy_v11020);
 DRIVER(set_pool_attribute, PFN_cuMemPoolSetAttribute_v11020);
 DRIVER(allocate, PFN_cuMemAllocFromPoolAsync_v11020);
 DRIVER(free, PFN_cuMemFreeAsync_v11020);
-static_assert(sizeof(Driver) == 20 * sizeof(DriverFunction<>), "a function is not checked above");
+static_assert(sizeof(Driver) == 21 * sizeof(DriverFunction<>), "a function is not checked above");
 static_assert(agrees<GetAddress, PFN_cuGetProcAddress_v12000>);
 
 #define NVRTC(ours, theirs) static_assert(agrees<decltype(Nvrtc::ours), decltype(&(theirs))>)
@@ -84,6 +85,8 @@ static_assert(equal(stub_library, CUDA_ERROR_STUB_LIBRARY));
 static_assert(equal(no_device, CUDA_ERROR_NO_DEVICE));
 static_assert(equal(capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
 static_assert(equal(capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+static_assert(equal(most_shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+static_assert(equal(dynamic_shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
 static_assert(equal(memory_pools_supported, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED));
 static_assert(equal(release_threshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD));
 static_assert(equal(not_capturing, CU_STREAM_CAPTURE_STATUS_NONE));

@@ -314,6 +314,14 @@ dj::Value trace_window(Traced x, With settings) {
   return dj::dropout(x[1], x[0], x[2], options);
 }
 
+Array scale_of(In x, With) {
+  return pointwise(DType::float64, promoted(x, DType::float64), [](Elements at) {
+    const double p = at[0].real;
+    if (p == 1) return Element{};
+    return Element{p >= 0 && p < 1 ? 1 / (1 - p) : NAN};
+  });
+}
+
 Array pack(In x, With) {
   require(!x[0].shape.empty());
   const std::int64_t extent = x[0].shape.back();
@@ -374,11 +382,11 @@ std::vector<Operation> make_catalogue() {
       {"greater", two, compare<std::greater<>>, [](Traced x, With) { return x[0] > x[1]; }},
       {"greater_equal", two, compare<std::greater_equal<>>,
        [](Traced x, With) { return x[0] >= x[1]; }},
-      {"and", {boolean, boolean}, compare<std::logical_and<>>,
+      {"logical_and", {boolean, boolean}, compare<std::logical_and<>>,
        [](Traced x, With) { return x[0] & x[1]; }},
-      {"or", {boolean, boolean}, compare<std::logical_or<>>,
+      {"logical_or", {boolean, boolean}, compare<std::logical_or<>>,
        [](Traced x, With) { return x[0] | x[1]; }},
-      {"not", {boolean},
+      {"logical_not", {boolean},
        [](In x, With) { return numeric(x, [](Elements at) { return Element{0, 1 - at[0].integer}; }); },
        [](Traced x, With) { return !x[0]; }},
 
@@ -451,6 +459,7 @@ std::vector<Operation> make_catalogue() {
       {"native_dropout_backward", {floating, number, number},
        [](In x, With) { return multiply({multiply({x[0], x[1]}), x[2]}); },
        [](Traced x, With) { return dj::native_dropout_backward(x[0], x[1], x[2]); }},
+      {"dropout_scale", {probability}, scale_of, [](Traced x, With) { return dj::dropout_scale(x[0]); }},
       {"pure_dropout", drawing,
        [](In x, With s) { return drop({x[0], fold_in(x[1], 0), x[2]}, s, rescaled); },
        [](Traced x, With s) { return dj::pure_dropout(x[1], x[0], x[2], s.flag).first; }, any_mode},

@@ -40,7 +40,8 @@ Element maximum(DType /*dtype*/, Elements terms) {
     result.integer = std::max(result.integer, term.integer);
     result.slack = std::max(result.slack, term.slack);
   }
-  return result;
+  // No error in the other terms moves a NaN or an infinity.
+  return std::isfinite(result.real) || result.slack == unknown ? result : Element{result.real};
 }
 
 /// The axes in an order that puts `dims` last.

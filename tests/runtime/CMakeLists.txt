@@ -2,5 +2,7 @@
 if(DROPJIT_SANITIZE)
   set(filter "~[plans]~[.]")
 endif()
-dropjit_test(runtime SOURCES growth_test.cpp process_test.cpp specialization_test.cpp
-             LIBRARIES test_tensors test_device_cpu ARGUMENTS ${filter})
+dropjit_test(runtime
+             SOURCES configurable_test.cpp growth_test.cpp process_test.cpp recording_test.cpp
+                     registry_test.cpp specialization_test.cpp
+             LIBRARIES test_reference test_tensors test_device_cpu ARGUMENTS ${filter})

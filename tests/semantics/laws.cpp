@@ -199,8 +199,8 @@ TEST_CASE("Drawn programs match the reference, in any layout and in place", "[la
 
 TEST_CASE("Chains of views, sums, packed bits and keys match the reference", "[laws]") {
   // These decide how a program is cut into kernels, and are too rarely neighbours otherwise.
-  static constexpr std::string_view bits[] = {"pack_mask", "unpack_mask",  "reshape", "permute",
-                                              "index",     "broadcast_to", "not",     "sum"};
+  static constexpr std::string_view bits[] = {"pack_mask", "unpack_mask",  "reshape",     "permute",
+                                              "index",     "broadcast_to", "logical_not", "sum"};
   static constexpr std::string_view keys[] = {"split", "fold_in",      "reshape", "permute",
                                               "index", "broadcast_to", "dropout", "save_key"};
   static constexpr std::string_view sums[] = {

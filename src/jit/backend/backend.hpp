@@ -26,6 +26,7 @@ struct Call {
   std::span<const Tensor> captured;
   std::span<const Tensor> outputs;
   void* stream = nullptr;
+  int openmp_team = 0;  ///< As in `CallOptions`, or 0.
 };
 
 /// Writes the launch words of `step` to `words`.

@@ -1,4 +1,4 @@
-dropjit_stage(cpu backend.cpp draws.cpp fused.cpp held.cpp memory.cpp prefetches.cpp printer.cpp
+dropjit_stage(cpu backend.cpp custom.cpp draws.cpp fused.cpp held.cpp memory.cpp prefetches.cpp printer.cpp
                   reductions.cpp rows.cpp sweeps.cpp threads.cpp transposes.cpp values.cpp)
 target_link_libraries(dropjit_cpu PUBLIC OpenMP::OpenMP_CXX)
 

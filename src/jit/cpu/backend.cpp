@@ -119,6 +119,9 @@ class CpuBackend : public Backend {
   }
 
   void run(const Call& call) override {
+    std::optional<TeamScope> team;
+    if (call.openmp_team != 0) team.emplace(call.openmp_team);
+
     // The threads' scratch follows the plan's own workspace.
     std::size_t scratch_bytes = 0;
     for (const Step& step : call.plan.steps) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/cpu/custom.hpp"
 #include "jit/cpu/fused.hpp"
 #include "jit/cpu/reductions.hpp"
 #include "jit/cpu/transposes.hpp"
@@ -29,5 +30,9 @@ bool LlvmPrinter::keeps_accumulators(std::int64_t rows, std::int64_t columns) co
 }
 
 Printed LlvmPrinter::print(const Kernel& kernel) const { return print_fused(kernel, processor_); }
+
+Printed LlvmPrinter::print(const FramedKernel& framed) const {
+  return {print_custom(framed, processor_)};
+}
 
 }  // namespace dropjit::jit::cpu

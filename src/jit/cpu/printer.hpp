@@ -10,11 +10,14 @@ class LlvmPrinter : public Printer {
  public:
   explicit LlvmPrinter(Processor processor) : processor_(std::move(processor)) {}
 
+  DeviceKind device_kind() const override { return DeviceKind::cpu; }
+  int lanes() const override { return processor_.lanes; }
   Tile tile(const Space& space) const override;
   Accumulators accumulators() const override;
   bool keeps_accumulators(std::int64_t rows, std::int64_t columns) const override;
   bool narrow_indices() const override { return false; }
   Printed print(const Kernel& kernel) const override;
+  Printed print(const FramedKernel& framed) const override;
 
  private:
   Processor processor_;

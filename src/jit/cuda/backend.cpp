@@ -37,6 +37,16 @@ void check_alignment(const Tensor& tensor, const Word& word, std::string_view pr
        word.index, tensor.dtype(), alignment, tensor.data());
 }
 
+void check_geometry(const Geometry& geometry, std::size_t shared_bytes, std::string_view program) {
+  if (const std::int64_t blocks = blocks_of(geometry); blocks > max_blocks) {
+    fail("{}: {} blocks are more than a CUDA grid holds", program, blocks);
+  }
+  if (geometry.scratch_bytes > shared_bytes) {
+    fail("{}: a kernel needs {} bytes of shared memory, but a block of this GPU has at most {}",
+         program, geometry.scratch_bytes, shared_bytes);
+  }
+}
+
 /// An array of keys in host memory, and its copy in the workspace. The copy has the same strides,
 /// since those are compiled in.
 struct HostKeys {
@@ -73,14 +83,12 @@ struct Needs {
 };
 
 /// Refuses whatever can be refused, before the first launch.
-Needs examine(const Call& call) {
+Needs examine(const Call& call, std::size_t shared_bytes) {
   Needs needs{.keys = {}, .workspace_bytes = (call.plan.workspace_bytes + 15) / 16 * 16};
   for (std::size_t index = 0; index < call.plan.steps.size(); ++index) {
     const Step& step = call.plan.steps[index];
     const Module& module = module_of(call, index);
-    if (const std::int64_t blocks = blocks_of(step.geometry); blocks > max_blocks) {
-      fail("{}: {} blocks are more than a CUDA grid holds", call.plan.program, blocks);
-    }
+    check_geometry(step.geometry, shared_bytes, call.plan.program);
     for (const Word& word : step.words) {
       const Tensor* tensor = tensor_of(word, call);
       if (tensor == nullptr || tensor->size() == 0) continue;
@@ -110,11 +118,12 @@ class CudaBackend final : public Backend {
       : device_(Device::cuda(gpu.index())),
         compiler_(compiler_for(gpu)),
         context_(gpu.primary_context()),
+        shared_bytes_(static_cast<std::size_t>(gpu.attribute(most_shared_bytes))),
         allocator_(std::move(allocator)),
         pool_(allocator_ ? nullptr : std::make_shared<Pool>(gpu)) {}
 
   Device device() const override { return device_; }
-  const Printer& printer() const override { return cuda::printer(); }
+  const Printer& printer() const override { return *printer_; }
   const Compiler& compiler() const override { return *compiler_; }
 
   bool is_capturing(void* stream) const override {
@@ -139,8 +148,11 @@ class CudaBackend final : public Backend {
   }
 
   void run(const Call& call) override {
-    const Needs needs = examine(call);
+    const Needs needs = examine(call, shared_bytes_);
     const ContextScope scope(context_);
+    for (std::size_t step = 0; step < call.code.size(); ++step) {
+      module_of(call, step).allow_shared_memory(call.plan.steps[step].geometry.scratch_bytes);
+    }
     if (cuda::is_capturing(call.stream)) {
       for (std::size_t step = 0; step < call.code.size(); ++step) {
         module_of(call, step).keep_for_graph();
@@ -160,7 +172,7 @@ class CudaBackend final : public Backend {
       resolve_words(step, call, workspace, words.data());
       for (std::size_t word = 0; !needs.keys.empty() && word < step.words.size(); ++word) {
         if (const HostKeys* keys = needs.find(tensor_of(step.words[word], call))) {
-          words[word] = keys->device_address(workspace);
+          words[word] = keys->device_address(workspace) + step.words[word].value;
         }
       }
       module_of(call, index)
@@ -180,8 +192,10 @@ class CudaBackend final : public Backend {
   }
 
   Device device_;
+  std::unique_ptr<Printer> printer_ = make_printer();
   std::unique_ptr<Compiler> compiler_;
   Handle context_;
+  std::size_t shared_bytes_;  ///< The most that a block can have.
   Allocator allocator_;
   std::shared_ptr<Pool> pool_;
 };

@@ -13,7 +13,7 @@
 namespace dropjit::jit::cuda {
 
 /// Prints CUDA C++. The text is the same for every architecture.
-const Printer& printer();
+std::unique_ptr<Printer> make_printer();
 
 /// NVRTC for an architecture such as "sm_90". Throws an error that names what is missing.
 std::unique_ptr<Compiler> make_compiler(const std::string& architecture);

@@ -22,6 +22,8 @@ enum Constant : std::uint8_t {
   no_device = 100,
   capability_major = 75,
   capability_minor = 76,
+  most_shared_bytes = 97,  ///< For a block whose function asks for them.
+  dynamic_shared_bytes = 8,
   memory_pools_supported = 115,
   release_threshold = 4,
   not_capturing = 0,
@@ -86,6 +88,7 @@ struct Driver {
   Function<Handle*, const void*> load_module{"cuModuleLoadData"};
   Function<Handle> unload_module{"cuModuleUnload"};
   Function<Handle*, Handle, const char*> get_function{"cuModuleGetFunction"};
+  Function<Handle, int, int> set_function_attribute{"cuFuncSetAttribute"};
   Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
            void**, void**>
       launch{"cuLaunchKernel"};

@@ -65,6 +65,15 @@ Module::~Module() {
   if (in_graph_) std::ignore = module_.release();
 }
 
+void Module::allow_shared_memory(std::size_t bytes) const {
+  if (bytes <= plain_shared_bytes) return;
+  // A generic kernel's launches may differ, so the allowance only ever grows.
+  const std::lock_guard lock(mutex_);
+  if (bytes <= allowed_shared_bytes_) return;
+  driver().set_function_attribute(kernel_, dynamic_shared_bytes, static_cast<int>(bytes));
+  allowed_shared_bytes_ = bytes;
+}
+
 void Module::launch(const Geometry& geometry, std::span<std::uint64_t> words, Handle stream) const {
   std::array<void*, max_words> parameters;
   std::ranges::transform(words, parameters.begin(), [](std::uint64_t& word) { return &word; });

@@ -9,6 +9,7 @@
 #include "jit/backend/backend.hpp"
 #include "jit/cuda/driver.hpp"
 #include "jit/cuda/geometry.hpp"
+#include "jit/process/fork_gate.hpp"
 #include "jit/tensor/shapes.hpp"
 
 namespace dropjit::jit::cuda {
@@ -18,6 +19,9 @@ inline constexpr std::size_t max_retired_modules = 64;
 
 /// The most blocks in a grid.
 inline constexpr std::int64_t max_blocks = std::numeric_limits<std::int32_t>::max();
+
+/// The shared memory that a block may have on any GPU, without asking.
+inline constexpr std::size_t plain_shared_bytes = std::size_t{48} << 10;
 
 inline std::int64_t blocks_of(const Geometry& geometry) {
   return divide_up(geometry.tiles, geometry.threads[2]);
@@ -34,6 +38,9 @@ class Module final : public Code {
 
   /// Keeps the module loaded for good: nothing tells when the last graph that holds it is gone.
   void keep_for_graph() const { in_graph_ = true; }
+
+  /// Lets the kernel's blocks have so much dynamic shared memory, which the device must have.
+  void allow_shared_memory(std::size_t bytes) const;
 
   void launch(const Geometry& geometry, std::span<std::uint64_t> words, Handle stream) const;
 
@@ -52,6 +59,8 @@ class Module final : public Code {
   Handle kernel_ = nullptr;
   Handle upload_ = nullptr;
   mutable std::atomic<bool> in_graph_ = false;
+  mutable ForkSafeMutex mutex_;
+  mutable std::size_t allowed_shared_bytes_ = plain_shared_bytes;
 };
 
 }  // namespace dropjit::jit::cuda

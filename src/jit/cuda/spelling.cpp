@@ -4,36 +4,10 @@
 #include <array>
 #include <bit>
 
-#include "jit/emit/template.hpp"
 #include "jit/text/format.hpp"
 
 namespace dropjit::jit::cuda {
 namespace {
-
-struct Helper {
-  std::string_view name;
-  std::array<std::string_view, 2> needs{};
-};
-
-/// Each comes after those that it needs.
-constexpr std::array all_helpers{
-    Helper{"bits_as"},
-    Helper{"wrapping"},
-    Helper{"float16"},
-    Helper{"bfloat16", {"bits_as"}},
-    Helper{"run", {"bits_as"}},
-    Helper{"load_run", {"run"}},
-    Helper{"store_strided", {"run"}},
-    Helper{"store_run", {"store_strided"}},
-    Helper{"philox"},
-    Helper{"keep_block", {"philox"}},
-    Helper{"keep_run", {"keep_block"}},
-    Helper{"combine"},
-    Helper{"reduce_along_x", {"combine"}},
-    Helper{"reduce_along_y", {"combine", "bits_as"}},
-    Helper{"reduce_blocks", {"reduce_along_x"}},
-    Helper{"upload"},
-};
 
 /// What the skeletons, the helpers and the language have taken in a kernel's scope.
 constexpr std::string_view reserved =
@@ -97,7 +71,8 @@ std::string_view spell(Scalar type) {
   return names.at(static_cast<std::size_t>(type));
 }
 
-Spelling::Spelling(const Kernel& kernel) : kernel_(kernel), words_(kernel.words) {
+Spelling::Spelling(const Kernel& kernel, Helpers& helpers)
+    : kernel_(kernel), helpers_(helpers), words_(kernel.words) {
   for (const Buffer& buffer : kernel.buffers) {
     buffers_.push_back(fresh(buffer.name));
     if (words_[buffer.word].empty()) words_[buffer.word] = buffers_.back();
@@ -231,25 +206,6 @@ std::string Spelling::expression(const Instruction& instruction) {
 std::string_view Spelling::combiner(Op op) {
   use("combine");
   return op == Op::add ? "Add" : "Maximum";
-}
-
-std::string_view Spelling::use(std::string_view helper) {
-  if (helpers_.insert(helper).second) {
-    for (const std::string_view need :
-         std::ranges::find(all_helpers, helper, &Helper::name)->needs) {
-      if (!need.empty()) use(need);
-    }
-  }
-  return helper;
-}
-
-std::string Spelling::helpers() const {
-  std::string result;
-  for (const Helper& helper : all_helpers) {
-    if (!helpers_.contains(helper.name)) continue;
-    result.append(template_text(text("cuda/helpers/{}.cu", helper.name))) += '\n';
-  }
-  return result;
 }
 
 }  // namespace dropjit::jit::cuda

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "jit/cuda/helpers.hpp"
 #include "jit/emit/kernel.hpp"
 
 namespace dropjit::jit::cuda {
@@ -12,10 +13,10 @@ namespace dropjit::jit::cuda {
 /// The name that the text gives `type`.
 std::string_view spell(Scalar type);
 
-/// How one kernel's values are written in CUDA C++, and which helpers that takes.
+/// How one kernel's values are written in CUDA C++.
 class Spelling {
  public:
-  explicit Spelling(const Kernel& kernel);
+  Spelling(const Kernel& kernel, Helpers& helpers);
 
   /// The variable or literal that holds a value.
   const std::string& operator[](Ref ref) const { return values_[ref]; }
@@ -37,21 +38,18 @@ class Spelling {
 
   /// The type whose function `of` is the sum or the maximum.
   std::string_view combiner(Op op);
-  /// Notes that the text needs templates/cuda/helpers/<helper>.cu, and returns `helper`.
-  std::string_view use(std::string_view helper);
-  /// The text of every helper in use.
-  std::string helpers() const;
+  std::string_view use(std::string_view helper) { return helpers_.use(helper); }
 
  private:
   std::string expression(const Instruction& instruction);
   std::string arithmetic(Op op, Scalar type, const std::string& a, const std::string& b);
 
   const Kernel& kernel_;
+  Helpers& helpers_;
   std::set<std::string, std::less<>> taken_;
   std::vector<std::string> buffers_;
   std::vector<std::string> words_;
   std::vector<std::string> values_;
-  std::set<std::string_view> helpers_;
 };
 
 }  // namespace dropjit::jit::cuda

@@ -6,18 +6,6 @@
 namespace dropjit::jit {
 namespace {
 
-Rate own_rate(Op op) {
-  switch (op) {
-    case Op::tile: return Rate::tile;
-    case Op::row: return Rate::row;
-    case Op::ramp:
-    case Op::keep_run:
-    case Op::load_bits: return Rate::element;
-    case Op::total: return Rate::total;
-    default: return Rate::launch;
-  }
-}
-
 int zero_bits_of(const Kernel& kernel, const Instruction& instruction) {
   if (is_float(instruction.type)) return 0;
   const auto of = [&](std::size_t index) { return kernel[instruction.operands[index]].zero_bits; };
@@ -59,7 +47,7 @@ Expr Builder::emit(Op op, Scalar type, std::initializer_list<Expr> operands,
   }
 
   Instruction instruction{
-      .op = op, .type = type, .rate = own_rate(op), .immediate = immediate, .name = label_};
+      .op = op, .type = type, .rate = facts_of(op).rate, .immediate = immediate, .name = label_};
   instruction.operands.reserve(operands.size());
   for (const Expr& value : operands) {
     instruction.operands.push_back(value.ref());

@@ -1,6 +1,7 @@
 #include "jit/emit/kernel.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "jit/tensor/shapes.hpp"
@@ -25,6 +26,55 @@ int bit_width(Scalar type) {
     case Scalar::pair: return 128;
     default: return 64;
   }
+}
+
+std::string to_string(Scalar type) {
+  constexpr std::array names{"boolean", "u8",  "i8",  "u16", "i16", "u32",
+                             "i32",     "u64", "i64", "f32", "f64", "pair"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+OpFacts facts_of(Op op) {
+  switch (op) {
+    case Op::constant: return {"constant", 0};
+    case Op::word: return {"word", 0};
+    case Op::operand: return {"operand", 0, Rate::element};
+    case Op::tile: return {"tile", 0, Rate::tile};
+    case Op::row: return {"row", 0, Rate::row};
+    case Op::ramp: return {"ramp", 2, Rate::element};
+    case Op::add: return {"add", 2};
+    case Op::subtract: return {"subtract", 2};
+    case Op::multiply: return {"multiply", 2};
+    case Op::divide: return {"divide", 2};
+    case Op::remainder: return {"remainder", 2};
+    case Op::maximum: return {"maximum", 2};
+    case Op::fma: return {"fma", 3};
+    case Op::sqrt: return {"sqrt", 1};
+    case Op::bit_and: return {"bit_and", 2};
+    case Op::bit_or: return {"bit_or", 2};
+    case Op::bit_xor: return {"bit_xor", 2};
+    case Op::shift_left: return {"shift_left", 2};
+    case Op::shift_right: return {"shift_right", 2};
+    case Op::less: return {"less", 2};
+    case Op::less_equal: return {"less_equal", 2};
+    case Op::equal: return {"equal", 2};
+    case Op::select: return {"select", 3};
+    case Op::convert: return {"convert", 1};
+    case Op::bitcast: return {"bitcast", 1};
+    case Op::widen_float16: return {"widen_float16", 1};
+    case Op::narrow_float16: return {"narrow_float16", 1};
+    case Op::narrow_bfloat16: return {"narrow_bfloat16", 1};
+    case Op::pair: return {"pair", 2};
+    case Op::first: return {"first", 1};
+    case Op::second: return {"second", 1};
+    case Op::philox: return {"philox", 2};
+    case Op::keep_run: return {"keep_run", 4, Rate::element};
+    case Op::load: return {"load", 1};
+    case Op::load_bits: return {"load_bits", 1, Rate::element};
+    case Op::reduce: return {"reduce", 2, Rate::row};
+    case Op::total: return {"total", 2, Rate::total};
+  }
+  return {};
 }
 
 std::vector<Ref> slice(const Kernel& kernel, std::span<const Ref> roots) {

@@ -12,6 +12,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace dropjit::jit {
@@ -24,6 +25,8 @@ constexpr bool is_signed(Scalar type) {
   return type == Scalar::i8 || type == Scalar::i16 || type == Scalar::i32 || type == Scalar::i64;
 }
 int bit_width(Scalar type);
+/// As the enumerator is spelled.
+std::string to_string(Scalar type);
 
 /// How often a value changes. An instruction has the highest rate of its operands.
 enum class Rate : std::uint8_t {
@@ -38,6 +41,7 @@ enum class Rate : std::uint8_t {
 enum class Op : std::uint8_t {
   constant,  ///< The bits in `immediate`, zero-extended.
   word,      ///< The low bits of launch word `immediate`.
+  operand,   ///< Operand `immediate` of a `ScalarFunction`. No fused kernel has one.
   tile,      ///< The number of the current tile.
   row,       ///< The current row, counted from the start of the axis and not of the tile.
   ramp,      ///< `(start, step)`: start + step * the current column, counted likewise.
@@ -82,6 +86,15 @@ enum class Op : std::uint8_t {
   reduce,
   total,  ///< The same along the tile's rows.
 };
+
+/// What follows from an instruction's operation alone.
+struct OpFacts {
+  std::string_view name;
+  std::size_t operands = 0;
+  Rate rate = Rate::launch;  ///< The lowest that it can have.
+};
+
+OpFacts facts_of(Op op);
 
 /// The position of an instruction in its kernel.
 using Ref = std::size_t;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "jit/emit/custom.hpp"
 #include "jit/emit/geometry.hpp"
 #include "jit/emit/kernel.hpp"
 
@@ -29,13 +30,17 @@ struct Tiling {
 
 struct Printed {
   std::string source;
-  std::size_t scratch_bytes = 0;  ///< What this text needs of `Geometry::scratch_bytes`.
+  std::size_t scratch_bytes = 0;  ///< What printing has added to `Geometry::scratch_bytes`.
 };
 
 /// Turns kernels into text for one target. It needs neither that target nor its compiler.
 class Printer {
  public:
   virtual ~Printer() = default;
+
+  virtual DeviceKind device_kind() const = 0;
+  /// The elements in one of the target's vectors.
+  virtual int lanes() const { return 1; }
 
   /// How to cut up `space`. The planner then decides the extent along a reduced axis, and
   /// rounds the columns up to `column_granule`.
@@ -52,6 +57,7 @@ class Printer {
   virtual bool narrow_indices() const = 0;
 
   virtual Printed print(const Kernel& kernel) const = 0;
+  virtual Printed print(const FramedKernel& framed) const = 0;
 };
 
 }  // namespace dropjit::jit

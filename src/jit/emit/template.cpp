@@ -55,10 +55,12 @@ std::string_view template_text(std::string_view path) {
 }
 
 std::string fill(std::string_view path, const Slots& slots) {
+  return fill_text(path, template_text(path), slots);
+}
+
+std::string fill_text(std::string_view name, std::string_view text, const Slots& slots) {
   std::string result;
-  for (std::string_view rest = template_text(path); !rest.empty();) {
-    result += fill_line(take_line(rest), slots, path);
-  }
+  while (!text.empty()) result += fill_line(take_line(text), slots, name);
   return result;
 }
 

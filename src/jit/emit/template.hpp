@@ -16,4 +16,7 @@ std::string_view template_text(std::string_view path);
 /// its lines indented alike, and takes the line away with it if it is empty.
 std::string fill(std::string_view path, const Slots& slots = {});
 
+/// The same for a template's `text`, which `name` stands for in an error.
+std::string fill_text(std::string_view name, std::string_view text, const Slots& slots);
+
 }  // namespace dropjit::jit

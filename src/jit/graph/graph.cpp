@@ -16,12 +16,22 @@ std::size_t hash_of(const Node& node) {
 
 std::string to_string(const Type& type) { return text("{} {}", type.dtype, type.shape); }
 
+std::string spelled_out(const Type& type) {
+  return type.weak ? text("{} number", type.dtype) : to_string(type);
+}
+
 IndexMap permutation(const Node& node, const Shape& operand) {
   return {node.attributes.dims, filled(operand.size(), 1), filled(operand.size(), 0)};
 }
 
 std::size_t Graph::input_index(NodeId id) const {
   return static_cast<std::size_t>(std::ranges::find(inputs, id) - inputs.begin());
+}
+
+std::size_t Graph::result_count(NodeId joint) const {
+  NodeId end = joint + 1;
+  while (end < size() && nodes_[end].family() == Family::result) ++end;
+  return end - joint - 1;
 }
 
 void Graph::reserve(std::size_t count) {
@@ -47,6 +57,16 @@ NodeId Graph::add(Node node) {
   if (shareable) by_hash_.emplace(hash, nodes_.size());
   nodes_.push_back(std::move(node));
   return nodes_.size() - 1;
+}
+
+std::vector<bool> live_nodes(const Graph& graph) {
+  std::vector<bool> live(graph.size());
+  for (const NodeId output : graph.outputs) live[output] = true;
+  for (NodeId id = graph.size(); id-- > 0;) {
+    if (!live[id]) continue;
+    for (const NodeId operand : graph[id].operands) live[operand] = true;
+  }
+  return live;
 }
 
 }  // namespace dropjit::jit

@@ -26,12 +26,14 @@ struct Type {
 
 /// The type as "float32 [32, 768]".
 std::string to_string(const Type& type);
+/// The same, but a host scalar is a "float64 number".
+std::string spelled_out(const Type& type);
 
 /// What a primitive needs to know besides its operands.
 struct Attributes {
   Dims dims{};
   std::array<std::uint64_t, 2> words{};
-  std::string_view label{};  ///< A literal: the operation that the user called, for errors.
+  std::string_view label{};  ///< A literal, for errors and explanations.
   std::shared_ptr<const Tensor> tensor{};
 
   friend bool operator==(const Attributes&, const Attributes&) = default;
@@ -77,6 +79,8 @@ class Graph {
 
   const Node& operator[](NodeId id) const { return nodes_[id]; }
   std::size_t size() const { return nodes_.size(); }
+  /// How many results a joint node has. They are the nodes that follow it.
+  std::size_t result_count(NodeId joint) const;
   /// Which of `inputs` the node is.
   std::size_t input_index(NodeId id) const;
 
@@ -90,5 +94,8 @@ class Graph {
   std::vector<Node> nodes_;
   std::unordered_multimap<std::size_t, NodeId> by_hash_;
 };
+
+/// Whether some output is computed from each node.
+std::vector<bool> live_nodes(const Graph& graph);
 
 }  // namespace dropjit::jit

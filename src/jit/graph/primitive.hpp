@@ -6,14 +6,17 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "jit/emit/builder.hpp"
+#include "jit/emit/custom.hpp"
 
 namespace dropjit::jit {
 
 struct Node;
 
-/// How the planner treats a primitive.
+/// How the transforms and the planner treat a primitive. A switch over it must name every family,
+/// so the compiler lists the places that a new one has to be thought of.
 enum class Family : std::uint8_t {
   input,      ///< An argument of the traced function, or a value it captured from an outer trace.
   constant,   ///< A scalar that may be written into a kernel's text.
@@ -27,6 +30,8 @@ enum class Family : std::uint8_t {
   barrier,    ///< Its operand, held in memory with consecutive elements along the last axis.
   pack,       ///< Booleans as bits along the last axis.
   unpack,     ///< The reverse. Its operand is a barrier.
+  joint,      ///< Has several results, and `JointRules`. Its own type means nothing.
+  result,     ///< Result `dims[0]` of its operand, a joint node. They all follow that, in order.
 };
 
 /// An affine map from one index space to another, in which each axis moves at most one other.
@@ -63,6 +68,39 @@ using DerivativeRule = Value (*)(const Application& at, std::size_t which, const
 /// Computes one element from the operands' elements.
 using ScalarBody = Expr (*)(const Node& node, std::span<const Expr> operands);
 
+/// A joint node, and the values of its operands and results in the running trace.
+struct JointApplication {
+  const Node& node;
+  std::span<const Value> operands;
+  std::span<const Value> results;
+};
+
+/// The rules of a primitive that computes several results at once. A *residual* is a result that
+/// the operation does not hand to its caller, and that only the derivatives use. Like any other it
+/// can have a derivative of its own, which is what makes higher derivatives right.
+///
+/// Among derivatives, no value means zero.
+struct JointRules {
+  /// Each result for a batch of `size`, given that some operand is batched.
+  std::vector<Batched> (*batch)(const Node& node, std::span<const Batched> operands,
+                                std::int64_t size);
+  /// From a tangent for each operand, to one for each result.
+  Values (*jvp)(const JointApplication& at, std::span<const Value> tangents);
+  /// From a cotangent for each result, to one for each operand. Only those `wanted` are used.
+  Values (*vjp)(const JointApplication& at, std::span<const Value> cotangents,
+                const std::vector<bool>& wanted);
+  /// The results in other operations, for a device that has no kernel below.
+  Values (*expand)(const Node& node, std::span<const Value> operands) = nullptr;
+
+  using KernelRule = CustomKernel (*)(const Node& node, const CustomLayout& layout);
+  KernelRule cpu_kernel = nullptr;
+  KernelRule cuda_kernel = nullptr;
+
+  KernelRule kernel_for(DeviceKind device) const {
+    return device == DeviceKind::cpu ? cpu_kernel : cuda_kernel;
+  }
+};
+
 struct Primitive {
   std::string_view name;
   Family family;
@@ -75,6 +113,7 @@ struct Primitive {
   IndexMap (*index_map)(const Node& node, const Shape& operand) = nullptr;
   /// Throws if the operand's value is bad. Called whenever that is a host scalar.
   void (*check)(std::string_view operation, double value) = nullptr;
+  const JointRules* joint = nullptr;  ///< Of a joint primitive, in place of the rules above.
   bool draws = false;  ///< Whether it draws random numbers from its first operand, a key.
 };
 

@@ -31,6 +31,7 @@ constexpr Primitive constant_primitive{.name = "constant", .family = Family::con
 constexpr Primitive parameter_primitive{.name = "parameter", .family = Family::parameter};
 constexpr Primitive captured_primitive{.name = "captured", .family = Family::captured};
 constexpr Primitive iota_primitive{.name = "position", .family = Family::iota};
+constexpr Primitive result_primitive{.name = "result", .family = Family::result};
 
 thread_local Trace* innermost = nullptr;
 
@@ -113,6 +114,16 @@ Value record(const Primitive& primitive, const Type& type, const std::vector<Val
   return trace.add(std::move(node));
 }
 
+Values record_joint(const Primitive& primitive, const std::vector<Type>& results,
+                    const std::vector<Value>& operands, const Attributes& attributes) {
+  const Value joint = record(primitive, {DType::boolean}, operands, attributes);
+  Values values;
+  for (const Type& type : results) {
+    values.push_back(record(result_primitive, type, {joint}, {.dims = {std::ssize(values)}}));
+  }
+  return values;
+}
+
 Value replay(const Node& node, const std::vector<Value>& operands) {
   Type type = node.type;
   // A key that derives from a saved key is a saved key too.
@@ -131,6 +142,20 @@ std::vector<Value> replay(const Graph& graph, const Values& inputs) {
     values[id] = replay(graph[id], operands_of(graph[id], values));
   }
   return values;
+}
+
+Values outputs_of(const Graph& graph, const std::vector<Value>& values) {
+  Values outputs;
+  for (const NodeId output : graph.outputs) outputs.push_back(values[output]);
+  return outputs;
+}
+
+void check_joint_results(const Graph& graph, NodeId id, std::span<const Value> values) {
+  bool agree = values.size() == graph.result_count(id);
+  for (std::size_t index = 0; agree && index < values.size(); ++index) {
+    agree = !values[index].defined() || type_of(values[index]) == graph[id + 1 + index].type;
+  }
+  if (!agree) fail<Error>("a rule of {} gave values unlike its results", graph[id].primitive->name);
 }
 
 Value parameter(const Type& type, std::array<std::uint64_t, 2> words, std::string_view label) {

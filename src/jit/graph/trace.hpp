@@ -57,10 +57,20 @@ Value operand_of(const Value& value, std::size_t which);
 Value record(const Primitive& primitive, const Type& type, const std::vector<Value>& operands = {},
              const Attributes& attributes = {});
 
+/// Applies a joint primitive, and gives a value for each of `results`, which may not be keys.
+Values record_joint(const Primitive& primitive, const std::vector<Type>& results,
+                    const std::vector<Value>& operands, const Attributes& attributes = {});
+
 /// Applies `node`, which is of another graph, in the running trace.
 Value replay(const Node& node, const std::vector<Value>& operands);
 /// Applies a whole graph to `inputs`, and gives the value of each of its nodes.
 std::vector<Value> replay(const Graph& graph, const Values& inputs);
+
+/// The values of a graph's outputs, given that of each of its nodes.
+Values outputs_of(const Graph& graph, const std::vector<Value>& values);
+
+/// Throws unless a rule of joint node `id` has given `values` of its results' dtypes and shapes.
+void check_joint_results(const Graph& graph, NodeId id, std::span<const Value> values);
 
 /// A scalar or key that is known now, but reaches kernels as launch words.
 Value parameter(const Type& type, std::array<std::uint64_t, 2> words, std::string_view label);

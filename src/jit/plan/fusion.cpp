@@ -12,25 +12,26 @@ namespace {
 
 class Fuser {
  public:
-  Fuser(const Graph& graph, const Group& group, const Schedule& schedule,
-        const PlanRequest& request, Sizes& sizes)
-      : graph_(graph), group_(group), schedule_(schedule), request_(request), sizes_(sizes) {}
+  Fuser(const Graph& graph, const JobGroup& group, const Homes& homes, const PlanRequest& request,
+        Sizes& sizes)
+      : graph_(graph), group_(group), homes_(homes), request_(request), sizes_(sizes) {}
 
   Fusion run(bool may_stop) {
     fusion_.domain = group_.domain;
+    fusion_.apart = group_.apart;
     fusion_.varies_key.resize(group_.domain.shape.size());
-    for (const Job& job : group_.jobs) add_result(job);
+    for (const Job& job : group_.jobs) add_store(job);
     // A list rather than recursion, which a long chain of operations would take too deep.
-    for (std::size_t term = 0; term < fusion_.terms.size(); ++term) {
-      expand(term);
+    for (std::size_t fused = 0; fused < fusion_.nodes.size(); ++fused) {
+      expand(fused);
       if (may_stop && !fusion_.size.fits()) return std::move(fusion_);
     }
-    sort_terms();
+    sort_nodes();
     return std::move(fusion_);
   }
 
  private:
-  void add_result(const Job& job) {
+  void add_store(const Job& job) {
     const Domain& domain = group_.domain;
     const Site site = result_site(graph_, domain, job.node);
     const bool per_row = graph_[job.node].type.shape != domain.shape;
@@ -41,14 +42,14 @@ class Fuser {
       if (domain.shape[*domain.reduced] <= block_terms) access.offset.strides[*domain.reduced] = 0;
     }
     fusion_.size += sizes_.of_access(domain.shape.size());
-    fusion_.results.push_back({request(site.node, keep(site.index)), add_access(access),
-                               job.reduction ? graph_[*job.reduction].primitive : nullptr});
+    fusion_.stores.push_back({request(site.node, keep(site.index)), add_access(access),
+                              job.reduction ? graph_[*job.reduction].primitive : nullptr});
   }
 
   /// Where a node is read from in this kernel, unless it is computed here.
   std::optional<Location> source_of(NodeId id) const {
     const auto recomputes = [&](const Job& job) { return job.node == id && job.recompute; };
-    if (std::ranges::none_of(group_.jobs, recomputes)) return schedule_.homes[id];
+    if (std::ranges::none_of(group_.jobs, recomputes)) return homes_[id];
     if (graph_[id].family() != Family::input) return std::nullopt;
 
     // An argument that is being copied out of an output's way.
@@ -57,34 +58,34 @@ class Fuser {
     return Location{{Word::Source::argument, index}, tensor.dtype(), tensor.strides()};
   }
 
-  /// The term for a node at one of `indices_`, looking through views.
+  /// The fused node for a node at one of `indices_`, looking through views.
   std::size_t request(NodeId id, const IndexMap* index) {
-    if (!schedule_.homes[id] && rearranges(graph_[id])) {
+    if (!homes_[id] && rearranges(graph_[id])) {
       Site site{id, *index};
-      skip_views(graph_, schedule_.homes, site);
+      skip_views(graph_, homes_, site);
       id = site.node;
       index = keep(site.index);
     }
-    const auto [first, last] = terms_of_.equal_range(id);
+    const auto [first, last] = fused_of_.equal_range(id);
     for (auto known = first; known != last; ++known) {
       const IndexMap* other = index_of_[known->second];
       if (other == index || *other == *index) return known->second;
     }
-    terms_of_.emplace_hint(last, id, fusion_.terms.size());
-    fusion_.terms.push_back({id});
+    fused_of_.emplace_hint(last, id, fusion_.nodes.size());
+    fusion_.nodes.push_back({id});
     index_of_.push_back(index);
-    return fusion_.terms.size() - 1;
+    return fusion_.nodes.size() - 1;
   }
 
-  /// An index is large, and most terms have that of their user or of the view before.
+  /// An index is large, and most fused nodes have that of their user or of the view before.
   const IndexMap* keep(const IndexMap& index) {
     if (indices_.empty() || indices_.front() != index) indices_.push_front(index);
     return &indices_.front();
   }
 
-  void expand(std::size_t term) {
-    const IndexMap& index = *index_of_[term];
-    const NodeId id = fusion_.terms[term].node;
+  void expand(std::size_t fused) {
+    const IndexMap& index = *index_of_[fused];
+    const NodeId id = fusion_.nodes[fused].node;
     const Node& node = graph_[id];
     const std::size_t rank = index.axis.size();
     if (is_key(node.type.dtype)) {
@@ -94,20 +95,20 @@ class Fuser {
     }
     if (const std::optional<Location> source = source_of(id)) {
       fusion_.size += sizes_.of_access(rank, source->unfinished.value_or(Unfinished{}).count);
-      fusion_.terms[term].access =
+      fusion_.nodes[fused].access =
           add_access({Access::Kind::load, offset_of(index, source->strides), *source});
       return;
     }
     fusion_.size += sizes_.of_node(id, rank);
     if (node.family() == Family::iota) {
-      fusion_.terms[term].access =
+      fusion_.nodes[fused].access =
           add_access({Access::Kind::iota, offset_of(index, node.attributes.dims)});
     }
     const IndexMap* inner =
         is_row_reduction(node) ? keep(operand_index(node, group_.domain, index)) : &index;
     std::vector<std::size_t> operands = node.operands;
     for (std::size_t& operand : operands) operand = request(operand, inner);
-    fusion_.terms[term].operands = std::move(operands);
+    fusion_.nodes[fused].operands = std::move(operands);
   }
 
   std::size_t add_access(const Access& access) {
@@ -116,36 +117,36 @@ class Fuser {
   }
 
   /// Into the graph's order, in which operands come first.
-  void sort_terms() {
-    std::vector<Term> sorted;
-    std::vector<std::size_t> moved_to(fusion_.terms.size());
-    sorted.reserve(fusion_.terms.size());
-    for (const auto& [id, term] : terms_of_) {
-      moved_to[term] = sorted.size();
-      sorted.push_back(std::move(fusion_.terms[term]));
+  void sort_nodes() {
+    std::vector<FusedNode> sorted;
+    std::vector<std::size_t> moved_to(fusion_.nodes.size());
+    sorted.reserve(fusion_.nodes.size());
+    for (const auto& [id, fused] : fused_of_) {
+      moved_to[fused] = sorted.size();
+      sorted.push_back(std::move(fusion_.nodes[fused]));
       for (std::size_t& operand : sorted.back().operands) operand = moved_to[operand];
     }
-    for (Result& result : fusion_.results) result.term = moved_to[result.term];
-    fusion_.terms = std::move(sorted);
+    for (FusedStore& store : fusion_.stores) store.fused = moved_to[store.fused];
+    fusion_.nodes = std::move(sorted);
   }
 
   const Graph& graph_;
-  const Group& group_;
-  const Schedule& schedule_;
+  const JobGroup& group_;
+  const Homes& homes_;
   const PlanRequest& request_;
   Sizes& sizes_;
   Fusion fusion_;
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::forward_list<IndexMap> indices_{&memory_};
-  std::vector<const IndexMap*> index_of_;  ///< Of each term.
-  std::pmr::multimap<NodeId, std::size_t> terms_of_{&memory_};
+  std::vector<const IndexMap*> index_of_;  ///< Of each fused node.
+  std::pmr::multimap<NodeId, std::size_t> fused_of_{&memory_};
 };
 
 }  // namespace
 
-Fusion fuse(const Graph& graph, const Group& group, const Schedule& schedule,
+Fusion fuse(const Graph& graph, const JobGroup& group, const Homes& homes,
             const PlanRequest& request, Sizes& sizes, bool may_stop) {
-  return Fuser(graph, group, schedule, request, sizes).run(may_stop);
+  return Fuser(graph, group, homes, request, sizes).run(may_stop);
 }
 
 }  // namespace dropjit::jit

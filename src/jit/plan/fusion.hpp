@@ -6,50 +6,37 @@
 #include <optional>
 #include <vector>
 
-#include "jit/plan/index_map.hpp"
-#include "jit/plan/schedule.hpp"
+#include "jit/plan/access.hpp"
+#include "jit/plan/request.hpp"
+#include "jit/plan/sites.hpp"
 
 namespace dropjit::jit {
 
-/// Something that moves with the kernel's indices: an address, or the value of an iota.
-struct Access {
-  enum class Kind : std::uint8_t {
-    load,
-    store,
-    row_store,  ///< One value for each row.
-    partials,   ///< One for each block along the reduced axis, whose stride here counts blocks.
-    iota,
-  };
-
-  Kind kind = Kind::load;
-  Affine offset;
-  Location location{};  ///< Unless it is an iota.
-};
-
 /// One node, at one index.
-struct Term {
+struct FusedNode {
   NodeId node = 0;
-  std::vector<std::size_t> operands{};  ///< Other terms.
+  std::vector<std::size_t> operands{};  ///< Other fused nodes.
   std::optional<std::size_t> access{};  ///< If it is loaded, or is an iota.
 };
 
-struct Result {
-  std::size_t term = 0;
+struct FusedStore {
+  std::size_t fused = 0;  ///< The node that it writes.
   std::size_t access = 0;
   const Primitive* reduction = nullptr;  ///< Of partials.
 };
 
 struct Fusion {
   Domain domain;
-  std::vector<Term> terms;  ///< Operands come first.
+  std::vector<FusedNode> nodes;  ///< Operands come first.
   std::vector<Access> accesses;
-  std::vector<Result> results;
+  std::vector<FusedStore> stores;
   std::vector<bool> varies_key;  ///< For each axis, whether some key changes along it.
   Size size;
+  Reason apart;  ///< As in `JobGroup`.
 };
 
 /// If it `may_stop`, it does so once the size no longer fits, and the fusion is of no use.
-Fusion fuse(const Graph& graph, const Group& group, const Schedule& schedule,
+Fusion fuse(const Graph& graph, const JobGroup& group, const Homes& homes,
             const PlanRequest& request, Sizes& sizes, bool may_stop);
 
 }  // namespace dropjit::jit

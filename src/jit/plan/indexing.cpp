@@ -71,8 +71,8 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   tiling.tile = choose_tile(tiling.space, printer);
   const std::int64_t row_tiles = divide_up(tiling.space.rows, tiling.tile.rows);
   const std::int64_t column_tiles = divide_up(tiling.space.columns, tiling.tile.columns);
-  const bool by_accumulator = std::ranges::any_of(fusion.results, [&](const Result& result) {
-    return fusion.accesses[result.access].location.unfinished.has_value();
+  const bool by_accumulator = std::ranges::any_of(fusion.stores, [&](const FusedStore& store) {
+    return fusion.accesses[store.access].location.unfinished.has_value();
   });
   const std::int64_t accumulators =
       by_accumulator ? printer.accumulators().used_by(tiling.space.rows) : 1;
@@ -161,7 +161,7 @@ Indexing::Line Indexing::line(std::size_t access) {
   }
   // Even a generic kernel fixes the strides of 0 that lower a rate, since they decide what is
   // hoisted. It fixes no others, so that an extent of 1 seldom needs a kernel of its own.
-  const bool writes = what.kind != Access::Kind::load && what.kind != Access::Kind::iota;
+  const bool writes = what.writes();
   if (writes || layout_.rows.strides[access] != 0 || layout_.columns.strides[access] != 0) {
     advance(is_total && layout_.rows.reduced ? row_tile_ : row_, layout_.rows);
   }

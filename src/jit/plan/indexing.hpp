@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "jit/emit/builder.hpp"
+#include "jit/emit/printer.hpp"
 #include "jit/plan/layout.hpp"
 
 namespace dropjit::jit {

@@ -9,8 +9,8 @@ namespace dropjit::jit {
 namespace {
 
 std::vector<Axis> axes_of(const Fusion& fusion) {
-  const bool packs = std::ranges::any_of(fusion.results, [&](const Result& result) {
-    return fusion.accesses[result.access].location.packed;
+  const bool packs = std::ranges::any_of(fusion.stores, [&](const FusedStore& store) {
+    return fusion.accesses[store.access].location.packed;
   });
   std::vector<Axis> axes;
   const Domain& domain = fusion.domain;
@@ -63,7 +63,9 @@ double cost_as_columns(const Axis& axis, const Fusion& fusion, bool generic) {
       case Access::Kind::load: cost += gather; break;
       case Access::Kind::store: cost += scatter; break;
       case Access::Kind::iota: cost += philox_each; break;
-      default: break;
+      case Access::Kind::row_store:
+      case Access::Kind::partials:
+      case Access::Kind::custom_store: break;
     }
   }
   return generic ? cost : cost * (1 + row_overhead / static_cast<double>(axis.extent));

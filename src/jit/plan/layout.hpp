@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "jit/emit/printer.hpp"
 #include "jit/plan/fusion.hpp"
 
 namespace dropjit::jit {

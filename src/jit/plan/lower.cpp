@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "jit/emit/storage.hpp"
+#include "jit/plan/hashing.hpp"
 #include "jit/plan/indexing.hpp"
 #include "jit/tensor/shapes.hpp"
 #include "jit/text/format.hpp"
@@ -33,19 +34,6 @@ Expr finished(Op combine, Expr result) {
   return combine == Op::maximum && is_float(result.type()) ? result + 0 : result;
 }
 
-void add_kernel(Hasher& hasher, const Kernel& kernel) {
-  // Spelled out, so that a new member does not compile until it is thought of here.
-  const auto& [comment, buffers, instructions, stores, words, reduced, tile_is_accumulator, index,
-               tiles, row_begin, row_end, column_begin, column_end, tile, widest] = kernel;
-  hasher.add(words, reduced, tile_is_accumulator, index, tiles, row_begin, row_end, column_begin,
-             column_end, tile.has_value(), widest, buffers.size(), instructions.size());
-  if (tile) hasher.add(tile->rows, tile->columns);
-  for (const auto& [name, element, word] : buffers) hasher.add(name, element, word);
-  for (const Instruction& each : instructions) {
-    hasher.add(each.op, each.type, each.operands, each.immediate, each.zero_bits);
-  }
-}
-
 class Lowering {
  public:
   Lowering(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
@@ -63,50 +51,47 @@ class Lowering {
   }
 
   Kernel lower() {
-    for (const Term& term : fusion_.terms) values_.push_back(evaluate(term));
-    for (const Result& result : fusion_.results) store(result);
+    for (const FusedNode& fused : fusion_.nodes) values_.push_back(evaluate(fused));
+    for (const FusedStore& store : fusion_.stores) add_store(store);
     builder_.finish();
     kernel_.words = step_.words.size();
     return std::move(kernel_);
   }
 
-  /// It takes the same launch words in the same order as `lower`, since only terms without operands
+  /// It takes the same launch words in the same order as `lower`, since only nodes without operands
   /// and the addresses of stores take any.
   Step outline(Hasher& hasher) {
-    for (const Term& term : fusion_.terms) {
-      const Node& node = graph_[term.node];
-      hasher.add(node.primitive, node.type.dtype, term.operands);
-      if (term.operands.empty()) {
-        hasher.add(evaluate(term).ref(), node.attributes.label);
-        if (node.family() == Family::input) hasher.add(graph_.input_index(term.node));
+    for (const FusedNode& fused : fusion_.nodes) {
+      const Node& node = graph_[fused.node];
+      hasher.add(node.primitive, node.type.dtype, fused.operands);
+      if (fused.operands.empty()) {
+        hasher.add(evaluate(fused).ref(), node.attributes.label);
+        if (node.family() == Family::input) hasher.add(graph_.input_index(fused.node));
       } else if (node.family() == Family::pointwise) {
         hasher.add(node.attributes.dims, node.attributes.words);
       }
     }
-    for (const Result& result : fusion_.results) {
-      const Location& location = fusion_.accesses[result.access].location;
-      const auto [buffer, offset, other_offset] = destination(result.access);
-      hasher.add(result.term, result.reduction, location.dtype, location.packed,
+    for (const FusedStore& store : fusion_.stores) {
+      const Location& location = fusion_.accesses[store.access].location;
+      const auto [buffer, offset, other_offset] = destination(store.access);
+      hasher.add(store.fused, store.reduction, location.dtype, location.packed,
                  location.unfinished.has_value(), buffer, offset.ref(), other_offset.ref());
     }
     hasher.add(indexing_.reduces_rows(), step_.words.size());
     add_kernel(hasher, kernel_);
-    if (step_.words.size() > max_words) {
-      fail<Error>("the planner left a kernel with {} launch words", step_.words.size());
-    }
     return std::move(step_);
   }
 
  private:
-  Expr evaluate(const Term& term) {
-    const Node& node = graph_[term.node];
+  Expr evaluate(const FusedNode& fused) {
+    const Node& node = graph_[fused.node];
     builder_.set_label(node.primitive->name);
-    if (term.access && fusion_.accesses[*term.access].kind == Access::Kind::load) {
-      return load(*term.access);
+    if (fused.access && fusion_.accesses[*fused.access].kind == Access::Kind::load) {
+      return load(*fused.access);
     }
     switch (node.family()) {
       case Family::iota: {
-        const auto [start, step] = indexing_.line(*term.access);
+        const auto [start, step] = indexing_.line(*fused.access);
         return ramp(start, step);
       }
       case Family::constant:
@@ -116,16 +101,25 @@ class Lowering {
           return Word{.value = node.attributes.words[part]};
         });
       case Family::input: {
-        const std::size_t index = graph_.input_index(term.node);
+        const std::size_t index = graph_.input_index(fused.node);
         return by_value(node.type.dtype, text("argument{}", index), [&](std::size_t part) {
           return Word{Word::Source::by_value, index, part};
         });
       }
       case Family::reduce:
         return finished(node.primitive->combine,
-                        reduce(Op::reduce, *node.primitive, values_[term.operands[0]]));
-      default: return node.primitive->body(node, operands_of(term, values_));
+                        reduce(Op::reduce, *node.primitive, values_[fused.operands[0]]));
+      case Family::pointwise: return node.primitive->body(node, operands_of(fused, values_));
+      case Family::captured:
+      case Family::view:
+      case Family::reshape:
+      case Family::barrier:
+      case Family::pack:
+      case Family::unpack:
+      case Family::joint:
+      case Family::result: break;
     }
+    fail<Error>("the planner left {} in a kernel, which can only load it", node.primitive->name);
   }
 
   Expr reduce(Op along, const Primitive& reduction, Expr terms) {
@@ -165,8 +159,11 @@ class Lowering {
       case Word::Source::argument: return text("argument{}", address.index);
       case Word::Source::captured: return text("captured{}", address.index);
       case Word::Source::output: return text("output{}", address.index);
-      default: return text("workspace{}", kernel_.buffers.size());
+      case Word::Source::workspace:
+      case Word::Source::fixed:
+      case Word::Source::by_value: break;
     }
+    return text("workspace{}", kernel_.buffers.size());
   }
 
   /// The buffer of an access, and its offsets in the current row.
@@ -231,13 +228,13 @@ class Lowering {
     return {buffer, offset, is_key(location.dtype) ? second_word(offset, location) : offset};
   }
 
-  void store(const Result& result) {
-    const Location& location = fusion_.accesses[result.access].location;
-    const auto [buffer, offset, other_offset] = destination(result.access);
-    Expr value = values_[result.term];
-    if (result.reduction != nullptr) {
-      value = reduce(indexing_.reduces_rows() ? Op::total : Op::reduce, *result.reduction, value);
-      if (!location.unfinished) value = finished(result.reduction->combine, value);
+  void add_store(const FusedStore& store) {
+    const Location& location = fusion_.accesses[store.access].location;
+    const auto [buffer, offset, other_offset] = destination(store.access);
+    Expr value = values_[store.fused];
+    if (store.reduction != nullptr) {
+      value = reduce(indexing_.reduces_rows() ? Op::total : Op::reduce, *store.reduction, value);
+      if (!location.unfinished) value = finished(store.reduction->combine, value);
     }
     if (location.packed) {
       kernel_.stores.push_back({buffer, other_offset.ref(), value.ref(), true});
@@ -258,7 +255,7 @@ class Lowering {
   Builder builder_;
   Words words_;
   Indexing indexing_;
-  std::vector<Expr> values_;  ///< Of each term.
+  std::vector<Expr> values_;  ///< Of each fused node.
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jit/emit/printer.hpp"
 #include "jit/graph/fingerprint.hpp"
 #include "jit/plan/fusion.hpp"
 

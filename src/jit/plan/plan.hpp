@@ -16,10 +16,10 @@ struct Word {
   enum class Source : std::uint8_t {
     fixed,      ///< `value` itself: a trace-time p or key, or a generic kernel's extent.
     by_value,   ///< Word `value` of argument `index`, a host scalar or key.
-    argument,   ///< The address of argument `index`.
-    captured,   ///< The address of captured tensor `index`.
-    output,     ///< The address of output `index`.
-    workspace,  ///< The address `value` bytes into the workspace.
+    argument,   ///< The address `value` bytes into argument `index`.
+    captured,   ///< The same for captured tensor `index`.
+    output,     ///< The same for output `index`.
+    workspace,  ///< The address `value` bytes into the workspace, which is in temporary `index`.
   };
   Source source = Source::fixed;
   std::size_t index = 0;

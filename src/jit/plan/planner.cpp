@@ -1,7 +1,14 @@
 #include "jit/plan/planner.hpp"
 
+#include "jit/emit/verify.hpp"
+#include "jit/graph/expand.hpp"
 #include "jit/graph/trace.hpp"
+#include "jit/graph/verify.hpp"
+#include "jit/plan/description.hpp"
+#include "jit/plan/in_place.hpp"
 #include "jit/plan/lower.hpp"
+#include "jit/plan/schedule.hpp"
+#include "jit/plan/verify.hpp"
 #include "jit/tensor/shapes.hpp"
 #include "jit/text/format.hpp"
 
@@ -28,8 +35,9 @@ std::vector<ScalarCheck> scalar_checks(const Graph& graph) {
 
 /// None if a kernel is too large, or if they repeat each other's work too often. Neither is so once
 /// the schedule has been `cut`.
-std::optional<std::vector<Fusion>> fuse_all(const Graph& graph, const Schedule& schedule,
-                                            const PlanRequest& request, bool cut) {
+std::optional<std::vector<PlannedKernel>> plan_kernels(const Graph& graph, const Schedule& schedule,
+                                                       const PlanRequest& request,
+                                                       const Printer& printer, bool cut) {
   constexpr std::size_t max_repeats = 16;
   Sizes sizes(graph, request.generic);
   std::size_t allowed = max_instructions;
@@ -37,81 +45,21 @@ std::optional<std::vector<Fusion>> fuse_all(const Graph& graph, const Schedule& 
     allowed += max_repeats * sizes.of_node(id, 0).instructions;
   }
 
-  std::vector<Fusion> fusions;
-  fusions.reserve(schedule.groups.size());
+  const Homes& homes = schedule.memory.homes;
+  std::vector<PlannedKernel> kernels;
+  kernels.reserve(schedule.kernels.size());
   std::size_t total = 0;
-  for (const Group& group : schedule.groups) {
-    fusions.push_back(fuse(graph, group, schedule, request, sizes, !cut));
-    total += fusions.back().size.instructions;
-    if (!cut && (!fusions.back().size.fits() || total > allowed)) return std::nullopt;
-  }
-  return fusions;
-}
-
-/// Whether no element of an argument is read after an output has overwritten it. Within a kernel
-/// that holds only if it is read where it is written.
-bool is_safe_in_place(const std::vector<Fusion>& fusions, const PlanRequest& request) {
-  std::vector<bool> written(request.outputs.size());
-  for (const Fusion& fusion : fusions) {
-    std::vector<const Access*> writes(written.size());
-    for (const Result& result : fusion.results) {
-      const Access& access = fusion.accesses[result.access];
-      const Word& address = access.location.address;
-      if (address.source == Word::Source::output && !writes.empty())
-        writes[address.index] = &access;
+  for (const auto& jobs : schedule.kernels) {
+    if (const auto* custom = std::get_if<CustomJob>(&jobs)) {
+      kernels.emplace_back(bind_custom(graph, *custom, homes, request.generic, printer));
+      continue;
     }
-    for (const Access& read : fusion.accesses) {
-      const Word& address = read.location.address;
-      if (read.kind != Access::Kind::load || address.source != Word::Source::argument) continue;
-      const std::optional<std::size_t> output = request.overwritten_by[address.index];
-      if (!output) continue;
-      const Access* write = writes[*output];
-      const bool in_step =
-          write == nullptr || (write->kind == Access::Kind::store && write->offset == read.offset &&
-                               write->location.packed == read.location.packed &&
-                               is_key(write->location.dtype) == is_key(read.location.dtype));
-      if (written[*output] || !in_step) return false;
-    }
-    for (std::size_t index = 0; index < writes.size(); ++index) {
-      if (writes[index] != nullptr) written[index] = true;
-    }
+    Fusion fusion = fuse(graph, std::get<JobGroup>(jobs), homes, request, sizes, !cut);
+    total += fusion.size.instructions;
+    if (!cut && (!fusion.size.fits() || total > allowed)) return std::nullopt;
+    kernels.emplace_back(std::move(fusion));
   }
-  return true;
-}
-
-Description describe(const Graph& graph, const PlanRequest& request) {
-  const auto numbers = [&](const Dims& dims) {
-    if (!request.generic) return to_string(dims);
-    return "[" + join(std::vector<std::string_view>(dims.size(), "?")) + "]";
-  };
-  std::vector<std::string> shapes;
-  std::vector<std::string> strides;
-  std::vector<DType> dtypes;
-  for (const Argument& argument : request.arguments) {
-    const Tensor* tensor = argument.tensor();
-    const char* kind = is_key(argument.dtype()) ? "key" : "scalar";
-    shapes.push_back(tensor != nullptr ? numbers(tensor->shape()) : kind);
-    strides.push_back(tensor != nullptr ? numbers(tensor->strides()) : "-");
-    dtypes.push_back(argument.dtype());
-  }
-  return {.program = std::string(request.name),
-          .kernel = {},
-          .shapes = join(shapes),
-          .strides = join(strides),
-          .dtypes = join(dtypes),
-          .batching = graph.batching.empty() ? "none" : join(graph.batching, " within ")};
-}
-
-/// Stands for the part of that description that opens each kernel's text.
-Fingerprint fingerprint_heading(const Graph& graph, const PlanRequest& request) {
-  Hasher hasher;
-  hasher.add(request.name, request.generic, graph.batching);
-  for (const Argument& argument : request.arguments) {
-    const Tensor* tensor = argument.tensor();
-    hasher.add(argument.dtype(), tensor != nullptr ? 1 + tensor->rank() : 0);
-    if (tensor != nullptr && !request.generic) hasher.add(tensor->shape());
-  }
-  return hasher.finish();
+  return kernels;
 }
 
 }  // namespace
@@ -126,43 +74,83 @@ std::vector<TensorType> result_types(const Graph& graph) {
 }
 
 Planner::Planner(const Graph& traced, const PlanRequest& request, const Printer& printer)
-    : traced_(traced), request_(request), printer_(printer) {
-  plan_.program = request.name;
-  plan_.results = result_types(traced);
-  plan_.checks = scalar_checks(traced);
-  staged_ = stage_reductions(traced, request.fuse);
+    : traced_(traced), printer_(printer) {
+  const std::shared_ptr<const Graph> expanded = expand_joints(traced, printer.device_kind());
+  const Graph& graph = expanded ? *expanded : traced;
+  details_.request = request;
+  details_.plan.program = request.name;
+  details_.plan.results = result_types(graph);
+  details_.plan.checks = scalar_checks(graph);
+  details_.staged = stage(graph, request.fuse);
+  choose_kernels();
+  outline_steps();
+}
 
+/// Tries without precautions first, since most programs need none.
+void Planner::choose_kernels() {
+  const PlanRequest& request = details_.request;
   for (Precautions precautions;;) {
-    Schedule schedule = make_schedule(staged_, request, printer, precautions);
-    auto fusions = fuse_all(staged_.graph, schedule, request, precautions.cut);
-    if (!fusions) {
+    Schedule schedule = make_schedule(details_.staged, request, printer_, precautions);
+    auto kernels =
+        plan_kernels(details_.staged.graph, schedule, request, printer_, precautions.cut);
+    if (!kernels) {
       precautions.cut = true;
-    } else if (!precautions.protect_inputs && !is_safe_in_place(*fusions, request)) {
+    } else if (!precautions.protect_inputs && !is_safe_in_place(*kernels, request)) {
       precautions.protect_inputs = true;
     } else {
-      fusions_ = std::move(*fusions);
-      plan_.captured = std::move(schedule.captured);
-      plan_.workspace_bytes = schedule.workspace_bytes;
-      break;
+      details_.kernels = std::move(*kernels);
+      details_.temporaries = std::move(schedule.memory.temporaries);
+      details_.plan.captured = std::move(schedule.memory.captured);
+      details_.plan.workspace_bytes = schedule.memory.workspace_bytes;
+      return;
     }
   }
+}
 
-  const Fingerprint heading = fingerprint_heading(traced, request);
-  for (const Fusion& fusion : fusions_) {
+void Planner::outline_steps() {
+  const Fingerprint common = fingerprint_heading(traced_, details_.request);
+  for (const PlannedKernel& kernel : details_.kernels) {
     Hasher hasher;
-    hasher.add(heading);
-    plan_.steps.push_back(outline(staged_.graph, fusion, request, printer, hasher));
+    hasher.add(common, kernel.index());
+    const auto* fusion = std::get_if<Fusion>(&kernel);
+    Step step = fusion != nullptr
+                    ? outline(details_.staged.graph, *fusion, details_.request, printer_, hasher)
+                    : outline(std::get<CustomCall>(kernel), hasher);
+    if (step.words.size() > max_words) {
+      fail<Error>("the planner left a kernel with {} launch words", step.words.size());
+    }
+    details_.plan.steps.push_back(std::move(step));
     fingerprints_.push_back(hasher.finish());
   }
 }
 
+const PlanDetails& Planner::details() const {
+  if (!std::exchange(is_verified_, true)) {
+    verify(traced_);
+    verify(details_);
+  }
+  return details_;
+}
+
+LoweredKernel Planner::lower(std::size_t step) const {
+  const PlannedKernel& planned = details().kernels[step];
+  const auto* fusion = std::get_if<Fusion>(&planned);
+  LoweredKernel kernel =
+      fusion != nullptr
+          ? LoweredKernel(jit::lower(details_.staged.graph, *fusion, details_.request, printer_))
+          : LoweredKernel(std::get<CustomCall>(planned).framed);
+  std::visit([](const auto& each) { verify(each); }, kernel);
+  return kernel;
+}
+
 PrintedStep Planner::print(std::size_t step) const {
-  Description description = describe(traced_, request_);
-  description.kernel = text("{} of {}", step + 1, fusions_.size());
-  Kernel kernel = lower(staged_.graph, fusions_[step], request_, printer_);
-  kernel.comment = {"program:  " + one_line(description.program), "shapes:   " + description.shapes,
-                    "dtypes:   " + description.dtypes, "batching: " + description.batching};
-  Printed printed = printer_.print(kernel);
+  Description description = describe(traced_, details_.request);
+  description.kernel = text("{} of {}", step + 1, details_.kernels.size());
+  const auto print_one = [&](auto kernel) {
+    kernel.comment = heading(description);
+    return printer_.print(kernel);
+  };
+  Printed printed = std::visit(print_one, lower(step));
   return {{std::move(description), std::move(printed.source)}, printed.scratch_bytes};
 }
 

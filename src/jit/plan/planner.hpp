@@ -4,9 +4,7 @@
 
 #include "jit/emit/compiler.hpp"
 #include "jit/graph/fingerprint.hpp"
-#include "jit/graph/graph.hpp"
-#include "jit/plan/fusion.hpp"
-#include "jit/plan/plan.hpp"
+#include "jit/plan/details.hpp"
 
 namespace dropjit::jit {
 
@@ -18,27 +16,36 @@ struct PrintedStep {
   std::size_t scratch_bytes = 0;  ///< As in `Printed`.
 };
 
+using LoweredKernel = std::variant<Kernel, FramedKernel>;
+
 /// Fuses a traced function into kernels. It prints one only when asked, since the kernels of most
 /// new shapes are loaded already, and printing would take ten times as long as the rest.
+///
+/// The graph, the plan and the kernel are verified before any kernel is printed. That is little
+/// beside a compile, so it is never turned off.
 class Planner {
  public:
   /// `traced`, `printer` and what `request` views must outlive it.
   Planner(const Graph& traced, const PlanRequest& request, const Printer& printer);
 
-  /// Its steps have no `scratch_bytes` yet. Those come with their text.
-  const Plan& plan() const { return plan_; }
+  /// Its steps lack the `scratch_bytes` that come with their text.
+  const Plan& plan() const { return details_.plan; }
   /// With one printer, steps whose fingerprints are equal have the same text.
   Fingerprint fingerprint(std::size_t step) const { return fingerprints_[step]; }
+
+  const PlanDetails& details() const;
+  LoweredKernel lower(std::size_t step) const;
   PrintedStep print(std::size_t step) const;
 
  private:
+  void choose_kernels();
+  void outline_steps();
+
   const Graph& traced_;
-  PlanRequest request_;
   const Printer& printer_;
-  StagedGraph staged_;
-  std::vector<Fusion> fusions_;
+  PlanDetails details_;
   std::vector<Fingerprint> fingerprints_;
-  Plan plan_;
+  mutable bool is_verified_ = false;
 };
 
 }  // namespace dropjit::jit

@@ -2,18 +2,16 @@
 
 // Decides which values are held in memory, and when each is computed.
 
+#include <variant>
 #include <vector>
 
-#include "jit/plan/request.hpp"
-#include "jit/plan/sites.hpp"
+#include "jit/plan/demand.hpp"
 
 namespace dropjit::jit {
 
 struct Schedule {
-  std::vector<Group> groups;  ///< In launch order.
-  Homes homes;
-  std::vector<Tensor> captured;
-  std::size_t workspace_bytes = 0;
+  std::vector<std::variant<JobGroup, CustomJob>> kernels;  ///< In launch order.
+  Memory memory;
 };
 
 /// What most programs can do without. Each costs memory traffic.

@@ -5,13 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "jit/plan/groups.hpp"
 #include "jit/plan/index_map.hpp"
+#include "jit/plan/jobs.hpp"
 
 namespace dropjit::jit {
-
-/// For each node, where to read it. A node with no home is recomputed wherever it is used.
-using Homes = std::vector<std::optional<Location>>;
 
 /// A node, and the element of it that a kernel needs at each of its own indices.
 struct Site {

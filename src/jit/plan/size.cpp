@@ -31,8 +31,16 @@ Size Sizes::of_node(NodeId id, std::size_t rank) {
     case Family::iota: return of_access(rank);
     case Family::reduce: return {reduction_instructions};
     case Family::pointwise: return {body_instructions(node)};
-    default: return {};
+    case Family::captured:  // These are read from their homes, or fold into an index.
+    case Family::view:
+    case Family::reshape:
+    case Family::barrier:
+    case Family::pack:
+    case Family::unpack:
+    case Family::joint:
+    case Family::result: break;
   }
+  return {};
 }
 
 /// Lowers the node by itself, once for all nodes like it.

@@ -8,12 +8,12 @@
 namespace dropjit::jit {
 namespace {
 
-/// The first offset after a reservation that is aligned for any access.
-std::size_t end_of(const Reservation& reservation) {
+/// The first offset after a temporary that is aligned for any access.
+std::size_t end_of(const Temporary& temporary) {
   constexpr std::size_t alignment = 256;
-  const std::size_t padded = (reservation.bytes + alignment - 1) / alignment * alignment;
+  const std::size_t padded = (temporary.bytes + alignment - 1) / alignment * alignment;
   std::size_t end = 0;
-  if (__builtin_add_overflow(reservation.offset, padded, &end)) {
+  if (__builtin_add_overflow(temporary.offset, padded, &end)) {
     fail("the size of the workspace overflows 64 bits");
   }
   return end;
@@ -21,15 +21,15 @@ std::size_t end_of(const Reservation& reservation) {
 
 }  // namespace
 
-std::size_t pack_workspace(std::span<Reservation> reservations) {
-  std::vector<Reservation*> waiting;
-  for (Reservation& reservation : reservations) waiting.push_back(&reservation);
-  std::ranges::stable_sort(waiting, {}, &Reservation::first);
+std::size_t pack_workspace(std::span<Temporary> temporaries) {
+  std::vector<Temporary*> waiting;
+  for (Temporary& temporary : temporaries) waiting.push_back(&temporary);
+  std::ranges::stable_sort(waiting, {}, &Temporary::first);
 
   std::size_t total = 0;
-  std::vector<const Reservation*> live;  // By offset.
-  for (Reservation* next : waiting) {
-    std::erase_if(live, [&](const Reservation* held) { return held->last < next->first; });
+  std::vector<const Temporary*> live;  // By offset.
+  for (Temporary* next : waiting) {
+    std::erase_if(live, [&](const Temporary* held) { return held->last < next->first; });
     // It takes the first gap that is large enough.
     auto after = live.begin();
     for (; after != live.end() && end_of(*next) > (*after)->offset; ++after) {

@@ -1,1 +1,2 @@
-dropjit_stage(runtime budget.cpp context.cpp dispatcher.cpp plan_cache.cpp runtime.cpp signature.cpp)
+dropjit_stage(runtime backends.cpp budget.cpp checks.cpp context.cpp definition.cpp dispatcher.cpp
+                      inspection.cpp plan_cache.cpp runtime.cpp signature.cpp)

@@ -96,4 +96,20 @@ void Budget::charge(Fingerprint account, Fingerprint layout, std::size_t kernels
   charged.kernels += kernels;
 }
 
+Specializer::Choice Specializer::choose(const Graph& graph, const PlanRequest& request,
+                                        DeviceKind device) {
+  const CallKind kind(graph, request, device);
+  if (own_.allows(kind.arguments, kind.layout) && shared_.allows(kind.operations, kind.layout)) {
+    return {Fit::specialized, kind};
+  }
+  const bool is_hot = shared_.count_miss(kind.layout) >= calls_until_hot(graph);
+  return {is_hot ? Fit::specialized : Fit::provisional};
+}
+
+void Specializer::charge(const Choice& choice, std::size_t kernels) {
+  if (!choice.kind) return;
+  own_.charge(choice.kind->arguments, choice.kind->layout, kernels);
+  shared_.charge(choice.kind->operations, choice.kind->layout, kernels);
+}
+
 }  // namespace dropjit::jit

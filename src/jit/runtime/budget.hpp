@@ -13,6 +13,13 @@
 
 namespace dropjit::jit {
 
+/// What kind of kernels a plan has.
+enum class Fit : std::uint8_t {
+  specialized,
+  generic,
+  provisional,  ///< Generic, until it proves hot.
+};
+
 /// Three views of a traced call, from the coarsest to the finest.
 struct CallKind {
   CallKind(const Graph& graph, const PlanRequest& request, DeviceKind device);
@@ -43,6 +50,27 @@ class Budget {
   ForkSafeMutex mutex_;
   std::map<Fingerprint, Account> accounts_;
   std::map<Fingerprint, std::int64_t> misses_;
+};
+
+/// Decides for one function which of its calls are specialised. Thread-safe.
+class Specializer {
+ public:
+  struct Choice {
+    Fit fit = Fit::specialized;
+    std::optional<CallKind> kind{};  ///< Set if the budgets are to pay for it.
+  };
+
+  /// The accounts of `shared` are programs, so a function that is compiled anew for each call
+  /// still has one.
+  explicit Specializer(Budget& shared) : shared_(shared) {}
+
+  Choice choose(const Graph& graph, const PlanRequest& request, DeviceKind device);
+  /// Called once the call has passed its checks, and is known to take so many kernels.
+  void charge(const Choice& choice, std::size_t kernels);
+
+ private:
+  Budget own_;  ///< Its accounts are the dtypes and ranks of the arguments.
+  Budget& shared_;
 };
 
 }  // namespace dropjit::jit

@@ -3,13 +3,11 @@
 #include <dropjit/runtime.hpp>
 
 #include <atomic>
-#include <map>
 #include <memory>
 
 #include "jit/cache/kernel_cache.hpp"
-#include "jit/cpu/processor.hpp"
 #include "jit/plan/planner.hpp"
-#include "jit/process/fork_gate.hpp"
+#include "jit/runtime/backends.hpp"
 #include "jit/runtime/budget.hpp"
 #include "jit/runtime/kernel_index.hpp"
 #include "jit/runtime/plan_cache.hpp"
@@ -19,12 +17,7 @@ namespace dropjit::jit {
 /// What a `Runtime` and the functions it compiled share: the back ends and the caches.
 class Context {
  public:
-  explicit Context(RuntimeOptions options, InterruptCheck check_interrupt = {});
-
-  /// Starts the back end of a CUDA device when it is first asked for.
-  Backend& backend(Device device);
-  /// The CPU that `Target::name` stands for.
-  cpu::Processor cpu_target(const std::string& name) const;
+  Context(RuntimeOptions options, InterruptCheck check_interrupt);
 
   /// The kernel of a planned step, loaded on `backend`. It is printed only if it is not loaded yet.
   KernelIndex::Found load(const Planner& planner, std::size_t step, Backend& backend);
@@ -33,23 +26,17 @@ class Context {
     if (check_interrupt_) check_interrupt_();
   }
 
+  Backends& backends() { return backends_; }
   KernelCache& cache() { return cache_; }
   PlanCache::Pool& plans() { return plans_; }
-  /// Its accounts are programs, so a function that is compiled anew for each call still has one.
   Budget& budget() { return budget_; }
-  int threads() const { return threads_; }
 
   void count_trace() { traces_.fetch_add(1, std::memory_order_relaxed); }
   void count_launches(std::size_t count) { launches_.fetch_add(count, std::memory_order_relaxed); }
   Stats stats() const;
 
  private:
-  int threads_;
-  cpu::Processor cpu_target_;
-  Allocator allocator_;
-  std::unique_ptr<Backend> cpu_;
-  ForkSafeMutex mutex_;
-  std::map<int, std::unique_ptr<Backend>> gpus_;
+  Backends backends_;
   KernelCache cache_;  // After the back ends, so that its kernels are unloaded before they go.
   KernelIndex index_;
   PlanCache::Pool plans_;

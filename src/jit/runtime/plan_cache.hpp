@@ -9,16 +9,10 @@
 #include "jit/cache/kernel_cache.hpp"
 #include "jit/graph/packed.hpp"
 #include "jit/process/fork_gate.hpp"
+#include "jit/runtime/budget.hpp"
 #include "jit/runtime/signature.hpp"
 
 namespace dropjit::jit {
-
-/// What kind of kernels a plan has.
-enum class Fit : std::uint8_t {
-  specialized,
-  generic,
-  provisional,  ///< Generic, until it proves hot.
-};
 
 /// A plan, and its kernels for as long as the kernel cache keeps them loaded.
 struct Executable {

@@ -1,4 +1,4 @@
-// The public faces of `Context` and `Dispatcher`.
+// The public faces of `Context` and `Dispatcher`. What runs nothing is in inspection.cpp.
 
 #include <dropjit/runtime.hpp>
 
@@ -12,15 +12,24 @@ Runtime::Runtime(RuntimeOptions options, InterruptCheck check_interrupt)
     : context_(std::make_shared<jit::Context>(std::move(options), std::move(check_interrupt))) {}
 
 Compiled Runtime::jit(Function function, JitOptions options) const {
-  auto body = [function = std::move(function)](const Values& arguments, jit::Settings) {
+  auto body = [function = std::move(function)](const Values& arguments, Settings) {
     return function.call(arguments);
   };
-  return Compiled(std::make_shared<jit::Dispatcher>(context_, std::move(body), std::move(options)));
+  return Compiled(std::make_shared<jit::Dispatcher>(
+      context_, jit::Definition(std::move(body), std::move(options))));
+}
+
+Configurable Runtime::jit_configurable(Configure configure, JitOptions options) const {
+  auto body = [configure = std::move(configure)](const Values& arguments, Settings settings) {
+    return configure(settings).call(arguments);
+  };
+  return Configurable(std::make_shared<jit::Dispatcher>(
+      context_, jit::Definition(std::move(body), std::move(options))));
 }
 
 Stats Runtime::stats() const { return context_->stats(); }
 
-int Runtime::threads() const { return context_->threads(); }
+int Runtime::threads() const { return context_->backends().threads(); }
 
 Compiled::Compiled(std::shared_ptr<jit::Dispatcher> dispatcher)
     : dispatcher_(std::move(dispatcher)) {}
@@ -34,25 +43,25 @@ void Compiled::call_into(Outputs outputs, Arguments arguments, const CallOptions
 }
 
 void Compiled::prepare(Arguments arguments, Outputs outputs, const CallOptions& options) const {
-  jit::Request request{arguments, std::nullopt, options};
-  if (!outputs.empty()) request.outputs = outputs;
-  dispatcher_->prepare(request);
+  dispatcher_->prepare({arguments, jit::unless_empty(outputs), options});
 }
 
-std::vector<TensorType> Compiled::result_types(Arguments arguments) const {
-  return dispatcher_->result_types(arguments);
+Configurable::Configurable(std::shared_ptr<jit::Dispatcher> dispatcher)
+    : dispatcher_(std::move(dispatcher)) {}
+
+Tensors Configurable::call(Settings settings, Arguments arguments,
+                           const CallOptions& options) const {
+  return dispatcher_->call({arguments, std::nullopt, options, settings});
 }
 
-std::vector<std::string> Compiled::source(Arguments arguments, const Target& target) const {
-  std::vector<std::string> texts;
-  for (KernelImage& image : dispatcher_->images(arguments, target, false)) {
-    texts.push_back(std::move(image.source));
-  }
-  return texts;
+void Configurable::call_into(Settings settings, Outputs outputs, Arguments arguments,
+                             const CallOptions& options) const {
+  dispatcher_->call({arguments, outputs, options, settings});
 }
 
-std::vector<KernelImage> Compiled::build(Arguments arguments, const Target& target) const {
-  return dispatcher_->images(arguments, target, true);
+void Configurable::prepare(Settings settings, Arguments arguments, Outputs outputs,
+                           const CallOptions& options) const {
+  dispatcher_->prepare({arguments, jit::unless_empty(outputs), options, settings});
 }
 
 }  // namespace dropjit

@@ -10,13 +10,8 @@
 namespace dropjit::jit {
 namespace {
 
-/// Keys in host memory go with data on any device.
-bool is_usable_on(const Tensor& tensor, Device device) {
-  return tensor.device() == device || (is_key(tensor.dtype()) && tensor.device() == Device::cpu());
-}
-
 /// The data decides. Without any, the options do.
-Device choose_device(const Request& request) {
+Device choose_device(const CallRequest& request) {
   for (const Argument& argument : request.arguments) {
     if (argument.tensor() != nullptr && !is_key(argument.dtype()))
       return argument.tensor()->device();
@@ -27,12 +22,16 @@ Device choose_device(const Request& request) {
 
 }  // namespace
 
-Signature::Signature(std::string_view program, const Request& request)
+Signature::Signature(std::string_view program, const CallRequest& request)
     : device_(choose_device(request)), arguments_(request.arguments.size()) {
   const std::size_t outputs = request.outputs ? request.outputs->size() : 0;
   if (arguments_ > max_arguments || outputs > max_arguments) {
     fail("{}: {} arguments and {} outputs are past the limit of {} each", program, arguments_,
          outputs, max_arguments);
+  }
+  if (request.settings.size() > max_settings) {
+    fail("{}: {} settings are past the limit of {}", program, request.settings.size(),
+         max_settings);
   }
   if (request.options.device && *request.options.device != device_) {
     fail("{}: the call asks for {}, but its tensors are on {}", program, *request.options.device,
@@ -78,7 +77,8 @@ void Signature::add(const Tensor& tensor) {
   }
 }
 
-void Signature::check_output(std::string_view program, const Request& request, std::size_t index) {
+void Signature::check_output(std::string_view program, const CallRequest& request,
+                             std::size_t index) {
   const Tensor& output = (*request.outputs)[index];
   if (output.read_only()) fail("{}: output {} is read-only", program, index);
   if (output.device() != device_) {
@@ -98,44 +98,6 @@ void Signature::check_output(std::string_view program, const Request& request, s
            program, index, argument);
     }
     if (shared == Overlap::same) overwritten_by_[argument] = index;
-  }
-}
-
-void check_output_types(std::string_view program, std::span<const Tensor> outputs,
-                        std::span<const TensorType> results) {
-  if (outputs.size() != results.size()) {
-    fail<TypeError>("{}: the function has {} results, got {} outputs", program, results.size(),
-                    outputs.size());
-  }
-  for (std::size_t index = 0; index < outputs.size(); ++index) {
-    const Tensor& output = outputs[index];
-    if (output.dtype() != results[index].dtype) {
-      fail<TypeError>("{}: output {} must have dtype {}, got {}", program, index,
-                      results[index].dtype, output.dtype());
-    }
-    if (output.shape() != results[index].shape) {
-      fail("{}: output {} must have shape {}, got {}", program, index, results[index].shape,
-           output.shape());
-    }
-    if (overlaps_itself(output)) {
-      fail("{}: output {} overlaps itself: it has shape {} and strides {}", program, index,
-           output.shape(), output.strides());
-    }
-  }
-}
-
-void check_captured(std::string_view program, std::span<const Tensor> captured,
-                    std::span<const Tensor> outputs, Device device) {
-  for (const Tensor& tensor : captured) {
-    if (!is_usable_on(tensor, device)) {
-      fail("{}: it captured a tensor on {}, but the call runs on {}", program, tensor.device(),
-           device);
-    }
-    for (std::size_t index = 0; index < outputs.size(); ++index) {
-      if (overlap(outputs[index], tensor) != Overlap::none) {
-        fail("{}: output {} overlaps a captured tensor: pass that as an argument", program, index);
-      }
-    }
   }
 }
 

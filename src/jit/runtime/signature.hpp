@@ -1,33 +1,40 @@
 #pragma once
 
-#include <dropjit/compiled.hpp>
+#include <dropjit/configurable.hpp>
 
 #include <array>
 #include <optional>
 #include <span>
 #include <string_view>
 
+#include "jit/tensor/dtypes.hpp"
+
 namespace dropjit::jit {
 
-/// A few numbers that choose among the programs of one function.
-using Settings = std::span<const std::int64_t>;
-inline constexpr std::size_t max_settings = 64;
-
 /// A call, as the dispatcher gets it.
-struct Request {
+struct CallRequest {
   std::span<const Argument> arguments;
   std::optional<std::span<const Tensor>> outputs{};  ///< Absent if they are to be allocated.
   CallOptions options{};
   /// What else the program depends on. Each value is traced apart, and is like another shape.
   Settings settings{};
+
+  std::span<const Tensor> given_outputs() const {
+    return outputs.value_or(std::span<const Tensor>());
+  }
 };
+
+/// The outputs of a request, where none means that they are to be allocated.
+inline std::optional<std::span<const Tensor>> unless_empty(std::span<const Tensor> outputs) {
+  return outputs.empty() ? std::nullopt : std::optional(outputs);
+}
 
 /// All that a plan depends on, as a list of numbers. It is built on the stack on every call, and
 /// with it come the checks that depend on addresses.
 class Signature {
  public:
   /// Throws if devices differ, or if an output is read-only or partly overlaps something.
-  Signature(std::string_view program, const Request& request);
+  Signature(std::string_view program, const CallRequest& request);
   Signature(const Signature&) = delete;
   Signature& operator=(const Signature&) = delete;
 
@@ -42,7 +49,7 @@ class Signature {
  private:
   void add(std::int64_t number) { *end_++ = number; }
   void add(const Tensor& tensor);
-  void check_output(std::string_view program, const Request& request, std::size_t index);
+  void check_output(std::string_view program, const CallRequest& request, std::size_t index);
 
   std::array<std::int64_t, max_settings + 2 * max_arguments * (2 * max_rank + 6)> numbers_;
   std::int64_t* end_ = numbers_.data();
@@ -54,12 +61,9 @@ class Signature {
   };
 };
 
-/// Throws unless `outputs` have the types of `results`, and no two elements of one coincide.
-void check_output_types(std::string_view program, std::span<const Tensor> outputs,
-                        std::span<const TensorType> results);
-
-/// Throws if a tensor that the function captured is on another device or overlaps an output.
-void check_captured(std::string_view program, std::span<const Tensor> captured,
-                    std::span<const Tensor> outputs, Device device);
+/// Keys in host memory go with data on any device.
+inline bool is_usable_on(const Tensor& tensor, Device device) {
+  return tensor.device() == device || (is_key(tensor.dtype()) && tensor.device() == Device::cpu());
+}
 
 }  // namespace dropjit::jit

@@ -50,7 +50,7 @@ Forward run_forward(std::string_view transform, const Function& function, const 
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (node.family() == Family::input) continue;
-    forward.active[id] = is_floating(node.type.dtype) &&
+    forward.active[id] = (is_floating(node.type.dtype) || node.family() == Family::joint) &&
                          std::ranges::any_of(node.operands, [&](NodeId operand) -> bool {
                            return forward.active[operand];
                          });
@@ -101,13 +101,44 @@ Values harvest(const Graph& graph, const std::vector<NodeId>& nodes,
   return results;
 }
 
+/// The entries of `all` that belong to the results of a joint node.
+std::span<const Value> at_results(const Graph& graph, NodeId joint, const std::vector<Value>& all) {
+  return std::span(all).subspan(joint + 1, graph.result_count(joint));
+}
+
+void pull_back_joint(const Forward& forward, NodeId id, std::vector<Value>& cotangents) {
+  const Graph& graph = *forward.graph;
+  const Node& node = graph[id];
+  const std::span<const Value> given = at_results(graph, id, cotangents);
+  if (!forward.active[id] || std::ranges::none_of(given, &Value::defined)) return;
+  const std::vector<bool> wanted = operands_of(node, forward.active);
+  const Values shares = node.primitive->joint->vjp(
+      {node, operands_of(node, forward.values), at_results(graph, id, forward.values)}, given,
+      wanted);
+  for (std::size_t which = 0; which < wanted.size(); ++which) {
+    if (wanted[which]) accumulate(cotangents[node.operands[which]], shares.at(which));
+  }
+}
+
+void push_forward_joint(const Forward& forward, NodeId id, std::vector<Value>& tangents) {
+  const Graph& graph = *forward.graph;
+  const Node& node = graph[id];
+  const std::vector<Value> given = operands_of(node, tangents);
+  if (std::ranges::none_of(given, &Value::defined)) return;
+  const Values results = node.primitive->joint->jvp(
+      {node, operands_of(node, forward.values), at_results(graph, id, forward.values)}, given);
+  check_joint_results(graph, id, results);
+  std::ranges::copy(results, &tangents[id + 1]);
+}
+
 Values pull_back(const Forward& forward, const Values& output_cotangents) {
   const Graph& graph = *forward.graph;
   std::vector<Value> cotangents =
       seed("pullback", "cotangent", graph, forward.float_outputs, output_cotangents);
   for (NodeId id = graph.size(); id-- > 0;) {
-    if (!cotangents[id].defined()) continue;
     const Node& node = graph[id];
+    if (node.family() == Family::joint) pull_back_joint(forward, id, cotangents);
+    if (!cotangents[id].defined() || node.family() == Family::result) continue;
     const std::vector<Value> operands = operands_of(node, forward.values);
     for (std::size_t which = 0; which < operands.size(); ++which) {
       if (!forward.active[node.operands[which]]) continue;
@@ -122,8 +153,12 @@ Values push_forward(const Forward& forward, const Values& input_tangents) {
   const Graph& graph = *forward.graph;
   std::vector<Value> tangents = seed("jvp", "tangent", graph, graph.inputs, input_tangents);
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (!forward.active[id]) continue;
     const Node& node = graph[id];
+    if (!forward.active[id] || node.family() == Family::result) continue;
+    if (node.family() == Family::joint) {
+      push_forward_joint(forward, id, tangents);
+      continue;
+    }
     const std::vector<Value> operands = operands_of(node, forward.values);
     for (std::size_t which = 0; which < operands.size(); ++which) {
       const Value& tangent = tangents[node.operands[which]];

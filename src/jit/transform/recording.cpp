@@ -1,70 +1,87 @@
-#include "jit/transform/recording.hpp"
+#include <dropjit/recording.hpp>
 
 #include "jit/graph/packed.hpp"
 #include "jit/graph/trace.hpp"
 #include "jit/text/format.hpp"
 
-namespace dropjit::detail {
+namespace dropjit {
+namespace {
 
 using namespace jit;
 
-Recording::Recording(const Function& function, const Values& arguments)
-    : signature_(signature(arguments)) {
+std::vector<Type> argument_types(const Values& arguments) {
   std::vector<Type> types;
   for (const Value& argument : arguments) types.push_back(type_of(argument));
-  record(function, types);
+  return types;
 }
 
-Recording Recording::again(const Function& function) const {
-  const Graph graph = graph_->unpack();
-  std::vector<Type> types;
-  types.reserve(graph.inputs.size());
-  for (const NodeId input : graph.inputs) types.push_back(graph[input].type);
-  Recording other;
-  other.signature_ = signature_;
-  other.record(function, types);
-  return other;
+std::string describe(const std::vector<Type>& types) {
+  std::vector<std::string> words;
+  words.reserve(types.size());
+  for (const Type& type : types) words.push_back(spelled_out(type));
+  return join(words);
 }
 
-bool Recording::is_like(const Recording& other) const { return graph_->is_like(*other.graph_); }
-
-void Recording::record(const Function& function, const std::vector<Type>& types) {
+std::shared_ptr<const Graph> trace_alone(const Function& function, const std::vector<Type>& types) {
   Trace trace(Trace::Kind::root);
   Values inputs;
   for (const Type& type : types) inputs.push_back(trace.input(type));
-  const std::shared_ptr<const Graph> graph = trace.finish(function.call(inputs));
-  graph_ = std::make_shared<PackedGraph>(*graph);
-
-  std::vector<bool> live(graph->size());
-  for (const NodeId output : graph->outputs) live[output] = true;
-  for (NodeId id = graph->size(); id-- > 0;) {
-    if (!live[id]) continue;
-    for (const NodeId operand : (*graph)[id].operands) live[operand] = true;
-  }
-  for (const NodeId input : graph->inputs) used_.push_back(live[input]);
+  return trace.finish(function.call(inputs));
 }
 
-std::string Recording::signature(const Values& arguments) {
-  std::vector<std::string> types;
-  for (const Value& argument : arguments) {
-    const Type type = type_of(argument);
-    types.push_back(type.weak ? text("{} number", type.dtype) : to_string(type));
+}  // namespace
+
+struct Recording::State {
+  State(const Function& function, const std::vector<Type>& argument_types)
+      : State(*trace_alone(function, argument_types), describe(argument_types)) {}
+
+  State(const Graph& traced, std::string its_types) : graph(traced), types(std::move(its_types)) {
+    const std::vector<bool> live = live_nodes(traced);
+    for (const NodeId input : traced.inputs) used.push_back(live[input]);
   }
-  return join(types);
+
+  PackedGraph graph;
+  std::string types;
+  std::vector<bool> used;  ///< Whether any result is computed from each argument.
+};
+
+Recording::Recording(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+Recording::Recording(const Function& function, const Values& arguments)
+    : Recording(std::make_shared<State>(function, argument_types(arguments))) {}
+
+std::string Recording::types_of(const Values& arguments) {
+  return describe(argument_types(arguments));
 }
 
 Values Recording::replay(const Values& arguments) const {
-  if (const std::string given = signature(arguments); given != signature_) {
-    fail<TypeError>("a function that was traced for ({}) got ({})", signature_, given);
+  if (const std::string given = types_of(arguments); given != state_->types) {
+    fail<TypeError>("a function that was traced for ({}) got ({})", state_->types, given);
   }
-  const Graph graph = graph_->unpack();
+  const Graph graph = state_->graph.unpack();
   for (const std::string& line : graph.batching) Trace::current().describe_batching(line);
-  const std::vector<Value> values = jit::replay(graph, arguments);
-  Values results;
-  for (const NodeId output : graph.outputs) results.push_back(values[output]);
-  return results;
+  return outputs_of(graph, jit::replay(graph, arguments));
 }
 
-std::size_t Recording::bytes() const { return graph_->bytes(); }
+Recording Recording::again(const Function& function) const {
+  const Graph graph = state_->graph.unpack();
+  std::vector<Type> types;
+  types.reserve(graph.inputs.size());
+  for (const NodeId input : graph.inputs) types.push_back(graph[input].type);
+  return Recording(std::make_shared<State>(function, types));
+}
 
-}  // namespace dropjit::detail
+bool Recording::is_like(const Recording& other) const {
+  return state_->graph.is_like(other.state_->graph);
+}
+
+bool Recording::depends_on(std::size_t argument) const {
+  if (argument >= state_->used.size()) {
+    fail("depends_on: argument {} is out of range for {} arguments", argument, state_->used.size());
+  }
+  return state_->used[argument];
+}
+
+std::size_t Recording::bytes() const { return state_->graph.bytes(); }
+
+}  // namespace dropjit

@@ -17,10 +17,7 @@ Values with_saved_key(const Value& saved, const Function& function) {
     jit::Trace trace(jit::Trace::Kind::nested);
     return trace.finish(function(trace.input({DType::uint64, saved.shape()})));
   }();
-  const std::vector<Value> values = jit::replay(*graph, {saved});
-  Values results;
-  for (const jit::NodeId output : graph->outputs) results.push_back(values[output]);
-  return results;
+  return jit::outputs_of(*graph, jit::replay(*graph, {saved}));
 }
 
 }  // namespace dropjit

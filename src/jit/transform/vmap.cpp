@@ -82,18 +82,18 @@ Batched enter(const Value& value, Randomness randomness, std::int64_t size) {
   return {split(value, size), true};
 }
 
-Batched batch_node(const Node& node, const std::vector<Batched>& operands, Randomness randomness,
-                   std::int64_t size) {
-  if (node.primitive->draws && randomness == Randomness::error && !operands[0].batched &&
-      operands[0].value.dtype() == DType::uint64) {
+void check_draw(const Node& node, const Batched& key, Randomness randomness) {
+  if (randomness == Randomness::error && !key.batched && key.value.dtype() == DType::uint64) {
     fail(
         "vmap: {} draws from a key that is not batched, and randomness is 'error': choose 'same' "
         "for one mask or 'different' for one per member, or map over split keys",
         node.attributes.label);
   }
-  if (std::ranges::any_of(operands, &Batched::batched)) {
-    return {node.primitive->batch(node, operands, size), true};
-  }
+}
+
+/// A node that has no batched operand.
+Batched share_node(const Node& node, const std::vector<Batched>& operands, Randomness randomness,
+                   std::int64_t size) {
   Values shared;
   for (const Batched& operand : operands) shared.push_back(operand.value);
   const Value result = replay(node, shared);
@@ -110,8 +110,20 @@ std::vector<Batched> batch_graph(const Graph& graph, const Batch& batch, Randomn
     values[node] = enter(outer, randomness, batch.size);
   }
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (graph[id].family() == Family::input) continue;
-    values[id] = batch_node(graph[id], operands_of(graph[id], values), randomness, batch.size);
+    if (values[id].value.defined()) continue;  // An input, or a joint node's result.
+    const Node& node = graph[id];
+    const std::vector<Batched> operands = operands_of(node, values);
+    if (node.primitive->draws) check_draw(node, operands[0], randomness);
+    if (std::ranges::none_of(operands, &Batched::batched)) {
+      values[id] = share_node(node, operands, randomness, batch.size);
+    } else if (node.family() == Family::joint) {
+      const std::vector<Batched> results = node.primitive->joint->batch(node, operands, batch.size);
+      for (std::size_t index = 0; index < graph.result_count(id); ++index) {
+        values[id + 1 + index] = results.at(index);
+      }
+    } else {
+      values[id] = {node.primitive->batch(node, operands, batch.size), true};
+    }
   }
   return values;
 }

@@ -66,6 +66,7 @@ const std::array symbols{
     SYMBOL(cuModuleLoadData, 2000),
     SYMBOL(cuModuleUnload, 2000),
     SYMBOL(cuModuleGetFunction, 2000),
+    SYMBOL(cuFuncSetAttribute, 9000),
     SYMBOL(cuLaunchKernel, 4000),
     SYMBOL(cuStreamIsCapturing, 10000),
     SYMBOL(cuMemPoolCreate, 11020),
@@ -188,6 +189,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
     switch (attribute) {
       case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = capability / 10; break;
       case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = capability % 10; break;
+      case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = most_shared_bytes; break;
       case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED: *value = controls().memory_pools; break;
       default: require(false, CUDA_ERROR_INVALID_VALUE, "the stand-in lacks that attribute");
     }

@@ -36,10 +36,11 @@ struct Fiber {
 
 class Grid {
  public:
-  Grid(const Entry& entry, Extent block, void* const* arguments)
-      : entry_(entry), arguments_(arguments) {
+  Grid(const Entry& entry, Extent block, unsigned shared_bytes, void* const* arguments)
+      : entry_(entry), arguments_(arguments), shared_(shared_bytes) {
     running = this;
     thread_.block = block;
+    thread_.shared = shared_.data();
     thread_.barrier = [] { running->wait(Fiber::State::at_barrier); };
     thread_.shuffle_xor = [](unsigned mask, unsigned long long bits, unsigned distance) {
       Fiber& fiber = *running->current_;
@@ -63,6 +64,7 @@ class Grid {
     // A GPU promises no order, so run backwards: code that relies on one tends to assume the other.
     for (unsigned block = volume(grid); block-- > 0 && outcome_.fault.empty();) {
       thread_.block_index = position(block, grid);
+      std::ranges::fill(shared_, 0xff);  // No block may count on what another left there.
       if (cooperative) {
         run_together(/*backwards=*/block % 2 == 1);
         continue;
@@ -176,6 +178,7 @@ class Grid {
 
   const Entry& entry_;
   void* const* arguments_;
+  std::vector<unsigned char> shared_;
   Thread thread_;
   Outcome outcome_;
   ucontext_t scheduler_{};
@@ -185,12 +188,12 @@ class Grid {
 
 }  // namespace
 
-Outcome run_grid(const Entry& entry, Extent grid, Extent block, void* const* arguments,
-                 bool cooperative) {
+Outcome run_grid(const Entry& entry, Extent grid, Extent block, unsigned shared_bytes,
+                 void* const* arguments, bool cooperative) {
   std::fenv_t callers{};  // A GPU knows nothing of the host thread's floating-point mode.
   std::fegetenv(&callers);
   std::fesetenv(FE_DFL_ENV);
-  Outcome outcome = Grid(entry, block, arguments).run(grid, cooperative);
+  Outcome outcome = Grid(entry, block, shared_bytes, arguments).run(grid, cooperative);
   std::fesetenv(&callers);
   return outcome;
 }

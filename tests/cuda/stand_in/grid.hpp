@@ -15,7 +15,7 @@ struct Outcome {
 
 /// Runs every thread of every block. If `cooperative`, each has a stack of its own, and can wait
 /// for others at a barrier or a shuffle. Only one grid may run at a time.
-Outcome run_grid(const Entry& entry, Extent grid, Extent block, void* const* arguments,
-                 bool cooperative);
+Outcome run_grid(const Entry& entry, Extent grid, Extent block, unsigned shared_bytes,
+                 void* const* arguments, bool cooperative);
 
 }  // namespace stand_in

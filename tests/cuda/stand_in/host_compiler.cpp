@@ -26,12 +26,19 @@ std::string read(const fs::path& path) {
   return content.str();
 }
 
-std::string with_exports(const std::string& source) {
+/// With an export for each kernel, and the one declaration that no macro can translate.
+std::string for_the_shim(const std::string& source) {
   std::string text = source;
+  constexpr std::string_view dynamic = "extern __shared__ __align__(64) u8 scratch[];";
+  if (const std::size_t at = text.find(dynamic); at != std::string::npos) {
+    text.replace(at, dynamic.size(), "u8* const scratch = stand_in::running->shared;");
+  }
   for (auto at = source.find("__global__"); at != std::string::npos;
        at = source.find("__global__", at + 1)) {
     const std::size_t name = source.find("dropjit_", at);
-    text += "STAND_IN_EXPORT(" + source.substr(name, source.find('(', name) - name) + ")\n";
+    const std::size_t bound = source.find('(', at);  // Of `__launch_bounds__`, if it has them.
+    text += "STAND_IN_EXPORT(" + source.substr(name, source.find('(', name) - name) + ", " +
+            (bound < name ? source.substr(bound, name - bound) : "1024") + ")\n";
   }
   return text;
 }
@@ -52,7 +59,7 @@ void compile(const std::string& text, const std::string& stem) {
 void* load_behind_shim(const std::string& source) {
   static const std::size_t setting = std::hash<std::string>()(
       command + read(STAND_IN_SOURCE_DIR "/shim.cuh") + read(STAND_IN_SOURCE_DIR "/thread.hpp"));
-  const std::string text = with_exports(source);
+  const std::string text = for_the_shim(source);
   const std::string stem =
       STAND_IN_KERNEL_DIR "/" + std::to_string(std::hash<std::string>()(text) ^ setting);
   if (!fs::exists(stem + ".so")) compile(text, stem);

@@ -26,6 +26,7 @@ struct Launch {
   CUfunction function;
   Extent grid;
   Extent block;
+  unsigned shared_bytes;
   std::vector<std::vector<char>> arguments{};
 
   /// The memory that the arguments point into: all that the kernel may touch.
@@ -50,8 +51,8 @@ struct Launch {
     for (std::vector<char>& argument : arguments) pointers.push_back(argument.data());
 
     for (const auto& allocation : memory) unpoison(allocation->memory, allocation->bytes);
-    const Outcome outcome =
-        run_grid(*function->entry, grid, block, pointers.data(), function->cooperative);
+    const Outcome outcome = run_grid(*function->entry, grid, block, shared_bytes, pointers.data(),
+                                     function->cooperative);
     for (const auto& allocation : memory) poison(allocation->memory, allocation->bytes);
 
     controls().vector_bytes += outcome.vector_bytes;
@@ -121,6 +122,17 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   });
 }
 
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  return api("cuFuncSetAttribute", [&] {
+    require(function != nullptr && function->loaded && function->context == current_context(),
+            CUDA_ERROR_INVALID_HANDLE, "the kernel is not loaded in the current context");
+    require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 &&
+                value <= most_shared_bytes,
+            CUDA_ERROR_INVALID_VALUE, "the stand-in lacks that attribute, or that much memory");
+    function->shared_bytes = static_cast<unsigned>(value);
+  });
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream handle, void** arguments, void** extra) {
@@ -128,14 +140,16 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     CUstream_st& stream = find_stream(handle);
     require(function != nullptr && function->loaded && function->context == stream.context,
             CUDA_ERROR_INVALID_HANDLE, "the kernel is not loaded in the current context");
-    Launch launch{function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}};
+    Launch launch{function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
     require(within(launch.grid, {0x7FFFFFFF, 65535, 65535}), CUDA_ERROR_INVALID_VALUE,
             "the grid is empty or too large");
-    // 256 is the launch bound of dropjit's kernels.
-    require(within(launch.block, {1024, 1024, 64}) && block_x * block_y * block_z <= 256,
+    require(within(launch.block, {1024, 1024, 64}) &&
+                block_x * block_y * block_z <= function->entry->launch_bound,
             CUDA_ERROR_INVALID_VALUE, "the block is empty or too large");
-    require(shared_bytes == 0 && arguments != nullptr && extra == nullptr, CUDA_ERROR_INVALID_VALUE,
-            "the stand-in takes arguments one by one, and has no dynamic shared memory");
+    require(shared_bytes <= function->shared_bytes, CUDA_ERROR_INVALID_VALUE,
+            "the function has not been allowed that much shared memory");
+    require(arguments != nullptr && extra == nullptr, CUDA_ERROR_INVALID_VALUE,
+            "the stand-in takes arguments one by one");
 
     std::size_t packed = 0;
     for (const Parameter& parameter :

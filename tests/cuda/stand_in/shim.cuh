@@ -52,14 +52,16 @@ struct Exported<Kernel> {
   }
 
   static constexpr Parameter parameters[] = {{sizeof(Parameters), pointee_size<Parameters>}...};
-  static constexpr Entry entry{sizeof...(Parameters), parameters, run};
+  static constexpr Entry entry(unsigned bound) {
+    return {bound, sizeof...(Parameters), parameters, run};
+  }
 };
 
 }  // namespace stand_in
 
-#define STAND_IN_EXPORT(kernel)                                                            \
+#define STAND_IN_EXPORT(kernel, bound)                                                     \
   extern "C" __attribute__((visibility("default"))) const stand_in::Entry kernel##_entry = \
-      stand_in::Exported<kernel>::entry;
+      stand_in::Exported<kernel>::entry(bound);
 
 #define threadIdx (stand_in::running->index)
 #define blockIdx (stand_in::running->block_index)

@@ -56,10 +56,14 @@ struct CUfunc_st {
   CUcontext context = nullptr;
   bool cooperative = false;
   bool loaded = true;
+  unsigned shared_bytes = 48 << 10;  ///< The dynamic shared memory that a launch may ask for.
 };
 // NOLINTEND(readability-identifier-naming)
 
 namespace stand_in {
+
+/// What a block of an sm_86 can have.
+inline constexpr int most_shared_bytes = 99 << 10;
 
 struct State {
   std::mutex mutex;

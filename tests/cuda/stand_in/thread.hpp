@@ -12,6 +12,7 @@ struct Extent {
 /// The thread that is running, and the means for it to meet the others.
 struct Thread {
   Extent index, block_index, block;
+  unsigned char* shared = nullptr;  ///< Its block's dynamic shared memory.
   void (*barrier)() = nullptr;
   unsigned long long (*shuffle_xor)(unsigned mask, unsigned long long bits,
                                     unsigned distance) = nullptr;
@@ -26,6 +27,7 @@ struct Parameter {
 
 /// What the shim exports for each `__global__` function.
 struct Entry {
+  unsigned launch_bound = 0;  ///< The most threads in a block.
   unsigned parameter_count = 0;
   const Parameter* parameters = nullptr;
   void (*run)(Thread* thread, void* const* arguments) = nullptr;

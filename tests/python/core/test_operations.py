@@ -1,5 +1,6 @@
 """Each operation reaches its namesake in the library, with its settings, in a trace and outside."""
 
+import inspect
 import math
 import re
 from pathlib import Path
@@ -71,6 +72,26 @@ def test_every_operation_of_the_headers_is_there():
         )
     }
     assert len(names) > 35 and names <= set(dj.__all__)
+
+
+OPERATORS = {"add", "subtract", "multiply", "divide", "negate", "index", "equal", "not_equal"}
+OPERATORS |= {"less", "less_equal", "greater", "greater_equal"}
+OPERATORS |= {"logical_and", "logical_or", "logical_not"}
+
+
+@pytest.mark.parametrize("name", dj._core.operation_names())
+def test_every_registered_operation_is_documented(name):
+    manual = (Path(__file__).parents[3] / "docs" / "operations.md").read_text()
+    assert re.search(rf"`{name}[`(]", manual)
+
+
+@pytest.mark.parametrize("name", sorted(set(dj._core.operation_names()) - OPERATORS))
+def test_every_registered_operation_has_a_function_that_applies_it(name, monkeypatch):
+    assert name in dj.__all__
+    function = getattr(dj, name)
+    required = [p for p in inspect.signature(function).parameters.values() if p.default is p.empty]
+    monkeypatch.setattr(inspect.getmodule(function), "apply", lambda applied, *_: applied)
+    assert function(*[1] * len(required)) == name
 
 
 def test_operators():
@@ -172,7 +193,7 @@ def test_pure_dropout():
         (lambda: dj.reshape(X, 2**64), ValueError, "must fit int64"),
         (lambda: dj.dropout(KEY, X, 0.5, "no"), TypeError, "train must be a bool"),
         (lambda: dj.dropout(42, X, 0.5), TypeError, "key must be a key"),
-        (lambda: dj.dropout(None, X, 0.5), TypeError, "got NoneType"),
+        (lambda: dj.dropout(None, X, 0.5), TypeError, "dropout: operand 0 is missing"),
         (lambda: dj.jit(lambda x: x[:2])(X), TypeError, "indexed by one integer, .* got slice"),
         (lambda: dj.key(0.5), TypeError, "seed must be an integer"),
         (lambda: dj.split(KEY, -1), ValueError, "count must not be negative"),

@@ -1,4 +1,4 @@
-#include "jit/plan/reductions.hpp"
+#include "jit/plan/staging.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -20,7 +20,7 @@ std::size_t last_of(const Dims& axes) { return static_cast<std::size_t>(axes.bac
 class Stager {
  public:
   Stager(const Graph& traced, bool fuse)
-      : traced_(traced), fuse_(fuse), live_(traced.size()), feeds_(traced.size()) {}
+      : traced_(traced), fuse_(fuse), live_(live_nodes(traced)), feeds_(traced.size()) {}
 
   StagedGraph run() {
     find_uses();
@@ -33,7 +33,7 @@ class Stager {
         operand = moved_to[operand];
         if (const auto found = full_.find(operand); found != full_.end()) operand = found->second;
       }
-      moved_to[id] = stage(std::move(node), feeds_[id]);
+      moved_to[id] = stage_node(std::move(node), feeds_[id]);
     }
     for (const NodeId id : traced_.inputs) staged_.graph.inputs.push_back(moved_to[id]);
     for (const NodeId id : traced_.outputs) staged_.graph.outputs.push_back(moved_to[id]);
@@ -43,14 +43,15 @@ class Stager {
  private:
   void find_uses() {
     for (const NodeId id : traced_.inputs) live_[id] = true;
-    for (const NodeId id : traced_.outputs) live_[id] = true;
     for (NodeId id = traced_.size(); id-- > 0;) {
       if (!live_[id]) continue;
       const Node& node = traced_[id];
       const bool feeds = node.family() == Family::pointwise || (rearranges(node) && feeds_[id]);
-      for (const NodeId operand : node.operands) {
-        live_[operand] = true;
-        if (feeds) feeds_[operand] = true;
+      for (const NodeId operand : node.operands) feeds_[operand] = feeds_[operand] || feeds;
+      if (node.family() == Family::joint) {
+        // Its results stay together, so that each keeps its place.
+        std::fill_n(live_.begin() + static_cast<std::ptrdiff_t>(id) + 1, traced_.result_count(id),
+                    true);
       }
       if (node.family() != Family::reduce || !feeds_[id]) continue;
       const Shape& shape = traced_[node.operands[0]].type.shape;
@@ -70,59 +71,90 @@ class Stager {
   }
 
   // Copies, since adding a node moves the others.
-  Rows rows(NodeId id) const { return staged_.rows[id]; }
+  RowReductions rows(NodeId id) const { return staged_.rows[id]; }
   Type type(NodeId id) const { return staged_.graph[id].type; }
 
-  NodeId add(Node node, Rows rows = {}) {
+  NodeId add(Node node, RowReductions rows = {}, Reason reason = {}) {
     const NodeId id = staged_.graph.add(std::move(node));
-    if (id == staged_.rows.size()) staged_.rows.push_back(std::move(rows));
+    if (id == staged_.rows.size()) {
+      staged_.rows.push_back(std::move(rows));
+      staged_.reasons.push_back(reason);
+    }
     return id;
   }
 
-  NodeId stage(Node node, bool feeds) {
+  NodeId stage_node(Node node, bool feeds) {
     switch (node.family()) {
       case Family::pointwise: return stage_pointwise(std::move(node));
       case Family::view:
       case Family::reshape: return stage_view(node);
       case Family::reduce: return stage_reduction(node, feeds);
+      case Family::barrier: return add(node, {}, node.attributes.label);
       case Family::pack:
         if (rows(node.operands[0]).axis != node.type.shape.size() - 1) {
-          node.operands[0] = settled(node.operands[0]);
+          node.operands[0] = stored(node.operands[0], because::rows_differ);
         }
-        return add(node);
-      default: return add(node);
+        break;
+      case Family::joint:
+        for (NodeId& operand : node.operands) operand = for_custom_kernel(operand);
+        break;
+      case Family::input:
+      case Family::constant:
+      case Family::parameter:
+      case Family::captured:
+      case Family::iota:
+      case Family::unpack:
+      case Family::result: break;
     }
+    return add(std::move(node));
   }
 
-  /// The same value, read from memory rather than computed along its rows.
-  NodeId settled(NodeId id) {
-    if (!rows(id).any()) return id;
+  /// The same views as `id` is, of what `replace` makes of the value that they show. A broadcast
+  /// of a stored value then takes no more memory than the value.
+  template <class Replace>
+  NodeId beneath_views(NodeId id, Replace replace) {
+    const auto is_view = [&](const Node& node) {
+      return rearranges(node) && operand_map(staged_.graph, node);
+    };
     std::vector<Node> views;
-    for (; rearranges(staged_.graph[id]); id = views.back().operands[0]) {
+    for (; is_view(staged_.graph[id]); id = views.back().operands[0]) {
       views.push_back(staged_.graph[id]);
     }
-    const Node node = staged_.graph[id];
-    id = is_row_reduction(node) && !rows(node.operands[0]).any()
-             ? in_blocks(node, node.operands[0], last_of(node.attributes.dims))
-             : add({&barrier, node.type, {id}});
-    for (; !views.empty(); views.pop_back()) {
+    for (id = replace(id); !views.empty(); views.pop_back()) {
       views.back().operands[0] = id;
       id = add(views.back());
     }
     return id;
   }
 
+  /// The same value, read from memory if computing it would take row reductions.
+  NodeId stored(NodeId id, Reason reason) {
+    if (!rows(id).any()) return id;
+    return beneath_views(id, [&](NodeId shown) {
+      const Node node = staged_.graph[shown];
+      return is_row_reduction(node) && !rows(node.operands[0]).any()
+                 ? in_blocks(node, node.operands[0], last_of(node.attributes.dims), reason)
+                 : add({&barrier, node.type, {shown}}, {}, reason);
+    });
+  }
+
+  NodeId for_custom_kernel(NodeId id) {
+    return beneath_views(id, [&](NodeId shown) {
+      return add({&barrier, type(shown), {shown}, {.words = {1}}}, {}, because::custom_operand);
+    });
+  }
+
   NodeId stage_pointwise(Node node) {
-    Rows all;
+    RowReductions all;
     for (NodeId& operand : node.operands) {
-      const Rows& own = staged_.rows[operand];
+      const RowReductions& own = staged_.rows[operand];
       if (!own.any()) continue;
-      std::vector<NodeId> both = united(all.reductions, own.reductions);
+      std::vector<NodeId> both = united(all.nodes, own.nodes);
       const bool agrees = !all.any() || (all.width == own.width && all.axis == own.axis);
       if (agrees && both.size() <= max_row_reductions) {
         all = {std::move(both), own.width, own.axis};
       } else {
-        operand = settled(operand);
+        operand = stored(operand, agrees ? because::too_many_row_reductions : because::rows_differ);
       }
     }
     return add(std::move(node), std::move(all));
@@ -130,18 +162,20 @@ class Stager {
 
   NodeId stage_view(Node node) {
     if (!rows(node.operands[0]).any()) return add(node);
-    if (const std::optional<Rows> seen = rows_through(node)) return add(node, *seen);
+    if (const std::optional<RowReductions> seen = rows_through(node)) return add(node, *seen);
     // The schedule stores such a reshape itself, and straight into an output if it can.
-    if (node.family() == Family::view) node.operands[0] = settled(node.operands[0]);
+    if (node.family() == Family::view) {
+      node.operands[0] = stored(node.operands[0], because::rows_differ);
+    }
     return add(node);
   }
 
   /// The rows of a view, if a kernel over it could run along them with no great waste.
-  std::optional<Rows> rows_through(const Node& view) const {
+  std::optional<RowReductions> rows_through(const Node& view) const {
     const std::optional<IndexMap> map = operand_map(staged_.graph, view);
     if (!map) return std::nullopt;
     const Shape& shape = view.type.shape;
-    Rows seen = rows(view.operands[0]);
+    RowReductions seen = rows(view.operands[0]);
     if (seen.axis) {
       const auto along = std::ranges::find(map->axis, static_cast<std::int64_t>(*seen.axis));
       if (along == map->axis.end()) return std::nullopt;
@@ -169,7 +203,7 @@ class Stager {
       return along(node, node.operands[0], last_of(axes), fuses);
     }
 
-    NodeId partials = blocks_of(node, node.operands[0], last_of(axes));
+    NodeId partials = blocks_of(node, node.operands[0], last_of(axes), because::several_axes);
     const auto is_reduced = [&](std::int64_t axis) { return std::ranges::count(axes, axis) != 0; };
     Dims order = counting(node.type.shape.size());
     std::stable_partition(order.begin(), order.begin() + axes.back(), std::not_fn(is_reduced));
@@ -196,33 +230,42 @@ class Stager {
   /// be, and if `x` needs some or it is `wanted` as one.
   NodeId along(const Node& like, NodeId x, std::size_t axis, bool wanted) {
     const bool fuses = is_row(type(x).shape, axis) && (wanted || rows(x).axis == axis);
-    if (!fuses) return in_blocks(like, x, axis);
-    if (rows(x).reductions.size() == max_row_reductions) full_.emplace(x, settled(x));
-    if (rows(x).axis != axis || full_.contains(x)) x = settled(x);
+    if (!fuses) return in_blocks(like, x, axis, why_in_blocks(type(x).shape, axis));
+    if (rows(x).nodes.size() == max_row_reductions) {
+      full_.emplace(x, stored(x, because::too_many_row_reductions));
+    }
+    if (rows(x).axis != axis || full_.contains(x)) x = stored(x, because::rows_differ);
 
     const NodeId id = add(reduction(like, x, axis, Form::row));
-    staged_.rows[id] = {united(rows(x).reductions, {id}), type(x).shape[axis]};
+    staged_.rows[id] = {united(rows(x).nodes, {id}), type(x).shape[axis]};
     return id;
   }
 
-  NodeId in_blocks(const Node& like, NodeId x, std::size_t axis) {
-    while (type(x).shape[axis] > 1) x = blocks_of(like, x, axis);
+  Reason why_in_blocks(const Shape& shape, std::size_t axis) const {
+    if (!fuse_) return because::fusion_is_off;
+    if (axis + 1 != shape.size()) return because::not_last_axis;
+    return shape[axis] > widest_row ? because::row_too_long : because::reduced_in_blocks;
+  }
+
+  NodeId in_blocks(const Node& like, NodeId x, std::size_t axis, Reason reason) {
+    while (type(x).shape[axis] > 1) x = blocks_of(like, x, axis, reason);
     return x;
   }
 
   /// One result for each block of `x` along `axis`, in memory.
-  NodeId blocks_of(const Node& like, NodeId x, std::size_t axis) {
+  NodeId blocks_of(const Node& like, NodeId x, std::size_t axis, Reason reason) {
     const Shape shape = type(x).shape;
-    const Rows own = rows(x);
+    const RowReductions own = rows(x);
     if (own.axis == axis && is_row(shape, axis) && shape[axis] <= block_terms &&
-        own.reductions.size() < max_row_reductions) {
-      return settled(along(like, x, axis, true));
+        own.nodes.size() < max_row_reductions) {
+      return stored(along(like, x, axis, true), reason);
     }
-    if (!own.axis || own.axis == axis) x = settled(x);
+    if (!own.axis || own.axis == axis) x = stored(x, reason);
     // Even if it needs no row reduction, it should share the pass over the data with those that do.
     const bool beside_rows = axis + 1 < shape.size() && is_row_domain(shape);
     return add(
-        reduction(like, x, axis, rows(x).any() || beside_rows ? Form::beside_rows : Form::blocks));
+        reduction(like, x, axis, rows(x).any() || beside_rows ? Form::beside_rows : Form::blocks),
+        {}, reason);
   }
 
   Node reduction(const Node& like, NodeId x, std::size_t axis, Form form) const {
@@ -248,7 +291,7 @@ class Stager {
 
 }  // namespace
 
-StagedGraph stage_reductions(const Graph& graph, bool fuse) { return Stager(graph, fuse).run(); }
+StagedGraph stage(const Graph& graph, bool fuse) { return Stager(graph, fuse).run(); }
 
 std::vector<NodeId> united(const std::vector<NodeId>& a, const std::vector<NodeId>& b) {
   std::vector<NodeId> both;

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <dropjit/error.hpp>
+
+#include <fmt/core.h>
+
+#include <string>
+
+namespace dropjit::c {
+
+/// `fmt::vformat`, compiled once.
+std::string message(fmt::string_view pattern, fmt::format_args values);
+
+/// Throws `Exception` with a formatted message.
+template <class Exception = ValueError, class... T>
+[[noreturn]] void fail(fmt::format_string<const T&...> pattern, const T&... values) {
+  throw Exception(message(pattern, fmt::make_format_args(values...)));
+}
+
+}  // namespace dropjit::c

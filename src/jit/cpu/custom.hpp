@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "jit/cpu/processor.hpp"
+#include "jit/emit/custom.hpp"
+
+namespace dropjit::jit::cpu {
+
+/// Prints a custom kernel in its frame, templates/llvm/custom.ll.
+std::string print_custom(const FramedKernel& framed, const Processor& processor);
+
+}  // namespace dropjit::jit::cpu

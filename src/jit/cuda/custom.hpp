@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "jit/emit/custom.hpp"
+
+namespace dropjit::jit::cuda {
+
+/// Prints a custom kernel in its frame, templates/cuda/custom.cu.
+std::string print_custom(const FramedKernel& framed);
+
+}  // namespace dropjit::jit::cuda

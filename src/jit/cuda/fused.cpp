@@ -1,0 +1,118 @@
+#include "jit/cuda/fused.hpp"
+
+#include <algorithm>
+
+#include "jit/cuda/geometry.hpp"
+#include "jit/cuda/prelude.hpp"
+#include "jit/cuda/rows.hpp"
+#include "jit/cuda/run_loop.hpp"
+#include "jit/text/format.hpp"
+
+namespace dropjit::jit::cuda {
+namespace {
+
+class FusedText {
+ public:
+  explicit FusedText(const Kernel& kernel) : kernel_(kernel), names_(kernel, helpers_) {}
+
+  std::string print() {
+    Slots slots{
+        {"parameters", parameters()},
+        {"index", std::string(spell(kernel_.index))},
+        {"unsigned_index", text("u{}", bit_width(kernel_.index))},
+        {"tiles", names_[kernel_.tiles]},
+        {"row_begin", names_[kernel_.row_begin]},
+        {"row_end", names_[kernel_.row_end]},
+        {"column_begin", names_[kernel_.column_begin]},
+        {"column_end", names_[kernel_.column_end]},
+        {"count", ends_on(kernel_, 8) ? "8" : "width - across < 8 ? width - across : 8"},
+        {"launch", aliases() + names_.define(Rate::launch)},
+        {"tile", names_.define(Rate::tile)},
+    };
+    slots["tile"] = fill("cuda/tile.cu", slots);
+    slots["skeleton"] = skeleton(slots);
+    if (reads_keys()) names_.use("upload");
+    slots["prelude"] = print_prelude(kernel_.comment, helpers_.definitions());
+    return fill("cuda/kernel.cu", slots);
+  }
+
+ private:
+  std::string skeleton(Slots slots) {
+    if (kernel_.reduced == Reduced::columns) return print_rows(kernel_, names_, slots);
+    RunLoop elements(kernel_, names_);
+    elements.add(passes(kernel_, Holding::nothing)[0]);
+    if (kernel_.reduced == Reduced::rows) add_totals(elements, slots);
+    slots["row"] = names_.define(Rate::row);
+    slots["elements"] = elements.print();
+    return fill(kernel_.reduced == Reduced::rows ? "cuda/columns.cu" : "cuda/pointwise.cu", slots);
+  }
+
+  bool is_written(std::size_t buffer) const {
+    return std::ranges::count(kernel_.stores, buffer, &Store::buffer) > 0;
+  }
+
+  /// Keys may be in host memory, so a module that reads some brings the means to upload them.
+  bool reads_keys() const {
+    return std::ranges::any_of(kernel_.instructions, [&](const Instruction& instruction) {
+      return instruction.op == Op::load && instruction.type == Scalar::u64;
+    });
+  }
+
+  std::string pointer_type(std::size_t buffer) const {
+    return text("{}{}*", is_written(buffer) ? "" : "const ",
+                spell(kernel_.buffers[buffer].element));
+  }
+
+  /// One for each launch word. An address is declared as a pointer, so that the compiler knows that
+  /// it points to global memory.
+  std::string parameters() const {
+    std::vector<std::string> declarations;
+    for (std::size_t word = 0; word < kernel_.words; ++word) {
+      const auto buffer = static_cast<std::size_t>(
+          std::ranges::find(kernel_.buffers, word, &Buffer::word) - kernel_.buffers.begin());
+      const std::string type = buffer < kernel_.buffers.size() ? pointer_type(buffer) : "u64";
+      declarations.push_back(text("{} {}", type, names_.word(word)));
+    }
+    return join(declarations, ",\n");
+  }
+
+  /// The buffers that share their word with an earlier one.
+  std::string aliases() const {
+    std::string lines;
+    for (std::size_t buffer = 0; buffer < kernel_.buffers.size(); ++buffer) {
+      const std::string& parameter = names_.word(kernel_.buffers[buffer].word);
+      if (parameter == names_.buffer(buffer)) continue;
+      lines += text("{0} const {1} = ({0}){2};\n", pointer_type(buffer), names_.buffer(buffer),
+                    parameter);
+    }
+    return lines;
+  }
+
+  /// A thread has a total for each of its columns.
+  void add_totals(RunLoop& elements, Slots& slots) {
+    RunLoop finished(kernel_, names_);
+    for (const Ref ref : all_of(kernel_, Op::total)) {
+      const Instruction& total = kernel_[ref];
+      const std::string partial = names_.fresh(names_[ref] + "_partial");
+      const std::string_view combine = names_.combiner(static_cast<Op>(total.immediate));
+      slots["start"] += text("{} {}[8] = {{{}}};\n", spell(total.type), partial,
+                             join(std::vector<std::string>(8, names_[total.operands[1]])));
+      elements.add(text("{0}[element] = {1}::of({0}[element], {2});\n", partial, combine,
+                        names_[total.operands[0]]));
+      slots["finish"] += text("{}<{}>({});\n", names_.use("reduce_along_y"), combine, partial);
+      finished.add(names_.define(ref, partial + "[element]"));
+    }
+    finished.add(total_pass(kernel_));
+    slots["totals"] = finished.print();
+  }
+
+  const Kernel& kernel_;
+  Helpers helpers_;
+  Spelling names_;
+};
+
+}  // namespace
+
+std::string print_fused(const Kernel& kernel) { return FusedText(kernel).print(); }
+
+}  // namespace dropjit::jit::cuda

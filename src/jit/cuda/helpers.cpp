@@ -1,0 +1,58 @@
+#include "jit/cuda/helpers.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "jit/emit/template.hpp"
+#include "jit/text/format.hpp"
+
+namespace dropjit::jit::cuda {
+namespace {
+
+struct Helper {
+  std::string_view name;
+  std::array<std::string_view, 2> needs{};
+};
+
+/// Each comes after those that it needs.
+constexpr std::array all_helpers{
+    Helper{"bits_as"},
+    Helper{"wrapping"},
+    Helper{"float16"},
+    Helper{"bfloat16", {"bits_as"}},
+    Helper{"run", {"bits_as"}},
+    Helper{"load_run", {"run"}},
+    Helper{"store_strided", {"run"}},
+    Helper{"store_run", {"store_strided"}},
+    Helper{"philox"},
+    Helper{"keep_block", {"philox"}},
+    Helper{"keep_run", {"keep_block"}},
+    Helper{"combine"},
+    Helper{"reduce_along_x", {"combine"}},
+    Helper{"reduce_along_y", {"combine", "bits_as"}},
+    Helper{"reduce_blocks", {"reduce_along_x"}},
+    Helper{"upload"},
+};
+
+}  // namespace
+
+std::string_view Helpers::use(std::string_view helper) {
+  if (used_.insert(helper).second) {
+    for (const std::string_view need :
+         std::ranges::find(all_helpers, helper, &Helper::name)->needs) {
+      if (!need.empty()) use(need);
+    }
+  }
+  return helper;
+}
+
+std::string Helpers::definitions() const {
+  std::string result;
+  for (const Helper& helper : all_helpers) {
+    if (!used_.contains(helper.name)) continue;
+    result.append(template_text(text("cuda/helpers/{}.cu", helper.name))) += '\n';
+  }
+  return result;
+}
+
+}  // namespace dropjit::jit::cuda

@@ -1,0 +1,155 @@
+#include "jit/plan/explain.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "jit/graph/trace.hpp"
+#include "jit/tensor/dtypes.hpp"
+#include "jit/text/format.hpp"
+
+namespace dropjit::jit {
+namespace {
+
+/// The name of a node's operation, as near as can be to the one that the user called.
+std::string operation_name(const Node& node) {
+  const std::string_view name = node.primitive->name;
+  if (!node.primitive->draws || node.family() == Family::joint) return std::string(name);
+  return text("the mask of {}", node.attributes.label);
+}
+
+std::string type_name(const Type& type) {
+  if (!is_key(type.dtype)) return spelled_out(type);
+  return type.shape.empty() ? "key" : text("keys {}", type.shape);
+}
+
+/// Items under one label, a line each.
+std::string listed(std::string_view label, const std::vector<std::string>& items) {
+  std::string lines;
+  for (const std::string& item : items)
+    lines += text("  {:<9} {}\n", lines.empty() ? label : "", item);
+  return lines;
+}
+
+class Explainer {
+ public:
+  explicit Explainer(const PlanDetails& details)
+      : details_(details), graph_(details.staged.graph) {}
+
+  std::string run() const {
+    const std::size_t count = details_.kernels.size();
+    std::string lines =
+        text("{} runs {} kernel{}", one_line(details_.plan.program), count, count == 1 ? "" : "s");
+    if (const std::size_t bytes = details_.plan.workspace_bytes; bytes > 0) {
+      lines += text(", with {} bytes of workspace", bytes);
+    }
+    lines += ".\n";
+    for (std::size_t step = 0; step < count; ++step) lines += "\n" + explain_kernel(step);
+    return lines;
+  }
+
+ private:
+  /// Memory, or an argument that is passed by value. Each is listed once, in this order.
+  using Places = std::set<std::pair<Word::Source, std::size_t>>;
+
+  std::string explain_kernel(std::size_t step) const {
+    const PlannedKernel& kernel = details_.kernels[step];
+    Places reads;
+    Places writes;
+    for (const Access& access : accesses_of(kernel)) {
+      const Word& address = access.location.address;
+      if (access.touches_memory())
+        (access.writes() ? writes : reads).emplace(address.source, address.index);
+    }
+
+    std::string lines = text("kernel {}", step + 1);
+    std::string work;
+    std::vector<std::string> reasons;
+    if (const auto* fusion = std::get_if<Fusion>(&kernel)) {
+      lines += text(", over {}\n", fusion->domain.shape);
+      work = work_of(*fusion);
+      add_by_value(*fusion, reads);
+      if (!fusion->apart.empty()) {
+        reasons.push_back(text("it is not part of kernel {} because {}", step, fusion->apart));
+      }
+    } else {
+      lines += ", a custom one\n";
+      work = operation_name(graph_[std::get<CustomCall>(kernel).node]);
+    }
+    for (const auto& [source, index] : writes) {
+      if (source == Word::Source::workspace) reasons.push_back(why_stored(index));
+    }
+    return lines + listed("reads", describe(reads)) + listed("computes", {work}) +
+           listed("writes", describe(writes)) + listed("unfused", reasons);
+  }
+
+  void add_by_value(const Fusion& fusion, Places& reads) const {
+    for (const FusedNode& fused : fusion.nodes) {
+      if (fused.access || graph_[fused.node].family() != Family::input) continue;
+      reads.emplace(Word::Source::argument, graph_.input_index(fused.node));
+    }
+  }
+
+  /// Each operation once. Arithmetic on scalars, such as the scale that comes of `p`, is left out
+  /// unless there is nothing else.
+  std::string work_of(const Fusion& fusion) const {
+    std::vector<std::string> names;
+    const auto add = [&](std::string name) {
+      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    };
+    for (const bool scalars : {false, true}) {
+      if (!names.empty()) break;
+      for (const FusedNode& fused : fusion.nodes) {
+        const Node& node = graph_[fused.node];
+        if (!fused.operands.empty() && node.type.shape.empty() == scalars)
+          add(operation_name(node));
+      }
+      for (const FusedStore& store : fusion.stores) {
+        if (store.reduction != nullptr) add(std::string(store.reduction->name));
+        if (fusion.accesses[store.access].location.packed) add("pack_mask");
+      }
+    }
+    return names.empty() ? "a copy" : join(names);
+  }
+
+  std::vector<std::string> describe(const Places& places) const {
+    std::vector<std::string> items;
+    for (const auto& [source, index] : places) {
+      items.push_back(
+          text("{}: {}", name_of(details_, {source, index}), type_name(type_at(source, index))));
+    }
+    return items;
+  }
+
+  Type type_at(Word::Source source, std::size_t index) const {
+    if (source == Word::Source::captured) return traced_type(details_.plan.captured[index]);
+    if (source == Word::Source::argument) return graph_[graph_.inputs[index]].type;
+    const bool is_result = source == Word::Source::output;
+    Type type = graph_[is_result ? graph_.outputs[index] : details_.temporaries[index].node].type;
+    if (!is_result && is_half(type.dtype)) type.dtype = DType::float32;
+    return {type.dtype, type.shape};
+  }
+
+  std::string why_stored(std::size_t index) const {
+    const Temporary& temporary = details_.temporaries[index];
+    // Look through what only moves the value, to what made it.
+    NodeId id = temporary.node;
+    while (rearranges(graph_[id]) || graph_[id].family() == Family::barrier ||
+           graph_[id].family() == Family::result) {
+      id = graph_[id].operands[0];
+    }
+    const std::string origin = graph_[id].family() == Family::input
+                                   ? text("argument {}", graph_.input_index(id))
+                                   : operation_name(graph_[id]);
+    return text("{}, from {}, is stored because {}",
+                name_of(details_, {Word::Source::workspace, index}), origin, temporary.reason);
+  }
+
+  const PlanDetails& details_;
+  const Graph& graph_;
+};
+
+}  // namespace
+
+std::string explain(const PlanDetails& details) { return Explainer(details).run(); }
+
+}  // namespace dropjit::jit

@@ -1,0 +1,41 @@
+#pragma once
+
+// Why the planner did not fuse something, in the words that `explain` shows.
+
+#include <string_view>
+
+namespace dropjit::jit {
+
+/// A literal that can follow "because". Empty if there is nothing to explain.
+using Reason = std::string_view;
+
+namespace because {
+
+// A value is stored.
+inline constexpr Reason fusion_is_off = "fusion is turned off";
+inline constexpr Reason not_last_axis = "it is reduced along an axis other than the last";
+inline constexpr Reason several_axes =
+    "it is reduced along several axes, which takes several steps";
+inline constexpr Reason row_too_long = "its rows are too long for one thread to reduce";
+inline constexpr Reason reduced_in_blocks =
+    "no pointwise work uses this reduction, so it is shared out in blocks";
+inline constexpr Reason rows_differ =
+    "it takes a reduction along its rows, and its user runs along other rows";
+inline constexpr Reason too_many_row_reductions =
+    "its user would have too many reductions for one kernel";
+inline constexpr Reason merges_axes = "a reshape merges its axes, which no index can follow";
+inline constexpr Reason packs_bits = "packed bits exist only in memory";
+inline constexpr Reason too_large = "the kernel would be too large, or would repeat too much work";
+inline constexpr Reason needed_much_later = "recomputing it would repeat the work of many kernels";
+inline constexpr Reason overwritten = "an output overwrites that argument while it is still needed";
+inline constexpr Reason custom_operand = "a custom kernel reads its operands from memory";
+inline constexpr Reason custom_result = "a custom kernel leaves its results in memory";
+
+// Values that are ready together do not share a kernel.
+inline constexpr Reason shapes_differ = "they run over different shapes";
+inline constexpr Reason axes_differ = "they reduce or pack along different axes";
+inline constexpr Reason too_large_together = "together they would be too large";
+inline constexpr Reason too_many_reductions = "together they would have too many reductions";
+
+}  // namespace because
+}  // namespace dropjit::jit

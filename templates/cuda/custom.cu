@@ -1,0 +1,11 @@
+${prelude}
+${functions}
+${skeleton}
+
+// A block takes a tile, and has `scratch` to itself.
+extern "C" __global__ void __launch_bounds__(${threads}) dropjit_kernel(
+    ${parameters}
+) {
+  extern __shared__ __align__(64) u8 scratch[];
+  run_tile(blockIdx.x, scratch, ${arguments});
+}

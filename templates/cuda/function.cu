@@ -1,0 +1,5 @@
+__device__ __forceinline__ ${type} ${name}(${parameters}) {
+  ${body}
+  return ${result};
+}
+

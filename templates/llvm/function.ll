@@ -1,0 +1,5 @@
+
+define internal ${type} @${name}(${parameters}) alwaysinline nounwind {
+  ${body}
+  ret ${type} ${result}
+}
