@@ -8,7 +8,7 @@
 #include <map>
 
 #include "disassemble.hpp"
-#include "jit/cache/explain.hpp"
+#include "jit/cache/misses.hpp"
 #include "jit/text/format.hpp"
 #include "jit/text/words.hpp"
 #include "machine.hpp"

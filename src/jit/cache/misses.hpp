@@ -34,6 +34,6 @@ using KnownKernels = std::vector<std::shared_ptr<const KnownKernel>>;
 KnownKernels recent_kernels(const Folder& folder, std::size_t count);
 
 /// Such as "differs from 3f2a9c1b04de in shapes ([8, 16] -> [8, 32])".
-std::string explain_miss(const KnownKernel& kernel, const KnownKernels& known);
+std::string reason_for_miss(const KnownKernel& kernel, const KnownKernels& known);
 
 }  // namespace dropjit::jit

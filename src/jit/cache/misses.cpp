@@ -1,4 +1,4 @@
-#include "jit/cache/explain.hpp"
+#include "jit/cache/misses.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -80,7 +80,7 @@ KnownKernels recent_kernels(const Folder& folder, std::size_t count) {
   return kernels;
 }
 
-std::string explain_miss(const KnownKernel& kernel, const KnownKernels& known) {
+std::string reason_for_miss(const KnownKernel& kernel, const KnownKernels& known) {
   const KnownKernel* nearest = nullptr;
   int least = 0;
   for (const auto& other : known) {
