@@ -17,13 +17,10 @@
 #include <map>
 #include <memory>
 
-#include "jit/text/format.hpp"
+#include "fail.hpp"
 
 namespace dropjit::tools {
 namespace {
-
-using jit::fail;
-using jit::text;
 
 // Unlike ObjectFile, this reader returns every fault as an error and aborts on none.
 using Elf = llvm::object::ELF64LEFile;
@@ -151,11 +148,12 @@ std::string disassemble(std::string_view object) {
     const Names names = names_in(elf, index);
     for (std::uint64_t address = 0; address < code.size();) {
       const std::uint64_t start = address;
-      if (names.functions.contains(start)) assembly += text("{}:\n", names.functions.at(start));
-      assembly += text("{:6x}: {}", start, decoder.next(code, address));
+      if (names.functions.contains(start))
+        assembly += fmt::format("{}:\n", names.functions.at(start));
+      assembly += fmt::format("{:6x}: {}", start, decoder.next(code, address));
       const auto reference = names.references.lower_bound(start);
       if (reference != names.references.end() && reference->first < address) {
-        assembly += text("  <{}>", reference->second);
+        assembly += fmt::format("  <{}>", reference->second);
       }
       assembly += '\n';
     }

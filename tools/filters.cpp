@@ -1,16 +1,15 @@
 #include "filters.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
-#include "jit/text/format.hpp"
-#include "jit/text/words.hpp"
+#include "fail.hpp"
+#include "words.hpp"
 
 namespace dropjit::tools {
 namespace {
-
-using jit::lower_case;
-using jit::split;
 
 struct Spellings {
   std::string_view name;
@@ -34,10 +33,6 @@ constexpr std::array<Spellings, 12> dtype_spellings{{
     {"saved_key"},
 }};
 
-bool has_word(std::string_view words, std::string_view word) {
-  return std::ranges::count(split(words, " "), word) > 0;
-}
-
 std::string_view dtype_named(std::string_view typed) {
   const std::string lower = lower_case(typed);
   const std::size_t start = lower.find_last_of(".:") + 1;
@@ -53,13 +48,15 @@ std::string_view dtype_named(std::string_view typed) {
     if (pytorch && has_word(in_pytorch, word)) return name;
     names.push_back(name);
   }
-  jit::fail("--dtype: unknown dtype '{}': use one of {}", typed, jit::join(names));
+  fail("--dtype: unknown dtype '{}': use one of {}", typed, fmt::join(names, ", "));
 }
 
 /// These stand in a description for the shape of an argument that is not a tensor.
 bool is_kind(std::string_view word) { return word == "key" || word == "scalar"; }
 
-std::string without_dashes(std::string_view name) { return jit::join(split(name, "-_ "), ""); }
+std::string without_dashes(std::string_view name) {
+  return fmt::to_string(fmt::join(split(name, "-_ "), ""));
+}
 
 }  // namespace
 
@@ -77,14 +74,14 @@ bool DTypeFilter::matches(std::string_view dtypes) const {
 }
 
 ShapeFilter::ShapeFilter(std::string_view list) {
-  const std::string lower = lower_case(jit::trim(list));
+  const std::string lower = lower_case(trim(list));
   for (const std::string_view shape : split(lower, "[]()")) {
     if (shape == "torch.size") continue;
     std::vector<std::string> run;
     for (std::string_view word : split(shape, ", x*×")) {
       // A generic kernel has "?" for each extent.
       if (word != "?" && !is_kind(word) && word.find_first_not_of("0123456789") != word.npos) {
-        jit::fail("--shape: cannot read '{}': expected extents such as 32x512 or [32, 512]", list);
+        fail("--shape: cannot read '{}': expected extents such as 32x512 or [32, 512]", list);
       }
       while (word.size() > 1 && word.front() == '0') word.remove_prefix(1);
       run.emplace_back(word);

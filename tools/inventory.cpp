@@ -1,92 +1,95 @@
 #include "inventory.hpp"
 
 #include <algorithm>
-#include <iterator>
 
-#include "jit/text/format.hpp"
-#include "jit/text/words.hpp"
+#include "fail.hpp"
+#include "words.hpp"
 
 namespace dropjit::tools {
 namespace {
 
-using jit::CacheFile;
-using jit::fail;
-using jit::lower_case;
-
-bool matches(const CacheFile& file, const Query& query) {
-  return (!query.larger_than || file.size > *query.larger_than) &&
-         (!query.older_than || file.age() > *query.older_than) &&
-         (!query.newer_than || file.age() <= *query.newer_than);
+Listing listing_of(const CacheFile& file, EntryMetadata metadata) {
+  const std::chrono::microseconds compile_time(std::stoll(metadata.at("compile_microseconds")));
+  const std::chrono::seconds created(std::stoll(metadata.at("created")));
+  return {file, std::move(metadata), compile_time, std::chrono::sys_seconds(created)};
 }
 
-bool matches(const jit::Metadata& metadata, const Query& query) {
-  return has_text(metadata.description.program, query.program) &&
-         is_target(metadata.toolchain.target, query.target) &&
-         query.dtype.matches(metadata.description.dtypes) &&
-         query.shape.matches(metadata.description.shapes);
+bool matches(const CacheFile& file, const Query& query) {
+  return (!query.larger_than || file.size() > *query.larger_than) &&
+         (!query.older_than || age_of(file) > *query.older_than) &&
+         (!query.newer_than || age_of(file) <= *query.newer_than);
+}
+
+bool matches(const Listing& listing, const Query& query) {
+  return has_text(listing.field("program"), query.program) &&
+         is_target(listing.field("target"), query.target) &&
+         query.dtype.matches(listing.field("dtypes")) &&
+         query.shape.matches(listing.field("shapes"));
 }
 
 /// Names go up, and times and sizes go down, as in `ls`.
 bool comes_before(const Listing& a, const Listing& b, SortKey key) {
   switch (key) {
-    case SortKey::last_use: return a.file.last_use > b.file.last_use;
-    case SortKey::created: return a.metadata.created > b.metadata.created;
-    case SortKey::size: return a.file.size > b.file.size;
-    case SortKey::compile_time: return a.metadata.compile_time > b.metadata.compile_time;
-    case SortKey::program: return a.metadata.description.program < b.metadata.description.program;
-    case SortKey::target: return a.metadata.toolchain.target < b.metadata.toolchain.target;
+    case SortKey::last_use: return a.file.last_use() > b.file.last_use();
+    case SortKey::created: return a.created > b.created;
+    case SortKey::size: return a.file.size() > b.file.size();
+    case SortKey::compile_time: return a.compile_time > b.compile_time;
+    case SortKey::program: return a.field("program") < b.field("program");
+    case SortKey::target: return a.field("target") < b.field("target");
     case SortKey::id: break;
   }
-  return a.file.name < b.file.name;
+  return a.file.name() < b.file.name();
 }
 
 }  // namespace
 
-Inventory::Inventory(std::string directory)
-    : directory_(std::move(directory)), folder_(jit::Folder::open(directory_, jit::Trust::anyone)) {
-  if (folder_) files_ = folder_->files();
+Seconds age_of(const CacheFile& file) {
+  return CacheFile::Time(std::chrono::system_clock::now()) - file.last_use();
 }
 
-std::vector<CacheFile> Inventory::files(CacheFile::Kind kind) const {
-  std::vector<CacheFile> found;
-  std::ranges::copy_if(files_, std::back_inserter(found),
-                       [&](const CacheFile& file) { return file.kind == kind; });
-  return found;
+std::string short_id(const CacheFile& file) { return file.id().substr(0, 12); }
+
+const std::string& Listing::field(const std::string& name) const {
+  static const std::string unknown;
+  return problem.empty() ? metadata.at(name) : unknown;
 }
+
+Inventory::Inventory(const CacheFolder& folder)
+    : directory_(folder.directory()), files_(folder.files()) {}
 
 std::vector<Listing> Inventory::list(const Query& query) const {
   std::vector<Listing> listings;
-  for (CacheFile& file : files(CacheFile::Kind::entry)) {
-    if (!matches(file, query)) continue;
-    Listing listing{std::move(file)};
+  for (const CacheFile& file : files_) {
+    if (file.kind() != CacheFile::Kind::entry || !matches(file, query)) continue;
+    Listing listing{file};
     try {
-      auto metadata = folder_->read_metadata(listing.file.id());
+      auto metadata = file.metadata();
       if (!metadata) continue;  // Another process has just removed it.
-      listing.metadata = std::move(*metadata);
+      listing = listing_of(file, std::move(*metadata));
     } catch (const Error& error) {
       listing.problem = error.what();
     }
-    if (matches(listing.metadata, query)) listings.push_back(std::move(listing));
+    if (matches(listing, query)) listings.push_back(std::move(listing));
   }
   std::ranges::sort(listings, [&](const Listing& a, const Listing& b) {
     if (comes_before(a, b, query.sort)) return true;
-    return !comes_before(b, a, query.sort) && a.file.name < b.file.name;
+    return !comes_before(b, a, query.sort) && a.file.name() < b.file.name();
   });
   if (query.reverse) std::ranges::reverse(listings);
-  if (query.limit && *query.limit < listings.size()) listings.resize(*query.limit);
+  while (query.limit && listings.size() > *query.limit) listings.pop_back();
   return listings;
 }
 
-std::pair<CacheFile, jit::Entry> Inventory::find(std::string_view prefix) const {
+std::pair<Listing, KernelImage> Inventory::find(std::string_view prefix) const {
   // A file's name or path will do as well, as the shell completes those.
-  const std::string start = lower_case(jit::trim(prefix.substr(prefix.rfind('/') + 1)));
+  const std::string start = lower_case(trim(prefix.substr(prefix.rfind('/') + 1)));
   if (start.empty()) fail("expected the start of an entry's id, got '{}'", prefix);
   std::vector<CacheFile> found;
   bool newer = false;
   for (const CacheFile& file : files_) {
-    if (!file.name.starts_with(start)) continue;
-    if (file.kind == CacheFile::Kind::entry) found.push_back(file);
-    newer = newer || file.kind == CacheFile::Kind::newer_entry;
+    if (!file.name().starts_with(start)) continue;
+    if (file.kind() == CacheFile::Kind::entry) found.push_back(file);
+    newer = newer || file.kind() == CacheFile::Kind::newer_entry;
   }
   if (found.size() > 1) {
     fail<Error>("'{}' starts {} ids, such as {} and {}: give more digits", prefix, found.size(),
@@ -94,12 +97,13 @@ std::pair<CacheFile, jit::Entry> Inventory::find(std::string_view prefix) const 
   }
   if (found.empty() && newer) fail<Error>("entry '{}' needs a newer dropjit to read it", prefix);
   try {
-    if (auto entry = found.empty() ? std::nullopt : folder_->read(found[0].id())) {
-      return {found[0], std::move(*entry)};
+    auto image = found.empty() ? std::nullopt : found[0].read();
+    if (auto metadata = image ? found[0].metadata() : std::nullopt) {
+      return {listing_of(found[0], std::move(*metadata)), std::move(*image)};
     }
-  } catch (const jit::DamagedEntry& damage) {
+  } catch (const DamagedEntry& damage) {
     fail<Error>("entry {} is damaged: {}; 'dropjit cache verify --fix' removes it",
-                jit::short_id(found[0].name), damage.what());
+                short_id(found[0]), damage.what());
   }
   fail<Error>("no entry in {} has an id that starts with '{}'", directory_, prefix);
 }

@@ -2,20 +2,34 @@
 
 // Finding entries in a folder. Nothing here can load or run one.
 
+#include <dropjit/cache.hpp>
+
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "filters.hpp"
-#include "jit/cache/folder.hpp"
+#include "quantities.hpp"
 
 namespace dropjit::tools {
 
+/// The time since the file's last use.
+Seconds age_of(const CacheFile& file);
+
+/// The first digits of the file's id, which are enough to find it by.
+std::string short_id(const CacheFile& file);
+
 /// An entry, as far as the start of its file tells.
 struct Listing {
-  jit::CacheFile file;
-  jit::Metadata metadata{};
+  /// A value of the metadata. It is empty if the metadata could not be read.
+  const std::string& field(const std::string& name) const;
+
+  CacheFile file;
+  EntryMetadata metadata{};
+  std::chrono::microseconds compile_time{};
+  std::chrono::sys_seconds created{};
   std::string problem{};  ///< Why there is no metadata, if there is none.
 };
 
@@ -27,8 +41,8 @@ struct Query {
   std::string target;
   DTypeFilter dtype;
   ShapeFilter shape;
-  std::optional<jit::Seconds> older_than;
-  std::optional<jit::Seconds> newer_than;
+  std::optional<Seconds> older_than;
+  std::optional<Seconds> newer_than;
   std::optional<std::uint64_t> larger_than;
   SortKey sort = SortKey::last_use;
   bool reverse = false;
@@ -38,24 +52,20 @@ struct Query {
 /// dropjit's files in a folder at one moment. A folder that is not there yet has none.
 class Inventory {
  public:
-  explicit Inventory(std::string directory);
+  explicit Inventory(const CacheFolder& folder);
 
   const std::string& directory() const { return directory_; }
-  /// There is one whenever there are files.
-  const jit::Folder& folder() const { return *folder_; }
   /// The least recently used first.
-  const std::vector<jit::CacheFile>& files() const { return files_; }
-  std::vector<jit::CacheFile> files(jit::CacheFile::Kind kind) const;
+  const std::vector<CacheFile>& files() const { return files_; }
 
   std::vector<Listing> list(const Query& query) const;
   /// The one entry whose id starts with `prefix`, read and checked. Throws if there is not just
   /// one.
-  std::pair<jit::CacheFile, jit::Entry> find(std::string_view prefix) const;
+  std::pair<Listing, KernelImage> find(std::string_view prefix) const;
 
  private:
   std::string directory_;
-  std::optional<jit::Folder> folder_;
-  std::vector<jit::CacheFile> files_;
+  std::vector<CacheFile> files_;
 };
 
 }  // namespace dropjit::tools

@@ -1,15 +1,18 @@
 // The command line of the dropjit program.
 
+#include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 
 #include <cerrno>
 #include <clocale>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <map>
 
 #include "commands.hpp"
-#include "jit/text/format.hpp"
+#include "fail.hpp"
+#include "quantities.hpp"
 #include "terminal.hpp"
 
 namespace dropjit::tools {
@@ -35,19 +38,19 @@ A SIZE is like 500M, 1.5 GiB or 2gb: K and KiB are 1024, and KB is 1000.
 An AGE is like 7d, 2 weeks or 1h30m.)";
 
 void complain(std::string_view message) {
-  std::fputs(jit::text("dropjit: {}\n", escaped(message)).c_str(), stderr);
+  std::fputs(fmt::format("dropjit: {}\n", escaped(message)).c_str(), stderr);
 }
 
 class Program {
  public:
   Program() {
     app_.set_version_flag("-V,--version", "dropjit " DROPJIT_VERSION);
-    describe(app_, jit::text("  dropjit info\n  dropjit cache list --sort size\n"
-                             "  dropjit cache show 3f2a --asm{}",
-                             help_on_settings));
+    describe(app_, fmt::format("  dropjit info\n  dropjit cache list --sort size\n"
+                               "  dropjit cache show 3f2a --asm{}",
+                               help_on_settings));
     command(app_, "info", "Show what dropjit finds on this machine",
             "  dropjit info\n  dropjit info --json")
-        .callback([this] { answer_ = info(settings(), format()); });
+        .callback([this] { answer_ = info(folder(), format()); });
 
     CLI::App& group = command(app_, "cache", "Inspect and clean the kernel cache",
                               "  dropjit cache list\n  dropjit cache prune --older-than 30d");
@@ -56,7 +59,7 @@ class Program {
     add_diff(group);
     command(group, "stats", "Sum up the cache, by program and by target",
             "  dropjit cache stats\n  dropjit cache stats --json")
-        .callback([this] { answer_ = stats(cache(), settings().max_size, format()); });
+        .callback([this] { answer_ = stats(cache(), folder().max_size(), format()); });
     add_verify(group);
     add_prune(group);
     add_clear(group);
@@ -68,7 +71,7 @@ class Program {
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
-      complain(jit::text("{} (see --help)", error.what()));
+      complain(fmt::format("{} (see --help)", error.what()));
       return usage_status;
     }
     if (!answer_) {
@@ -76,7 +79,7 @@ class Program {
       return usage_status;
     }
     if (std::fputs(answer_->output.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-      answer_->failures.push_back(jit::text("cannot write the output: {}", std::strerror(errno)));
+      answer_->failures.push_back(fmt::format("cannot write the output: {}", std::strerror(errno)));
     }
     for (const std::string& failure : answer_->failures) complain(failure);
     return answer_->failures.empty() ? 0 : failure_status;
@@ -84,20 +87,20 @@ class Program {
 
  private:
   Format format() const { return json_ ? Format::json : Format::text; }
-  jit::DiskSettings settings() const { return jit::disk_settings(options_); }
+  CacheFolder folder() const { return CacheFolder(options_); }
 
   Inventory cache() const {
-    const std::string directory = jit::require_directory(settings());
-    // The usual folder is made on first use, but one named here and missing is a slip of the pen.
-    if (options_.directory && !jit::Folder::open(directory, jit::Trust::anyone)) {
-      jit::fail<Error>("there is no folder {}", directory);
+    Inventory inventory(folder());
+    // The usual folder is made on first use, but a missing one that --dir names is likely a typo.
+    if (options_.directory && !std::filesystem::exists(inventory.directory())) {
+      fail<Error>("there is no folder {}", inventory.directory());
     }
-    return Inventory(directory);
+    return inventory;
   }
 
   /// Adds what every level of the command line has.
   void describe(CLI::App& app, std::string_view examples) {
-    app.footer(jit::text("Examples:\n{}", examples));
+    app.footer(fmt::format("Examples:\n{}", examples));
     app.require_subcommand(0, 1);
     app.add_flag_callback("--json", [this] { json_ = true; }, "Print JSON");
     app.add_option_function<std::string>(
@@ -121,9 +124,9 @@ class Program {
     // A unit may be a word of its own, so that `--max-size 1.5 GiB` needs no quotes.
     const auto read = [name, parse, &result](const std::vector<std::string>& words) {
       if (words.size() > 1 && words[1].find_first_of("0123456789") != std::string::npos) {
-        jit::fail("{}: expected one value, got '{}' and '{}'", name, words[0], words[1]);
+        fail("{}: expected one value, got '{}' and '{}'", name, words[0], words[1]);
       }
-      result = parse(name, jit::join(words, " "));
+      result = parse(name, fmt::to_string(fmt::join(words, " ")));
     };
     app.add_option_function<std::vector<std::string>>(name, read, purpose)
         ->type_name(type)
@@ -133,10 +136,10 @@ class Program {
 
   void add_list(CLI::App& group) {
     CLI::App& app = command(group, "list", "List the cached kernels",
-                            jit::text("  dropjit cache list --program block --dtype bfloat16\n"
-                                      "  dropjit cache list --shape 32x512 --newer-than 2h\n"
-                                      "  dropjit cache list --sort compile-time --limit 10{}",
-                                      help_on_quantities));
+                            fmt::format("  dropjit cache list --program block --dtype bfloat16\n"
+                                        "  dropjit cache list --shape 32x512 --newer-than 2h\n"
+                                        "  dropjit cache list --sort compile-time --limit 10{}",
+                                        help_on_quantities));
     app.add_option("--program", query_.program, "Only programs whose name contains this");
     app.add_option("--target", query_.target,
                    "Only targets whose name contains this, or all of cpu or cuda");
@@ -146,11 +149,11 @@ class Program {
     app.add_option_function<std::string>(
         "--shape", [this](const std::string& extents) { query_.shape = ShapeFilter(extents); },
         "Only kernels with these extents in an argument");
-    add_quantity(app, "--older-than", "AGE", jit::parse_age, query_.older_than,
+    add_quantity(app, "--older-than", "AGE", parse_age, query_.older_than,
                  "Only entries last used longer ago than this");
-    add_quantity(app, "--newer-than", "AGE", jit::parse_age, query_.newer_than,
+    add_quantity(app, "--newer-than", "AGE", parse_age, query_.newer_than,
                  "Only entries used within this time");
-    add_quantity(app, "--larger-than", "SIZE", jit::parse_size, query_.larger_than,
+    add_quantity(app, "--larger-than", "SIZE", parse_cache_size, query_.larger_than,
                  "Only entries larger than this");
     static const std::map<std::string, SortKey> keys{{"last-use", SortKey::last_use},
                                                      {"created", SortKey::created},
@@ -167,13 +170,13 @@ class Program {
     app.add_option_function<int>(
         "-n,--limit",
         [this](int limit) {
-          if (limit < 0) jit::fail("--limit: expected 0 or more, got {}", limit);
+          if (limit < 0) fail("--limit: expected 0 or more, got {}", limit);
           query_.limit = limit;
         },
         "List no more than this many");
     app.callback([this] {
       if (query_.older_than && query_.newer_than && *query_.older_than >= *query_.newer_than) {
-        jit::fail("--older-than must be less than --newer-than, or no entry can be both");
+        fail("--older-than must be less than --newer-than, or no entry can be both");
       }
       answer_ = list(cache(), query_, format());
     });
@@ -203,18 +206,19 @@ class Program {
   }
 
   void add_prune(CLI::App& group) {
-    CLI::App& app = command(group, "prune", "Remove the least recently used entries",
-                            jit::text("  dropjit cache prune --max-size 500M\n"
-                                      "  dropjit cache prune --older-than 7d --dry-run\n"
-                                      "  dropjit cache prune    # down to DROPJIT_CACHE_MAX_SIZE{}",
-                                      help_on_quantities));
-    add_quantity(app, "--max-size", "SIZE", jit::parse_size, limits_.size,
+    CLI::App& app =
+        command(group, "prune", "Remove the least recently used entries",
+                fmt::format("  dropjit cache prune --max-size 500M\n"
+                            "  dropjit cache prune --older-than 7d --dry-run\n"
+                            "  dropjit cache prune    # down to DROPJIT_CACHE_MAX_SIZE{}",
+                            help_on_quantities));
+    add_quantity(app, "--max-size", "SIZE", parse_cache_size, limits_.size,
                  "Keep at most this much");
-    add_quantity(app, "--older-than", "AGE", jit::parse_age, limits_.age,
+    add_quantity(app, "--older-than", "AGE", parse_age, limits_.age,
                  "Remove entries last used longer ago than this");
     add_dry_run(app);
     app.callback([this] {
-      if (!limits_.size && !limits_.age) limits_.size = settings().max_size;
+      if (!limits_.size && !limits_.age) limits_.size = folder().max_size();
       answer_ = prune(cache(), limits_, dry_run_, format());
     });
   }
@@ -234,7 +238,7 @@ class Program {
                 "dropjit"};
   CacheOptions options_;
   Query query_;
-  jit::Limits limits_;
+  CacheLimits limits_;
   std::string first_id_;
   std::string second_id_;
   bool json_ = false;

@@ -1,9 +1,9 @@
 #include "terminal.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cwchar>
-
-#include "jit/text/format.hpp"
 
 namespace dropjit::tools {
 namespace {
@@ -33,7 +33,7 @@ std::string escape(std::string_view value, std::string_view kept) {
     if (glyph.columns >= 0 || kept.find(bytes) != std::string_view::npos) {
       safe += bytes;
     } else {
-      for (const unsigned char byte : bytes) safe += jit::text("\\x{:02x}", byte);
+      for (const unsigned char byte : bytes) safe += fmt::format("\\x{:02x}", byte);
     }
     value.remove_prefix(glyph.bytes);
   }

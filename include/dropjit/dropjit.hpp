@@ -2,9 +2,11 @@
 
 // The whole C++ interface.
 
+#include <dropjit/cache.hpp>
 #include <dropjit/dropout.hpp>
 #include <dropjit/error.hpp>
 #include <dropjit/key.hpp>
+#include <dropjit/machine.hpp>
 #include <dropjit/operations.hpp>
 #include <dropjit/runtime.hpp>
 #include <dropjit/tensor.hpp>

@@ -2,6 +2,6 @@
 find_path(DROPJIT_XXHASH_INCLUDE xxhash.h REQUIRED)
 
 # From the lowest layer to the highest. scripts/check-layers has what each may include.
-foreach(layer text process tensor emit graph transform plan backend cache cpu cuda runtime)
+foreach(layer text process tensor emit graph transform plan backend cache cpu cuda machine runtime)
   add_subdirectory(${layer})
 endforeach()

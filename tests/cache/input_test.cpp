@@ -3,7 +3,7 @@
 #include "cache/scratch.hpp"
 #include "jit/cache/entry.hpp"
 #include "jit/process/environment.hpp"
-#include "jit/text/quantity.hpp"
+#include "quantities.hpp"
 
 namespace dropjit::test {
 namespace {
@@ -33,13 +33,35 @@ TEST_CASE("sizes are read as people type them") {
                                                          {"1\u00a0KiB", 1024},
                                                          {"1\tkB", 1000}}) {
     CAPTURE(typed);
-    CHECK(jit::parse_size("size", typed) == bytes);
+    CHECK(parse_cache_size("size", typed) == bytes);
   }
   for (const std::string typed :
        {"", "G", "lots", "-1G", "1.2.3M", "1,500 MB", "1,5G", "1 000", "1.5", "5 G B", "1k ki",
         "nan", "inf", "0x10", "1e999", "9999P", "7d", "50%"}) {
-    CHECK_THROWS_WITH(jit::parse_size("--max-size", typed),
+    CHECK_THROWS_WITH(parse_cache_size("--max-size", typed),
                       ContainsSubstring("--max-size: ") && ContainsSubstring("'" + typed + "'"));
+  }
+}
+
+TEST_CASE("every unit of size has its short and its long names") {
+  std::uint64_t binary = 1;
+  std::uint64_t decimal = 1;
+  for (const auto& [binary_names, decimal_names] :
+       Cases<const char*>{{"b byte bytes", "B"},
+                          {"k ki kib kibibyte kibibytes", "kb kilobyte kilobytes"},
+                          {"m mi mib mebibyte mebibytes", "mb megabyte megabytes"},
+                          {"g gi gib gibibyte gibibytes", "gb gigabyte gigabytes"},
+                          {"t ti tib tebibyte tebibytes", "tb terabyte terabytes"},
+                          {"p pi pib pebibyte pebibytes", "pb petabyte petabytes"}}) {
+    for (const auto& [names, bytes] : {std::pair(binary_names, binary), {decimal_names, decimal}}) {
+      std::istringstream words(names);
+      for (std::string name; words >> name;) {
+        CAPTURE(name);
+        CHECK(parse_cache_size("size", "3 " + name) == 3 * bytes);
+      }
+    }
+    binary *= 1024;
+    decimal *= 1000;
   }
 }
 
@@ -59,24 +81,24 @@ TEST_CASE("ages are read as people type them") {
                                                     {"1y", 31'536'000},
                                                     {" '1d' ", 86'400}}) {
     CAPTURE(typed);
-    CHECK(jit::parse_age("age", typed).count() == seconds);
+    CHECK(tools::parse_age("age", typed).count() == seconds);
   }
   for (const std::string typed :
        {"", "7", "d", "-1d", "1h30", "3M", "1,5h", "5ms", "2024-01-31", "1G"}) {
-    CHECK_THROWS_WITH(jit::parse_age("--older-than", typed),
+    CHECK_THROWS_WITH(tools::parse_age("--older-than", typed),
                       ContainsSubstring("--older-than: ") && ContainsSubstring("'" + typed + "'"));
   }
 }
 
 TEST_CASE("sizes and durations are written in a unit that suits them") {
-  CHECK(jit::format_size(1023) == "1023 B");
-  CHECK(jit::format_size(1536) == "1.5 KiB");
-  CHECK(jit::format_size(1'048'575) == "1.0 MiB");
-  CHECK(jit::format_size(UINT64_MAX) == "16.0 EiB");
-  CHECK(jit::format_duration(41ms) == "41 ms");
-  CHECK(jit::format_duration(1500ms) == "1.5 s");
-  CHECK(jit::format_duration(90min) == "90 min");
-  CHECK(jit::format_duration(168h) == "7 d");
+  CHECK(tools::format_size(1023) == "1023 B");
+  CHECK(tools::format_size(1536) == "1.5 KiB");
+  CHECK(tools::format_size(1'048'575) == "1.0 MiB");
+  CHECK(tools::format_size(UINT64_MAX) == "16.0 EiB");
+  CHECK(tools::format_duration(41ms) == "41 ms");
+  CHECK(tools::format_duration(1500ms) == "1.5 s");
+  CHECK(tools::format_duration(90min) == "90 min");
+  CHECK(tools::format_duration(168h) == "7 d");
 }
 
 TEST_CASE("the folder is the option's, else the variable's, else XDG's, else in the home") {
@@ -144,12 +166,12 @@ TEST_CASE("a header that lies or is oversized is refused from the header alone")
   CHECK_THROWS_WITH(jit::decode_header(header(1, 2, 3), 37),
                     ContainsSubstring("promises 38 bytes"));
   // These sizes add up to the file's, but only in 32 bits.
-  CHECK_THROWS_AS(jit::decode_header(header(8, 0xffffffff, 1), 40), jit::DamagedEntry);
+  CHECK_THROWS_AS(jit::decode_header(header(8, 0xffffffff, 1), 40), DamagedEntry);
   CHECK_THROWS_WITH(jit::decode_header(header(0, 0, 1 << 30), 32 + (1 << 30)),
                     ContainsSubstring("larger than the format allows"));
   CHECK_THROWS_WITH(jit::decode_header(header(1 << 21, 0, 0), 32 + (1 << 21)),
                     ContainsSubstring("larger than the format allows"));
-  CHECK_THROWS_AS(jit::decode_metadata(word(0xffffffff) + "name"), jit::DamagedEntry);
+  CHECK_THROWS_AS(jit::decode_metadata(word(0xffffffff) + "name"), DamagedEntry);
 }
 
 TEST_CASE("metadata may gain and lack fields, but its numbers must be numbers") {
@@ -159,7 +181,7 @@ TEST_CASE("metadata may gain and lack fields, but its numbers must be numbers") 
   const auto metadata = jit::decode_metadata(field("colour", "red") + field("program", "a\0b"s));
   CHECK(metadata.description.program == "a\0b"s);
   CHECK(metadata.toolchain.target.empty());
-  CHECK_THROWS_AS(jit::decode_metadata(field("created", "12 o'clock")), jit::DamagedEntry);
+  CHECK_THROWS_AS(jit::decode_metadata(field("created", "12 o'clock")), DamagedEntry);
 }
 
 TEST_CASE("text that moves between the parts of a key changes the id") {

@@ -17,7 +17,7 @@ void check_file(std::string_view bytes) {
   std::optional<Entry> entry;
   try {
     entry = decode_entry(bytes);
-  } catch (const DamagedEntry&) {
+  } catch (const dropjit::DamagedEntry&) {
     return;
   }
   const std::string written = encode_entry(*entry);

@@ -1,6 +1,11 @@
 #include "jit/cache/disk_cache.hpp"
 
+#include <unistd.h>
+
+#include <cerrno>
 #include <exception>
+#include <filesystem>
+#include <system_error>
 
 #include "jit/cache/random.hpp"
 #include "jit/text/format.hpp"
@@ -12,18 +17,21 @@ constexpr std::chrono::hours longest_write{1};
 
 }  // namespace
 
-std::vector<CacheFile> surplus(std::span<const CacheFile> files, const Limits& limits) {
+std::vector<std::size_t> surplus(std::span<const StoredFile> files, const CacheLimits& limits) {
   std::uint64_t size = 0;
-  for (const CacheFile& file : files) {
+  for (const StoredFile& file : files) {
     if (file.kind == CacheFile::Kind::entry) size += file.size;
   }
-  std::vector<CacheFile> chosen;
-  for (const CacheFile& file : files) {
-    if (file.kind == CacheFile::Kind::temporary && file.age() > longest_write) {
-      chosen.push_back(file);
+  const CacheFile::Time now = std::chrono::system_clock::now();
+  std::vector<std::size_t> chosen;
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    const StoredFile& file = files[index];
+    const auto age = now - file.last_use;
+    if (file.kind == CacheFile::Kind::unfinished && age > longest_write) {
+      chosen.push_back(index);
     } else if (file.kind == CacheFile::Kind::entry &&
-               ((limits.size && size > *limits.size) || (limits.age && file.age() > *limits.age))) {
-      chosen.push_back(file);
+               ((limits.size && size > *limits.size) || (limits.age && age > *limits.age))) {
+      chosen.push_back(index);
       size -= file.size;
     }
   }
@@ -61,8 +69,8 @@ void DiskCache::store(std::string_view id, const Entry& entry) {
   if (settings_.max_size == 0) return;
   const std::string bytes = encode_entry(entry);
   if (bytes.size() > settings_.max_size) {
-    fail<Error>("an entry of {} does not fit the cache's limit of {}", format_size(bytes.size()),
-                format_size(settings_.max_size));
+    fail<Error>("an entry of {} B does not fit the cache's limit of {} B", bytes.size(),
+                settings_.max_size);
   }
   const Folder folder = Folder::create(require_directory(settings_), trust());
   if (bytes_stored_.fetch_add(bytes.size()) % slack_ + bytes.size() >= slack_) {
@@ -72,11 +80,33 @@ void DiskCache::store(std::string_view id, const Entry& entry) {
   ++writes_;
 }
 
+std::string DiskCache::problem() const {
+  try {
+    open();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  // A folder that is not there yet will be made in the nearest one that is.
+  std::filesystem::path nearest = settings_.directory;
+  while (access(nearest.c_str(), W_OK) != 0) {
+    const int code = errno;
+    if (code != ENOENT || !nearest.has_relative_path()) {
+      return text("cannot write to {}: {}", nearest.native(),
+                  std::generic_category().message(code));
+    }
+    nearest = nearest.parent_path();
+  }
+  std::error_code ignored;
+  return std::filesystem::space(nearest, ignored).available == 0 ? "its disk is full" : "";
+}
+
 void DiskCache::make_room(const Folder& folder, std::uint64_t size) {
   const std::uint64_t kept = settings_.max_size - std::min(size + slack_, settings_.max_size);
   // In a shared folder some files may not be ours to remove, which must not save the others.
   std::exception_ptr failure;
-  for (const CacheFile& file : surplus(folder.files(), {.size = kept})) {
+  const std::vector<StoredFile> files = folder.files();
+  for (const std::size_t index : surplus(files, {.size = kept})) {
+    const StoredFile& file = files[index];
     try {
       if (folder.remove(file) && file.kind == CacheFile::Kind::entry) ++evictions_;
     } catch (const Error&) {

@@ -11,15 +11,10 @@
 
 namespace dropjit::jit {
 
-/// What a cache may keep.
-struct Limits {
-  std::optional<std::uint64_t> size{};
-  std::optional<Seconds> age{};
-};
-
-/// Which of `files`, as `Folder::files` gives them, must go: the least recently used entries until
-/// the rest are within `limits`, and temporary files too old to have a writer still.
-std::vector<CacheFile> surplus(std::span<const CacheFile> files, const Limits& limits);
+/// The indices of the files that must go: the least recently used entries until the rest are within
+/// `limits`, and unfinished files that are too old to have a writer still. `files` is in the order
+/// that `Folder::files` gives.
+std::vector<std::size_t> surplus(std::span<const StoredFile> files, const CacheLimits& limits);
 
 /// The cache's path. Throws an `Error` that says what to set if there is none.
 const std::string& require_directory(const DiskSettings& settings);
@@ -36,6 +31,8 @@ class DiskCache {
   /// The binary of entry `id`, if there is one. Throws `DamagedEntry`.
   std::optional<std::string> find(std::string_view id, std::string_view source) const;
   void store(std::string_view id, const Entry& entry);
+  /// Why `store` would fail now, or an empty string. It writes nothing to find out.
+  std::string problem() const;
 
   std::uint64_t writes() const { return writes_; }
   std::uint64_t evictions() const { return evictions_; }

@@ -63,18 +63,25 @@ std::int64_t decimal(std::string_view name, std::string_view digits) {
 
 std::string encode_metadata(const Metadata& metadata) {
   std::string section;
-  const auto put_field = [&](std::string_view name, std::string_view value) {
+  for (const auto& [name, value] : stored_fields(metadata)) {
     put_string(section, name);
     put_string(section, value);
-  };
-  for (const auto& [name, value] : labelled_parts(metadata)) put_field(name, *value);
-  put_field("release", metadata.release);
-  put_field("compile_microseconds", std::to_string(metadata.compile_time.count()));
-  put_field("created", std::to_string(metadata.created.time_since_epoch().count()));
+  }
   return section;
 }
 
 }  // namespace
+
+std::vector<std::pair<std::string_view, std::string>> stored_fields(Metadata metadata) {
+  std::vector<std::pair<std::string_view, std::string>> fields;
+  for (const auto& part : labelled_parts(metadata)) {
+    fields.emplace_back(part.name, std::move(*part.value));
+  }
+  fields.emplace_back("release", std::move(metadata.release));
+  fields.emplace_back("compile_microseconds", std::to_string(metadata.compile_time.count()));
+  fields.emplace_back("created", std::to_string(metadata.created.time_since_epoch().count()));
+  return fields;
+}
 
 std::string entry_id(std::string_view source, const Toolchain& toolchain) {
   // Naming every member makes a new one a compile error here, instead of a stale hit.

@@ -3,13 +3,15 @@
 // The bytes of a cache entry. docs/cache.md specifies them, and every later release must still read
 // version 1: a change to the layout takes a new version, and a new field does not.
 
-#include <dropjit/error.hpp>
+#include <dropjit/cache.hpp>
 
 #include <array>
 #include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "jit/emit/compiler.hpp"
 
@@ -18,12 +20,6 @@ namespace dropjit::jit {
 inline constexpr std::uint32_t entry_format = 1;
 inline constexpr std::size_t entry_header_size = 24;
 inline constexpr std::size_t entry_id_digits = 32;
-
-/// The bytes are not a sound entry. The message says what is wrong with them.
-class DamagedEntry : public Error {
- public:
-  using Error::Error;
-};
 
 /// What an entry says about itself.
 struct Metadata {
@@ -60,6 +56,9 @@ auto labelled_parts(MetadataType& metadata) {
                                {"compiler", &toolchain.compiler},
                                {"options", &toolchain.options}}};
 }
+
+/// Every field of `metadata` as an entry stores it: its name, and its value as text.
+std::vector<std::pair<std::string_view, std::string>> stored_fields(Metadata metadata);
 
 /// The hash of all that decides a binary, in hexadecimal.
 std::string entry_id(std::string_view source, const Toolchain& toolchain);

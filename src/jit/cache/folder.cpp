@@ -45,7 +45,7 @@ std::optional<CacheFile::Kind> kind_of(std::string_view name) {
   const std::string_view middle = name.substr(first_dot + 1, last_dot - first_dot - 1);
   const std::string_view suffix = name.substr(last_dot);
   if (suffix == temporary_suffix && is_hexadecimal(middle, random_digits)) {
-    return CacheFile::Kind::temporary;
+    return CacheFile::Kind::unfinished;
   }
   if (suffix != entry_suffix || !middle.starts_with('v')) return std::nullopt;
   std::uint32_t format = 0;
@@ -147,7 +147,7 @@ Folder Folder::create(const std::string& path, Trust trust) {
   fail_system(ENOENT, "open", path);
 }
 
-std::vector<CacheFile> Folder::files() const {
+std::vector<StoredFile> Folder::files() const {
   Descriptor listing(openat(descriptor_.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   const auto close_stream = [](DIR* stream) { closedir(stream); };
   const std::unique_ptr<DIR, decltype(close_stream)> stream(
@@ -155,7 +155,7 @@ std::vector<CacheFile> Folder::files() const {
   if (!stream) fail_system(errno, "list", path_);
   listing.release();
 
-  std::vector<CacheFile> files;
+  std::vector<StoredFile> files;
   for (const dirent* item = nullptr; errno = 0, (item = readdir(stream.get())) != nullptr;) {
     const auto kind = kind_of(item->d_name);
     if (!kind) continue;
@@ -165,14 +165,13 @@ std::vector<CacheFile> Folder::files() const {
       fail_system(errno, "list", path_);
     }
     if (!S_ISREG(status.st_mode)) continue;
-    const Seconds modified =
-        Seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec);
-    files.push_back(
-        {*kind, item->d_name, static_cast<std::uint64_t>(status.st_size), FileTime(modified)});
+    const CacheFile::Time modified(std::chrono::duration<double>(status.st_mtim.tv_sec) +
+                                   std::chrono::nanoseconds(status.st_mtim.tv_nsec));
+    files.push_back({*kind, item->d_name, static_cast<std::uint64_t>(status.st_size), modified});
   }
   if (errno != 0) fail_system(errno, "list", path_);
   std::ranges::sort(files, {},
-                    [](const CacheFile& file) { return std::tie(file.last_use, file.name); });
+                    [](const StoredFile& file) { return std::tie(file.last_use, file.name); });
   return files;
 }
 
@@ -231,7 +230,7 @@ void Folder::touch(std::string_view id) const {
   utimensat(descriptor_.get(), entry_name(id).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
 }
 
-bool Folder::remove(const CacheFile& file) const {
+bool Folder::remove(const StoredFile& file) const {
   if (unlinkat(descriptor_.get(), file.name.c_str(), 0) == 0) return true;
   const int code = errno;
   if (code != ENOENT) fail_system(code, "remove", text("{}/{}", path_, file.name));

@@ -8,27 +8,17 @@
 #include <vector>
 
 #include "jit/cache/entry.hpp"
-#include "jit/text/quantity.hpp"
 
 namespace dropjit::jit {
 
-/// Seconds since 1970. A double holds whatever time a file may claim, without overflow.
-using FileTime = std::chrono::time_point<std::chrono::system_clock, Seconds>;
-
-/// A regular file with one of the names that dropjit gives.
-struct CacheFile {
-  enum class Kind : std::uint8_t {
-    entry,
-    newer_entry,  ///< Of a later format. It is never read or removed.
-    temporary,    ///< Being written, or left by a writer that was killed.
-  };
-  Kind kind = Kind::entry;
+/// A regular file with one of the names that dropjit gives. `CacheFile` is its public form.
+struct StoredFile {
+  CacheFile::Kind kind = CacheFile::Kind::entry;
   std::string name;
   std::uint64_t size = 0;
-  FileTime last_use{};  ///< When it was written, or last loaded.
+  CacheFile::Time last_use{};  ///< When it was written, or last loaded.
 
   std::string id() const { return name.substr(0, entry_id_digits); }
-  Seconds age() const { return FileTime(std::chrono::system_clock::now()) - last_use; }
 };
 
 /// The name of the file that holds entry `id`.
@@ -67,7 +57,7 @@ class Folder {
   static Folder create(const std::string& path, Trust trust);
 
   /// dropjit's files, the least recently used first.
-  std::vector<CacheFile> files() const;
+  std::vector<StoredFile> files() const;
 
   /// The checked entry, or nothing if there is none. Throws `DamagedEntry`.
   std::optional<Entry> read(std::string_view id) const;
@@ -79,7 +69,7 @@ class Folder {
   /// Records that an entry was used just now, if the folder allows that.
   void touch(std::string_view id) const;
   /// False if the file was already gone.
-  bool remove(const CacheFile& file) const;
+  bool remove(const StoredFile& file) const;
 
  private:
   struct OpenEntry;

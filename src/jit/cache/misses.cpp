@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <span>
 
 #include "jit/text/format.hpp"
 #include "jit/text/words.hpp"
@@ -20,6 +21,32 @@ std::string features_lacking(std::string_view list, std::string_view other) {
   std::ranges::set_difference(split_features(list), split_features(other),
                               std::back_inserter(rest));
   return join(rest, ",");
+}
+
+/// A labelled part in which two kernels differ.
+struct Difference {
+  std::string_view part;
+  std::string before;
+  std::string after;
+};
+
+/// A CPU has hundreds of features, so each side lists only those that the other lacks.
+std::vector<Difference> differences(const Metadata& before, const Metadata& after) {
+  const auto left = labelled_parts(before);
+  const auto right = labelled_parts(after);
+  std::vector<Difference> found;
+  for (std::size_t i = 0; i < left.size(); ++i) {
+    const std::string& old_value = *left[i].value;
+    const std::string& new_value = *right[i].value;
+    if (old_value == new_value) continue;
+    if (left[i].name == "features") {
+      found.push_back({left[i].name, features_lacking(old_value, new_value),
+                       features_lacking(new_value, old_value)});
+    } else {
+      found.push_back({left[i].name, old_value, new_value});
+    }
+  }
+  return found;
 }
 
 /// How unlike two kernels of one program are.
@@ -46,28 +73,10 @@ std::string describe(const Difference& difference) {
 
 }  // namespace
 
-std::vector<Difference> differences(const Metadata& before, const Metadata& after) {
-  const auto left = labelled_parts(before);
-  const auto right = labelled_parts(after);
-  std::vector<Difference> found;
-  for (std::size_t i = 0; i < left.size(); ++i) {
-    const std::string& old_value = *left[i].value;
-    const std::string& new_value = *right[i].value;
-    if (old_value == new_value) continue;
-    if (left[i].name == "features") {
-      found.push_back({left[i].name, features_lacking(old_value, new_value),
-                       features_lacking(new_value, old_value)});
-    } else {
-      found.push_back({left[i].name, old_value, new_value});
-    }
-  }
-  return found;
-}
-
 KnownKernels recent_kernels(const Folder& folder, std::size_t count) {
-  const std::vector<CacheFile> files = folder.files();
+  const std::vector<StoredFile> files = folder.files();
   KnownKernels kernels;
-  for (const CacheFile& file : std::span(files).last(std::min(count, files.size()))) {
+  for (const StoredFile& file : std::span(files).last(std::min(count, files.size()))) {
     if (file.kind != CacheFile::Kind::entry) continue;
     try {
       if (auto metadata = folder.read_metadata(file.id())) {

@@ -3,23 +3,12 @@
 // Why a kernel was compiled: how it differs from the ones that were already there.
 
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "jit/cache/folder.hpp"
 
 namespace dropjit::jit {
-
-/// A labelled part in which two kernels differ.
-struct Difference {
-  std::string_view part;
-  std::string before;
-  std::string after;
-};
-
-/// Of the features, which run to hundreds, each side has only those that the other lacks.
-std::vector<Difference> differences(const Metadata& before, const Metadata& after);
 
 /// A kernel that is, or has been, in the cache.
 struct KnownKernel {

@@ -19,6 +19,16 @@ std::string_view trim(std::string_view value) {
   return value.substr(0, value.find_last_not_of(padding) + 1);
 }
 
+std::string with_plain_spaces(std::string_view value) {
+  std::string plain(value);
+  for (const std::string_view space : {"\t", "\u00a0", "\u2009", "\u202f"}) {
+    for (std::size_t at = 0; (at = plain.find(space, at)) != std::string::npos;) {
+      plain.replace(at, space.size(), 1, ' ');
+    }
+  }
+  return plain;
+}
+
 std::string lower_case(std::string_view value) {
   std::string lower(value);
   for (char& c : lower) {

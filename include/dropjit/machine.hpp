@@ -1,0 +1,49 @@
+#pragma once
+
+#include <dropjit/export.h>
+
+#include <memory>
+#include <string>
+
+namespace dropjit {
+
+/// What a runtime with the default options would find on this machine. Copies are cheap.
+class DROPJIT_API Machine {
+ public:
+  /// Examines the machine. It loads NVRTC and starts the CUDA driver if they are there, but creates
+  /// no CUDA context. Throws `ValueError` on a bad `DROPJIT_NUM_THREADS` or `DROPJIT_LOG`.
+  Machine();
+
+  /// LLVM's name for the CPU, such as "znver5".
+  const std::string& cpu_target() const;
+  /// Such as "x86_64-unknown-linux-gnu".
+  const std::string& cpu_triple() const;
+  /// The features that the CPU has and lacks, such as "+avx2,-avx512f".
+  const std::string& cpu_features() const;
+  /// What compiles CPU kernels, such as "LLVM 19.1.7".
+  const std::string& cpu_compiler() const;
+  /// The most threads that a CPU kernel runs on.
+  int threads() const;
+
+  /// Such as "13.0". Empty if NVRTC cannot be used.
+  const std::string& nvrtc_version() const;
+  /// Why NVRTC cannot be used. Empty if it can.
+  const std::string& nvrtc_problem() const;
+  /// The newest CUDA that the driver supports, such as "13.0". Empty if it cannot be used.
+  const std::string& cuda_driver_version() const;
+  /// Why the CUDA driver cannot be used. Empty if it can.
+  const std::string& cuda_driver_problem() const;
+
+  /// How many GPUs the driver sees. They are numbered from 0, as `Device::cuda` numbers them.
+  int gpu_count() const;
+  /// Such as "NVIDIA H100 80GB HBM3". Throws `ValueError` if there is no GPU `index`.
+  const std::string& gpu_name(int index) const;
+  /// Its architecture, such as "sm_90". Throws `ValueError` if there is no GPU `index`.
+  const std::string& gpu_target(int index) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace dropjit

@@ -1,0 +1,1 @@
+dropjit_stage(machine machine.cpp)

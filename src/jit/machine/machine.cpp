@@ -1,0 +1,47 @@
+#include <dropjit/machine.hpp>
+
+#include "jit/cpu/llvm.hpp"
+#include "jit/cpu/processor.hpp"
+#include "jit/cpu/threads.hpp"
+#include "jit/cuda/cuda.hpp"
+#include "jit/process/environment.hpp"
+#include "jit/text/format.hpp"
+
+namespace dropjit {
+
+struct Machine::State {
+  const jit::cuda::DeviceDescription& gpu(int index) const {
+    if (index < 0 || index >= std::ssize(cuda.devices)) {
+      jit::fail("Machine: there is no GPU {}: this machine has {}", index, cuda.devices.size());
+    }
+    return cuda.devices[index];
+  }
+
+  int threads = jit::cpu::openmp_threads(jit::threads_from_environment());
+  jit::cpu::Processor cpu = jit::cpu::find_processor("");
+  std::string cpu_compiler = jit::cpu::make_compiler(cpu)->toolchain().compiler;
+  jit::cuda::Installation cuda = jit::cuda::describe();
+};
+
+Machine::Machine() {
+  // There is nothing to log, but a value that a runtime would refuse is refused here too.
+  jit::log_from_environment();
+  state_ = std::make_shared<State>();
+}
+
+const std::string& Machine::cpu_target() const { return state_->cpu.name; }
+const std::string& Machine::cpu_triple() const { return state_->cpu.triple; }
+const std::string& Machine::cpu_features() const { return state_->cpu.features; }
+const std::string& Machine::cpu_compiler() const { return state_->cpu_compiler; }
+int Machine::threads() const { return state_->threads; }
+
+const std::string& Machine::nvrtc_version() const { return state_->cuda.nvrtc.version; }
+const std::string& Machine::nvrtc_problem() const { return state_->cuda.nvrtc.problem; }
+const std::string& Machine::cuda_driver_version() const { return state_->cuda.driver.version; }
+const std::string& Machine::cuda_driver_problem() const { return state_->cuda.driver.problem; }
+
+int Machine::gpu_count() const { return static_cast<int>(state_->cuda.devices.size()); }
+const std::string& Machine::gpu_name(int index) const { return state_->gpu(index).name; }
+const std::string& Machine::gpu_target(int index) const { return state_->gpu(index).architecture; }
+
+}  // namespace dropjit

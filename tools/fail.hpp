@@ -1,0 +1,18 @@
+#pragma once
+
+#include <dropjit/error.hpp>
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace dropjit::tools {
+
+/// Throws `Exception` with a formatted message. A `ValueError` ends the program with the status for
+/// a bad argument, and any other with the status for a failure.
+template <class Exception = ValueError, class... T>
+[[noreturn]] void fail(fmt::format_string<T...> pattern, T&&... values) {
+  throw Exception(fmt::format(pattern, std::forward<T>(values)...));
+}
+
+}  // namespace dropjit::tools

@@ -1,0 +1,28 @@
+#pragma once
+
+// Sizes and times, as people type and read them. The library reads sizes: see `parse_cache_size`.
+
+#include <dropjit/cache.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace dropjit::tools {
+
+using Seconds = std::chrono::duration<double>;
+
+/// Reads "7d", "2 weeks" or "1h30m". Throws a `ValueError` that names `option` and the value.
+Seconds parse_age(std::string_view option, std::string_view value);
+
+/// Such as "512 B" or "1.5 GiB".
+std::string format_size(std::uint64_t bytes);
+
+/// Such as "41 ms", "12 min" or "7 d".
+std::string format_duration(Seconds duration);
+
+/// RFC 3339, in UTC. A time before 1970 or after 9999 is given as the nearest one between them.
+std::string timestamp(CacheFile::Time time);
+
+}  // namespace dropjit::tools
