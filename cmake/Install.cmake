@@ -6,6 +6,9 @@ include(GNUInstallDirs)
 install(TARGETS dropjit EXPORT dropjit LIBRARY INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/dropjit TYPE INCLUDE)
 if(DROPJIT_BUILD_PROGRAM)
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
+             OUTPUT_VARIABLE bin_to_lib)
+  set_property(TARGET dropjit_program APPEND PROPERTY INSTALL_RPATH $ORIGIN/${bin_to_lib})
   install(TARGETS dropjit_program RUNTIME)
 endif()
 
