@@ -2,7 +2,7 @@
 find_path(DROPJIT_XXHASH_INCLUDE xxhash.h REQUIRED)
 
 # From the lowest layer to the highest. scripts/check_layers.py has what each may include.
-foreach(layer text process tensor emit graph transform plan backend cache cpu cuda runtime)
+foreach(layer text process tensor emit graph transform plan backend cache cpu cuda runtime machine)
   add_subdirectory(${layer})
 endforeach()
 
