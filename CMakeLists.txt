@@ -5,7 +5,7 @@ project(dropjit VERSION 0.1.0 LANGUAGES C CXX
 option(DROPJIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DROPJIT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(DROPJIT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
-option(DROPJIT_BUILD_PROGRAM "Build the dropjit program" ${PROJECT_IS_TOP_LEVEL})
+option(DROPJIT_BUILD_PROGRAM "Build the dropjit command" ${PROJECT_IS_TOP_LEVEL})
 option(DROPJIT_BUILD_PYTHON "Build the Python package, which needs nanobind and NumPy" OFF)
 option(DROPJIT_INSTALL "Add the rules that install dropjit" ${PROJECT_IS_TOP_LEVEL})
 option(DROPJIT_CROSS_TARGETS "Link LLVM's x86-64 and AArch64 back ends, not only the host's"

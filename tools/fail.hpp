@@ -8,7 +8,7 @@
 
 namespace dropjit::tools {
 
-/// Throws `Exception` with a formatted message. A `ValueError` ends the program with the status for
+/// Throws `Exception` with a formatted message. A `ValueError` ends the command with the status for
 /// a bad argument, and any other with the status for a failure.
 template <class Exception = ValueError, class... T>
 [[noreturn]] void fail(fmt::format_string<T...> pattern, T&&... values) {

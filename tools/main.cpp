@@ -1,4 +1,4 @@
-// The command line of the dropjit program.
+// The command line of the dropjit command.
 
 #include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
@@ -41,9 +41,9 @@ void complain(std::string_view message) {
   std::fputs(fmt::format("dropjit: {}\n", escaped(message)).c_str(), stderr);
 }
 
-class Program {
+class CommandLine {
  public:
-  Program() {
+  CommandLine() {
     app_.set_version_flag("-V,--version", "dropjit " DROPJIT_VERSION);
     describe(app_, fmt::format("  dropjit info\n  dropjit cache list --sort size\n"
                                "  dropjit cache show 3f2a --asm{}",
@@ -256,7 +256,7 @@ int main(int count, char** arguments) {
   // Entries hold UTF-8 whatever the user's locale. Numbers stay in the C locale.
   std::setlocale(LC_CTYPE, "C.UTF-8");
   try {
-    return Program().run(count, arguments);
+    return CommandLine().run(count, arguments);
   } catch (const dropjit::ValueError& error) {
     complain(error.what());
     return usage_status;

@@ -1,4 +1,4 @@
-// The cache through the public API and the program, with real kernels.
+// The cache through the public API and the command, with real kernels.
 
 #include <dropjit/dropjit.hpp>
 
@@ -70,7 +70,7 @@ TEST_CASE("a loaded kernel outlives its file") {
   CHECK(runtime.stats().compiles == 0);
 }
 
-TEST_CASE("the log and the program tell what was compiled, and why") {
+TEST_CASE("the log and the command tell what was compiled, and why") {
   const Scratch scratch;
   Log log;
   first_call(scratch.options(), 40);

@@ -1,4 +1,4 @@
-// The dropjit program, run as a user runs it.
+// The dropjit command, run as a user runs it.
 
 #include "cache/program.hpp"
 

@@ -81,6 +81,12 @@ def test_python_blocks_share_their_names_and_get_no_others(check):
     assert "line 6" in output
 
 
+def test_a_session_at_the_prompt_must_print_what_it_shows(check):
+    first = '>>> text = "a\\n\\nb\\nc"'
+    check(fenced("pycon", first, ">>> print(text)\na\n\nb\n..."))
+    check(fenced("pycon", first, ">>> print(text)\na\nb\n..."), says="Failed example")
+
+
 @pytest.mark.parametrize("language", ["c", "cpp"])
 def test_a_program_must_compile_and_succeed(check, language):
     program = "#include <dropjit/dropjit.h>\nint main(void) {{ return {}; }}".format

@@ -32,35 +32,35 @@ std::shared_ptr<void> Pool::allocate(std::size_t bytes, Handle stream) {
     fail<Error>("CUDA: cuda:{} has no memory pools: give RuntimeOptions an allocator", device_);
   }
   open();
-  Block block{.stream = stream, .of_graph = is_capturing(stream)};
-  if (!block.of_graph) free_deferred(stream);
+  Allocation allocation{.stream = stream, .of_graph = is_capturing(stream)};
+  if (!allocation.of_graph) free_deferred(stream);
   const int status =
-      driver().allocate.attempt(&block.address, std::max<std::size_t>(bytes, 1), pool_, stream);
+      driver().allocate.attempt(&allocation.address, std::max<std::size_t>(bytes, 1), pool_, stream);
   if (status == out_of_memory) {
     fail<Error>("CUDA: out of memory on cuda:{} while allocating {} bytes", device_, bytes);
   }
   driver().allocate.check(status);
-  return {reinterpret_cast<void*>(block.address),
-          [pool = shared_from_this(), block](void*) { pool->free(block); }};
+  return {reinterpret_cast<void*>(allocation.address),
+          [pool = shared_from_this(), allocation](void*) { pool->free(allocation); }};
 }
 
-void Pool::free(const Block& block) noexcept {
+void Pool::free(const Allocation& allocation) noexcept {
   release_in(context_, [&] {
     int status = not_capturing;
-    const bool known = driver().get_capture_status.attempt(block.stream, &status) == 0;
-    if (block.of_graph || (known && status == not_capturing)) {
-      driver().free.attempt(block.address, block.stream);
+    const bool known = driver().get_capture_status.attempt(allocation.stream, &status) == 0;
+    if (allocation.of_graph || (known && status == not_capturing)) {
+      driver().free.attempt(allocation.address, allocation.stream);
     } else {
       const std::lock_guard lock(mutex_);
-      deferred_.push_back(block);
+      deferred_.push_back(allocation);
     }
   });
 }
 
 void Pool::free_deferred(Handle stream) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(deferred_, [&](const Block& block) {
-    return block.stream == stream && driver().free.attempt(block.address, stream) == 0;
+  std::erase_if(deferred_, [&](const Allocation& allocation) {
+    return allocation.stream == stream && driver().free.attempt(allocation.address, stream) == 0;
   });
 }
 

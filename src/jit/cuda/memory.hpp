@@ -26,13 +26,13 @@ class Pool : public std::enable_shared_from_this<Pool> {
   std::shared_ptr<void> allocate(std::size_t bytes, Handle stream);
 
  private:
-  struct Block {
+  struct Allocation {
     DevicePointer address = 0;
     Handle stream = nullptr;
     bool of_graph = false;
   };
 
-  void free(const Block& block) noexcept;
+  void free(const Allocation& allocation) noexcept;
   void free_deferred(Handle stream);
 
   int device_;
@@ -40,7 +40,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   bool supported_;
   ForkSafeMutex mutex_;
   Handle pool_ = nullptr;
-  std::vector<Block> deferred_;  // Let go of under capture, where only a graph's can be freed.
+  std::vector<Allocation> deferred_;  // Let go of under capture, where only a graph's can be freed.
 };
 
 }  // namespace dropjit::jit::cuda

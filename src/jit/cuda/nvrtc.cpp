@@ -109,10 +109,10 @@ class NvrtcCompiler final : public Compiler {
 
   std::string compile(std::string_view source) const override {
     const DelayExit delay_exit("NVRTC");
-    Nvrtc::Program program = nullptr;
+    Nvrtc::ProgramHandle program = nullptr;
     check(api_.create_program(&program, std::string(source).c_str(), "dropjit.cu", 0, nullptr,
                               nullptr));
-    const std::unique_ptr<Nvrtc::Program, decltype(api_.destroy_program)> owner(
+    const std::unique_ptr<Nvrtc::ProgramHandle, decltype(api_.destroy_program)> owner(
         &program, api_.destroy_program);
 
     std::vector<const char*> options;
@@ -131,7 +131,7 @@ class NvrtcCompiler final : public Compiler {
                 toolchain_.target, api_.get_error_string(status), log);
   }
 
-  std::string read(Nvrtc::Program program, decltype(Nvrtc::get_log_size) get_size,
+  std::string read(Nvrtc::ProgramHandle program, decltype(Nvrtc::get_log_size) get_size,
                    decltype(Nvrtc::get_log) get) const {
     std::size_t size = 0;
     check(get_size(program, &size));

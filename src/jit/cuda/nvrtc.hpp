@@ -17,20 +17,20 @@ inline constexpr int newest_cuda = 13;
 
 /// One loaded NVRTC library. It is never unloaded.
 struct Nvrtc {
-  using Program = void*;
+  using ProgramHandle = void*;
 
   int (*get_version)(int* major, int* minor) = nullptr;
   const char* (*get_error_string)(int status) = nullptr;
   int (*get_architecture_count)(int* count) = nullptr;
   int (*get_architectures)(int* architectures) = nullptr;
-  int (*create_program)(Program* program, const char* source, const char* name, int header_count,
+  int (*create_program)(ProgramHandle* program, const char* source, const char* name, int header_count,
                         const char* const* headers, const char* const* header_names) = nullptr;
-  int (*destroy_program)(Program* program) = nullptr;
-  int (*compile_program)(Program program, int option_count, const char* const* options) = nullptr;
-  int (*get_log_size)(Program program, std::size_t* size) = nullptr;
-  int (*get_log)(Program program, char* log) = nullptr;
-  int (*get_cubin_size)(Program program, std::size_t* size) = nullptr;
-  int (*get_cubin)(Program program, char* cubin) = nullptr;
+  int (*destroy_program)(ProgramHandle* program) = nullptr;
+  int (*compile_program)(ProgramHandle program, int option_count, const char* const* options) = nullptr;
+  int (*get_log_size)(ProgramHandle program, std::size_t* size) = nullptr;
+  int (*get_log)(ProgramHandle program, char* log) = nullptr;
+  int (*get_cubin_size)(ProgramHandle program, std::size_t* size) = nullptr;
+  int (*get_cubin)(ProgramHandle program, char* cubin) = nullptr;
 
   int major = 0;
   int minor = 0;

@@ -1,4 +1,4 @@
-"""Runs the code blocks of README.md and docs/*.md as they are written."""
+"""Runs the code blocks of README.md, CONTRIBUTING.md and docs/*.md as they are written."""
 
 import argparse
 import tempfile
@@ -10,6 +10,7 @@ from .blocks import Block, read_blocks
 from .cmake import run_cmake
 from .console import run_console
 from .programs import run_programs
+from .pycon import run_pycon
 from .python import run_python
 from .shell import commands, identity, run_shell
 from .workspace import Failure, Workspace
@@ -22,13 +23,14 @@ RUNNERS: dict[str, Callable[[Workspace, list[Block]], None]] = {
     "c": run_programs,
     "cpp": run_programs,
     "python": run_python,
+    "pycon": run_pycon,
 }
 NOT_CODE = "text"
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/check-docs", description=__doc__)
-    pages = [Path("README.md"), *sorted(Path("docs").rglob("*.md"))]
+    pages = [Path("README.md"), Path("CONTRIBUTING.md"), *sorted(Path("docs").rglob("*.md"))]
     parser.add_argument("pages", nargs="*", type=Path, default=pages, help="only these pages")
     parser.add_argument(
         "--only", action="append", choices=RUNNERS, help="only this language; may be repeated"

@@ -32,4 +32,8 @@ int main() {
     const dj::Tensor saved = runtime.jit([](dj::Value key) { return dj::save_key(key); })(seed);
     if (!equal(runtime.jit(backward)(saved, x, y)[0], expected)) return 2;
   }
+#include "5.inc"
+  if (!text.starts_with("centre runs 2 kernels, with 3072 bytes of workspace.")) return 3;
+#include "6.inc"
+  if (of_columns.size() != 768 || of_rows.size() != 32) return 4;
 }
