@@ -1,10 +1,8 @@
 #pragma once
 
-// Prints runs of the mask stream. Philox runs across the vector lanes and leaves one bit an element
-// on the stack, which the element loop then reads. The lanes are the blocks of a strip of one row,
-// or, where rows are too short to fill them, the rows of a group.
+// Prints the draws, which are the `keep_run` instructions: templates/llvm/draws.ll.
 
-#include "jit/cpu/memory.hpp"
+#include "jit/cpu/scope.hpp"
 
 namespace dropjit::jit::cpu {
 
@@ -12,29 +10,38 @@ class Draws {
  public:
   Draws(const Kernel& kernel, const Processor& processor, int group_rows);
 
-  /// Whether the `keep_run` instruction `ref` is drawn for a group of rows, and not for a strip.
-  bool is_grouped(Ref ref) const;
+  /// Whether `ref` is a draw that is made for a group of rows at once.
+  bool is_for_group(Ref ref) const;
+  /// Whether `ref` is a draw that is made for each strip of a row.
+  bool is_for_strip(Ref ref) const { return kernel_[ref].op == Op::keep_run && !is_for_group(ref); }
+  bool need_groups() const { return !for_group_.empty(); }
   /// The most columns that a strip with these draws may have.
   std::int64_t strip_columns(const std::vector<Ref>& draws) const;
 
-  void allocate(Block& block) const;
-  /// Draws the bits of the columns from `begin` to `end`.
-  void draw_strip(Block& block, Ref ref, const std::string& begin, const std::string& end) const;
-  /// Draws the tile's columns, in a block whose lanes are the rows from %group on.
-  void draw_group(Block& block, Ref ref) const;
-  /// Defines `ref` in a vector block that lies in the strip at `strip`.
-  void read(Block& block, Ref ref, const Cursor& cursor, const std::string& strip) const;
+  void allocate(const Scope& launch) const;
+  /// Makes the draws for the rows from %group to %group.end.
+  void draw_group(const Scope& group) const;
+  /// Makes `draws` for the columns from `strip` to `<strip>.end`.
+  void draw_strip(const Scope& row, const std::vector<Ref>& draws, const std::string& strip) const;
+  /// Defines `ref` from what was drawn for its group, or for the strip that begins at `strip`.
+  void read(const Scope& vector, Ref ref, const std::string& strip) const;
 
  private:
-  std::string bits(Ref ref) const;
+  std::string bits(Ref ref) const { return name_for(kernel_, ref, ".drawn"); }
+  /// The prefix of the names that a draw has in one strip.
+  std::string in_strip(Ref ref, const std::string& strip) const;
   /// Whether every row is known to start on a Philox block.
   bool is_aligned(Ref ref) const;
-  /// The most blocks that a row of a tile touches.
-  std::int64_t blocks(Ref ref) const;
+  /// The most Philox blocks that a row of a tile touches.
+  std::int64_t philox_blocks(Ref ref) const;
+  /// How many Philox blocks a strip draws at once.
+  int strip_lanes(Ref ref) const;
+  void draw_rows(Scope& rows, Ref ref) const;
 
   const Kernel& kernel_;
   int counters_;
   int group_rows_;
+  std::vector<Ref> for_group_;
 };
 
 }  // namespace dropjit::jit::cpu

@@ -1,96 +1,91 @@
-// Prints a kernel's outer loops: over tiles, and over groups of rows where some work is done for a
-// group at once. The loops inside those are in rows.cpp and sweeps.cpp.
+// Prints a kernel's outermost loops: templates/llvm/kernel.ll.
 
 #include "jit/cpu/fused.hpp"
 
-#include <algorithm>
-
-#include "jit/cpu/rows.hpp"
-#include "jit/emit/template.hpp"
+#include "jit/cpu/instructions.hpp"
+#include "jit/cpu/memory.hpp"
+#include "jit/cpu/row_loops.hpp"
 
 namespace dropjit::jit::cpu {
 namespace {
 
-class KernelPrinter {
+class FusedPrinter {
  public:
-  KernelPrinter(const Kernel& kernel, const Processor& processor)
+  FusedPrinter(const Kernel& kernel, const Processor& processor)
       : kernel_(kernel),
-        group_rows_(kernel.tile && kernel.tile->rows >= processor.counters ? processor.counters
-                                                                           : processor.lanes),
-        squad_rows_(squad_rows(kernel, processor.lanes)),
+        features_(kernel, processor),
+        rows_(kernel, features_),
         helpers_(processor),
-        draws_(kernel, processor, group_rows_),
-        transposes_(kernel, processor, group_rows_),
-        sweeps_(kernel, processor.lanes, squad_rows_, draws_, transposes_),
-        rows_(kernel, squad_rows_, draws_, sweeps_) {}
+        scope_(kernel, writer_, helpers_) {}
 
-  std::string run() {
-    Block launch(kernel_, helpers_);
-    draws_.allocate(launch);
-    transposes_.allocate(launch);
-    sweeps_.allocate(launch);
-    rows_.allocate(launch);
-    for (const Buffer& buffer : kernel_.buffers) {
-      read_word(launch, "%" + buffer.name, "ptr", buffer.word);
-    }
-    print_rate(launch, Rate::launch);
-
-    Block tile(kernel_, helpers_);
-    print_rate(tile, Rate::tile);
-    sweeps_.start_totals(tile);
-    groups(tile, {tile.name(kernel_.row_begin), tile.name(kernel_.row_end)});
-    sweeps_.finish_totals(tile);
-
-    std::string comment;
-    for (const std::string& line : kernel_.comment) comment += "; " + line + "\n";
-    return fill("llvm/kernel.ll",
-                {{"comment", comment},
-                 {"launch", launch.text()},
-                 {"tiles", loop("tile", "%first_tile", "%last_tile", 1, tile.text())},
-                 {"helpers", helpers_.definitions()}});
+  Printed print() {
+    scope_.print("kernel.ll#kernel",
+                 {{"comment", [&] { print_comment(); }},
+                  {"allocations", [&] { allocate(); }},
+                  {"buffer_addresses", [&] { print_buffer_addresses(); }},
+                  {"launch_values", [&] { print_values(Rate::launch); }},
+                  {"tile_values", [&] { print_values(Rate::tile); }},
+                  {"clear_totals", [&] { features_.totals.clear(scope_); }},
+                  {"rows", [&] { print_rows(); }},
+                  {"finish_totals", [&] { finish_totals(); }},
+                  {"helpers", [&] { writer_.append(helpers_.definitions()); }}});
+    return {writer_.finish(), features_.totals.scratch_bytes()};
   }
 
  private:
-  void print_rate(Block& block, Rate rate) const {
-    for (Ref ref = 0; ref < kernel_.instructions.size(); ++ref) {
-      if (kernel_[ref].rate == rate) print_instruction(block, kernel_, ref);
+  void print_comment() {
+    for (const std::string& line : kernel_.comment) writer_.line("; " + line);
+  }
+
+  void allocate() const {
+    features_.draws.allocate(scope_);
+    features_.transposes.allocate(scope_);
+    features_.totals.allocate(scope_);
+    rows_.allocate(scope_);
+  }
+
+  void print_buffer_addresses() const {
+    for (const Buffer& buffer : kernel_.buffers) {
+      print_launch_word(scope_, "%" + buffer.name, "ptr", buffer.word);
     }
   }
 
-  void groups(Block& tile, const Range& rows) const {
-    std::vector<Ref> draws = all_of(kernel_, Op::keep_run);
-    std::erase_if(draws, [&](Ref ref) { return !draws_.is_grouped(ref); });
-    if (draws.empty() && transposes_.all().empty()) return rows_.print(tile, rows, false);
-
-    Block group = tile.of_rows(1, ".first");
-    group.bound("%group", group_rows_, rows.end);
-    transposes_.fill(group);
-    if (!draws.empty()) {
-      Block lanes = tile.of_rows(group_rows_, ".group");
-      lanes.count_rows("%group");
-      print_row_values(lanes, kernel_, draws);
-      for (const Ref ref : draws) draws_.draw_group(lanes, ref);
-      group.append(lanes.text());
+  void print_values(Rate rate) {
+    for (Ref ref = 0; ref < kernel_.instructions.size(); ++ref) {
+      if (kernel_[ref].rate == rate) print_instruction(scope_, ref);
     }
-    rows_.print(group, {"%group", "%group.end"}, true);
-    transposes_.drain(group);
-    tile.append(loop("group", rows.begin, rows.end, group_rows_, group.text()));
+  }
+
+  void print_rows() const {
+    if (!features_.need_groups()) {
+      return rows_.print(scope_, {scope_.name(kernel_.row_begin), scope_.name(kernel_.row_end)});
+    }
+    Scope group = scope_.of_rows(1, ".first");
+    group.print("kernel.ll#groups",
+                {{"group_rows", features_.nest.group_rows},
+                 {"transpose_inputs", [&] { features_.transposes.transpose_inputs(group); }},
+                 {"draw_masks", [&] { features_.draws.draw_group(group); }},
+                 {"rows", [&] { rows_.print(group, {"%group", "%group.end"}); }},
+                 {"transpose_outputs", [&] { features_.transposes.transpose_outputs(group); }}});
+  }
+
+  void finish_totals() const {
+    features_.totals.finish(
+        scope_, [&](Scope& vector, const Pass& pass) { print_work(vector, features_, pass); });
   }
 
   const Kernel& kernel_;
-  int group_rows_;
-  int squad_rows_;
+  Features features_;
+  RowLoops rows_;
+  Writer writer_;
   Helpers helpers_;
-  Draws draws_;
-  Transposes transposes_;
-  Sweeps sweeps_;
-  Rows rows_;
+  Scope scope_;  ///< Of the launch and its tiles, whose values are all scalars.
 };
 
 }  // namespace
 
 Printed print_fused(const Kernel& kernel, const Processor& processor) {
-  return {KernelPrinter(kernel, processor).run(), Totals(kernel).scratch_bytes()};
+  return FusedPrinter(kernel, processor).print();
 }
 
 }  // namespace dropjit::jit::cpu

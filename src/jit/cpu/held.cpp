@@ -18,29 +18,33 @@ std::int64_t HeldRows::row_bytes(Ref ref) const {
   return columns * bit_width(kernel_[ref].type) / 8;
 }
 
-std::string HeldRows::rows_of(Ref ref) const { return text("%{}.{}.held", kernel_[ref].name, ref); }
-
-void HeldRows::allocate(Block& block, Ref ref) const {
-  block.line("{} = alloca [{} x i8], align 64", rows_of(ref), rows_ * row_bytes(ref));
+void HeldRows::allocate(const Scope& launch, const Pass& pass) const {
+  for (const Ref ref : pass.held) {
+    launch.print("held.ll#allocate", {{"held", rows_of(ref)}, {"bytes", rows_ * row_bytes(ref)}});
+  }
 }
 
-// A row that is held starts at column 0.
-std::string HeldRows::lanes_at(Block& block, Ref ref, const Cursor& cursor) const {
-  std::string name = block.name(ref) + ".slot";
-  const int bits = bit_width(kernel_[ref].type);
-  block.line("{}.byte = {} i64 {}, {}", name, bits == 1 ? "udiv" : "mul", cursor.column,
-             bits == 1 ? 8 : bits / 8);
-  block.line("{0} = getelementptr [{1} x i8], ptr {2}, i64 {3}, i64 {0}.byte", name, row_bytes(ref),
-             rows_of(ref), rows_ > 1 ? block.row() + ".in_squad" : "0");
-  return name;
+void HeldRows::hold(const Scope& vector, const Pass& pass) const {
+  for (const Ref ref : pass.held) access(vector, "held.ll#hold", ref);
 }
 
-void HeldRows::hold(Block& block, Ref ref, const Cursor& cursor) const {
-  store_lanes(block, block.name(ref), kernel_[ref].type, lanes_at(block, ref, cursor), {});
+void HeldRows::recall(const Scope& vector, const Pass& pass) const {
+  for (const Ref ref : pass.recalled) access(vector, "held.ll#recall", ref);
 }
 
-void HeldRows::recall(Block& block, Ref ref, const Cursor& cursor) const {
-  load_lanes(block, block.name(ref), kernel_[ref].type, lanes_at(block, ref, cursor), {});
+void HeldRows::access(const Scope& vector, std::string_view part, Ref ref) const {
+  const Scalar type = kernel_[ref].type;
+  const std::string name = vector.name(ref);
+  const auto byte = [&] {
+    vector.print(type == Scalar::boolean ? "held.ll#byte_of_boolean" : "held.ll#byte_of_number",
+                 {{"name", name}, {"element_bytes", bit_width(type) / 8}});
+  };
+  vector.print(part, {{"name", name},
+                      {"byte", byte},
+                      {"held", rows_of(ref)},
+                      {"row_bytes", row_bytes(ref)},
+                      {"row_in_band", rows_ > 1 ? vector.row() + ".in_band" : "0"},
+                      {"vector", type_name(type, vector.lanes())}});
 }
 
 }  // namespace dropjit::jit::cpu

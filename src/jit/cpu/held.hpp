@@ -1,8 +1,8 @@
 #pragma once
 
-// Prints the rows that one pass holds on the stack for a later one.
+// Prints the values that one pass holds on the stack for a later one: templates/llvm/held.ll.
 
-#include "jit/cpu/memory.hpp"
+#include "jit/cpu/scope.hpp"
 #include "jit/emit/passes.hpp"
 
 namespace dropjit::jit::cpu {
@@ -15,15 +15,16 @@ class HeldRows {
   /// Whether the stack has room for all that `passes` hold.
   bool fit(const std::vector<Pass>& passes) const;
 
-  void allocate(Block& block, Ref ref) const;
-  /// Keeps `ref` from a vector block, or defines it there from what was kept.
-  void hold(Block& block, Ref ref, const Cursor& cursor) const;
-  void recall(Block& block, Ref ref, const Cursor& cursor) const;
+  void allocate(const Scope& launch, const Pass& pass) const;
+  /// Stores the values that `pass` holds.
+  void hold(const Scope& vector, const Pass& pass) const;
+  /// Defines the values that earlier passes have held for `pass`.
+  void recall(const Scope& vector, const Pass& pass) const;
 
  private:
   std::int64_t row_bytes(Ref ref) const;
-  std::string rows_of(Ref ref) const;
-  std::string lanes_at(Block& block, Ref ref, const Cursor& cursor) const;
+  std::string rows_of(Ref ref) const { return name_for(kernel_, ref, ".held_rows"); }
+  void access(const Scope& vector, std::string_view part, Ref ref) const;
 
   const Kernel& kernel_;
   int rows_;

@@ -10,7 +10,6 @@
 #endif
 
 #include <cmath>
-#include <cstring>
 
 #include "jit/cpu/llvm.hpp"
 #include "jit/process/fork_gate.hpp"
@@ -58,7 +57,8 @@ class OrcKernel : public LinkedKernel {
   }
 
  private:
-  /// All that a kernel may call. Nothing is looked up in the process.
+  /// All that a kernel may call. Nothing is looked up in the process. LLVM emits these two calls
+  /// for a processor that has no fused multiply-add.
   orc::SymbolMap allowed_symbols() {
     orc::SymbolMap symbols;
     const auto allow = [&](llvm::StringRef name, auto* function) {
@@ -67,7 +67,6 @@ class OrcKernel : public LinkedKernel {
     };
     allow("fma", static_cast<double (*)(double, double, double)>(&::fma));
     allow("fmaf", &::fmaf);
-    allow("memset", &::memset);
     return symbols;
   }
 

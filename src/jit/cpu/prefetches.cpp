@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jit/cpu/instructions.hpp"
 #include "jit/tensor/shapes.hpp"
 
 namespace dropjit::jit::cpu {
@@ -9,20 +10,20 @@ namespace {
 
 constexpr int cache_line = 64;
 constexpr std::int64_t bytes_ahead = 2048;
-/// A kernel with more is finishing a reduction, whose terms are still in the cache.
+/// A kernel with more streams is finishing a reduction, whose terms are still in the cache.
 constexpr std::size_t max_streams = 12;
 /// Two rows of each stream must fit the nearest cache, or nearly.
 constexpr std::int64_t widest_prefetched_row = 2048;
 
-Block ahead_of(const Block& block) { return block.of_rows(1, block.row().substr(4) + ".ahead"); }
+Scope row_ahead_of(const Scope& scope) { return scope.of_rows(1, scope.row_tag() + ".ahead"); }
 
 }  // namespace
 
-Prefetches::Prefetches(const Kernel& kernel, const std::vector<Pass>& passes, int squad_rows)
-    : kernel_(kernel) {
+Prefetches::Prefetches(const Kernel& kernel, const LoopNest& nest) : kernel_(kernel) {
+  const std::vector<Pass>& passes = nest.passes;
   const bool has_rows = kernel.tile ? kernel.tile->rows > 1 : passes.size() > 1;
   if (has_rows && kernel.widest <= widest_prefetched_row) {
-    rows_ahead_ = std::max<std::int64_t>(divide_up(bytes_ahead, kernel.widest * 4), squad_rows);
+    rows_ahead_ = std::max<std::int64_t>(divide_up(bytes_ahead, kernel.widest * 4), nest.band_rows);
   }
   const auto add = [&](std::size_t buffer, Ref offset, std::size_t pass) {
     const std::optional<Ref> start = run_start(kernel, offset);
@@ -46,38 +47,37 @@ Prefetches::Prefetches(const Kernel& kernel, const std::vector<Pass>& passes, in
   if (streams_.size() > max_streams) streams_.clear();
 }
 
-void Prefetches::start_row(Block& row) const {
+void Prefetches::find_row_ahead(const Scope& row) const {
   if (rows_ahead_ == 0) return;
-  Block later = ahead_of(row);
-  later.line("{} = add i64 {}, {}", later.row(), row.row(), rows_ahead_);
   std::vector<Ref> starts;
   starts.reserve(streams_.size());
   for (const Stream& stream : streams_) starts.push_back(stream.start);
-  print_row_values(later, kernel_, starts);
-  row.append(later.text());
+  Scope ahead = row_ahead_of(row);
+  ahead.print("prefetches.ll#row_ahead", {{"current_row", row.row()},
+                                          {"rows_ahead", rows_ahead_},
+                                          {"starts", [&] { print_row_values(ahead, starts); }}});
 }
 
-void Prefetches::print(Block& block, std::size_t index, const Cursor& cursor) const {
-  const Block later = ahead_of(block);
+void Prefetches::print(const Scope& vector, std::size_t pass) const {
+  const Scope fetched_row = rows_ahead_ > 0 ? row_ahead_of(vector) : vector;
   for (std::size_t number = 0; number < streams_.size(); ++number) {
-    const auto [buffer, start, pass] = streams_[number];
-    if (pass != index) continue;
-    const Scalar element = kernel_.buffers[buffer].element;
+    const Stream& stream = streams_[number];
+    if (stream.pass != pass) continue;
+    const Buffer& buffer = kernel_.buffers[stream.buffer];
     const std::string name = text("%prefetch{}", number);
-    if (rows_ahead_ > 0) {
-      block.line("{}.row = getelementptr {}, ptr %{}, i64 {}", name, type_name(element),
-                 kernel_.buffers[buffer].name, later.name(start));
-    } else {
-      block.line("{}.here = getelementptr {}, ptr %{}, i64 {}", name, type_name(element),
-                 kernel_.buffers[buffer].name, block.name(start));
-      block.line("{0}.row = getelementptr i8, ptr {0}.here, i64 {1}", name, bytes_ahead);
-    }
-    block.line("{0} = getelementptr {1}, ptr {0}.row, i64 {2}", name, type_name(element),
-               cursor.column);
-    for (int byte = 0; byte < block.lanes() * bit_width(element) / 8; byte += cache_line) {
-      block.line("{0}.{1} = getelementptr i8, ptr {0}, i64 {1}", name, byte);
-      block.line("call void @llvm.prefetch.p0(ptr {}.{}, i32 0, i32 3, i32 1)", name, byte);
-    }
+    const auto cache_lines = [&] {
+      const int bytes = vector.lanes() * bit_width(buffer.element) / 8;
+      for (int byte = 0; byte < bytes; byte += cache_line) {
+        vector.print("prefetches.ll#cache_line", {{"name", name}, {"byte", byte}});
+      }
+    };
+    vector.print(rows_ahead_ > 0 ? "prefetches.ll#in_row_ahead" : "prefetches.ll#further_along",
+                 {{"name", name},
+                  {"type", type_name(buffer.element)},
+                  {"buffer", "%" + buffer.name},
+                  {"start", fetched_row.name(stream.start)},
+                  {"bytes_ahead", bytes_ahead},
+                  {"cache_lines", cache_lines}});
   }
 }
 

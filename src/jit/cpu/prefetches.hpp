@@ -1,32 +1,31 @@
 #pragma once
 
-// Prints prefetches. The processor's own prefetcher rests while Philox or a later pass runs, and
-// stops at each page, which leaves memory idle.
+// Prints prefetches: templates/llvm/prefetches.ll.
 
-#include "jit/cpu/memory.hpp"
-#include "jit/emit/passes.hpp"
+#include "jit/cpu/loop_nest.hpp"
+#include "jit/cpu/scope.hpp"
 
 namespace dropjit::jit::cpu {
 
 class Prefetches {
  public:
-  /// Each pass takes `squad_rows` rows before the next begins.
-  Prefetches(const Kernel& kernel, const std::vector<Pass>& passes, int squad_rows);
+  Prefetches(const Kernel& kernel, const LoopNest& nest);
 
-  /// Finds the row to fetch from.
-  void start_row(Block& row) const;
-  /// Prints those of a vector block in pass `index`.
-  void print(Block& block, std::size_t index, const Cursor& cursor) const;
+  /// Finds where each stream starts in the row that is to be fetched.
+  void find_row_ahead(const Scope& row) const;
+  /// Prints the prefetches of a vector in pass number `pass`.
+  void print(const Scope& vector, std::size_t pass) const;
 
  private:
+  /// Consecutive elements that the kernel reads or writes.
   struct Stream {
     std::size_t buffer;
     Ref start;
-    std::size_t pass;
+    std::size_t pass;  ///< The pass that prefetches it.
   };
 
   const Kernel& kernel_;
-  std::int64_t rows_ahead_ = 0;  ///< If 0, they look further along the same row.
+  std::int64_t rows_ahead_ = 0;  ///< If 0, the prefetches look further along the same row.
   std::vector<Stream> streams_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "jit/cpu/fused.hpp"
-#include "jit/cpu/reductions.hpp"
+#include "jit/cpu/totals.hpp"
 #include "jit/cpu/transposes.hpp"
 
 namespace dropjit::jit::cpu {
@@ -13,7 +13,7 @@ Tile LlvmPrinter::tile(const Space& space) const {
   const std::int64_t tile_elements = space.transposed > 0 ? 32768 : 16384;
   std::int64_t columns = tile_elements;
   if (space.reduced == Reduced::rows) columns = total_columns(space.totals);
-  if (space.transposed > 0) columns = std::min(columns, staged_columns(space, processor_));
+  if (space.transposed > 0) columns = std::min(columns, transposed_columns(space, processor_));
   if (space.reduced == Reduced::columns) columns = space.whole_rows ? space.columns : block_terms;
   columns = std::min(columns, space.columns);
   const std::int64_t rows = std::max<std::int64_t>(tile_elements / columns, 1);

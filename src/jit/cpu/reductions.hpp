@@ -1,82 +1,48 @@
 #pragma once
 
-// Prints reductions. Term `i` of a block goes to virtual lane `i % 16`, each lane combines its
-// terms in order, and the lanes are then halved: 0 with 8, 1 with 9 and so on. That holds along
-// either axis and at any vector width, so neither changes a bit.
+// Prints reductions along a row: templates/llvm/reductions.ll, which also gives their order.
 
-#include "jit/cpu/memory.hpp"
+#include "jit/cpu/arithmetic.hpp"
+#include "jit/cpu/loop_nest.hpp"
 
 namespace dropjit::jit::cpu {
 
+/// The same along either axis and at any vector width, so that neither changes a bit.
 inline constexpr int accumulators_per_block = 16;
 
-/// One `reduce` instruction. Its lanes are variables, which end up in registers.
+/// One `reduce` instruction.
 class RowReduction {
  public:
-  RowReduction(const Kernel& kernel, Ref ref, int lanes);
+  RowReduction(const Kernel& kernel, Ref ref, const LoopNest& nest);
 
-  void allocate(Block& block) const;
-  /// These two are for a row of several blocks, whose results are terms in their turn.
-  void start_row(Block& block) const;
-  void finish_row(Block& block) const;
-  void start_block(Block& block) const;
-  /// Combines a vector block's terms.
-  void accumulate(Block& block, const Cursor& cursor) const;
-  /// `first` is the block's first column, or empty if the block is the whole row.
-  void finish_block(Block& block, const std::string& first) const;
+  void allocate(const Scope& launch) const;
+  void start_block(const Scope& row) const;
+  void accumulate(Scope& vector) const;
+  /// Finishes a block that is the whole row. In a band, it leaves the rest to `finish_band`.
+  void finish_only_block(const Scope& row) const;
+  /// Defines the result, with a row in each lane.
+  void finish_band(const Scope& band) const;
 
-  /// In a squad, each row leaves its lanes behind. They are then halved for all rows at once, in a
-  /// block that has a lane for each.
-  void allocate_squad(Block& block) const;
-  void leave_lanes(Block& row) const;
-  void finish_squad(Block& squad) const;
+  /// These three are for a row of several blocks. `block` is the first column of one.
+  void start_row(const Scope& row) const;
+  void finish_block(const Scope& row, const std::string& block) const;
+  void finish_row(const Scope& row) const;
 
  private:
-  /// The variable for the lanes from `part` vectors on.
-  std::string lanes(int part) const;
-  std::string identity(const Block& block) const;
-  /// Defines `result` from the vectors at `pointers`.
-  void halve(Block& block, const std::string& result,
-             const std::vector<std::string>& pointers) const;
+  /// How many vectors the accumulators fill: one or two.
+  int vectors() const { return accumulators_per_block / lanes_; }
+  std::string accumulators(int vector) const { return text("{}.accumulators{}", name_, vector); }
+  /// Defines `result` from the accumulators at `lower`, and at `upper` if they fill two vectors.
+  void halve(const Scope& row, const std::string& result, const std::string& lower,
+             const std::string& upper) const;
+  void halve_band(const Scope& band, std::vector<std::string> rows) const;
 
   const Instruction& instruction_;
   std::string name_;
   int lanes_;
-  int parts_;
+  bool in_band_;
+  Combiner combiner_;
+  std::vector<Slot> slots_;  ///< Those that all of its templates have.
 };
-
-/// The widest tile for so many totals. Their lanes are on the stack.
-std::int64_t total_columns(std::size_t totals);
-
-/// The `total` instructions of a kernel whose tiles are whole blocks of rows.
-class Totals {
- public:
-  explicit Totals(const Kernel& kernel);
-
-  /// What their lanes take of %scratch, if they are too many for the stack.
-  std::size_t scratch_bytes() const;
-  void allocate(Block& block) const;
-  void clear(Block& block, int lanes) const;
-  /// Combines a vector block's terms.
-  void accumulate(Block& block, const Cursor& cursor) const;
-  /// Defines the finished `total` for a vector of columns.
-  void finish(Block& block, Ref total, const Cursor& cursor) const;
-
- private:
-  std::string lanes_of(Ref total) const;
-  std::size_t bytes_of(Ref total) const;
-
-  const Kernel& kernel_;
-  std::vector<Ref> totals_;
-  int lanes_ = accumulators_per_block;  ///< Those that can get a term.
-  std::int64_t width_ = 0;              ///< The accumulators in each.
-};
-
-/// Where a tile is one virtual lane: sets what `store` writes to the identity, or combines a vector
-/// block's terms with it. `name` is for temporaries.
-void clear_in_place(Block& block, const Kernel& kernel, const Store& store, const std::string& name,
-                    const Cursor& cursor);
-void accumulate_in_place(Block& block, const Kernel& kernel, const Store& store,
-                         const std::string& name, const Cursor& cursor);
 
 }  // namespace dropjit::jit::cpu

@@ -1,56 +1,58 @@
 #pragma once
 
-// Prints the accesses whose elements are consecutive down the rows and not along the columns.
-// Gathering those is slow, so a group of rows is copied through a buffer on the stack, a square of
-// vectors at a time.
+// Prints the accesses whose elements are consecutive down the rows and not along the columns:
+// templates/llvm/transposes.ll.
 
-#include "jit/cpu/memory.hpp"
+#include "jit/cpu/loop_nest.hpp"
+#include "jit/cpu/scope.hpp"
 
 namespace dropjit::jit::cpu {
 
-/// The widest tile whose transposed tensors fit their buffers, if they have 4-byte elements.
-std::int64_t staged_columns(const Space& space, const Processor& processor);
+/// The widest tile whose transposed tensors fit on the stack, if they have 4-byte elements.
+std::int64_t transposed_columns(const Space& space, const Processor& processor);
 
 class Transposes {
  public:
-  Transposes(const Kernel& kernel, const Processor& processor, int group_rows);
+  Transposes(const Kernel& kernel, const LoopNest& nest);
 
-  /// One tensor's buffer.
-  struct Staged {
+  /// One group's rows of a tensor, on the stack.
+  struct Copy {
     std::size_t buffer = 0;
-    Ref offset = 0;
-    bool is_store = false;
+    Ref offset = 0;  ///< A ramp, whose step is the tensor's stride along the columns.
+    bool is_output = false;
     std::string name;
   };
 
-  const std::vector<Staged>& all() const { return staged_; }
-  /// The buffer that serves an access, or null.
-  const Staged* find(std::size_t buffer, Ref offset, bool is_store) const;
+  bool need_groups() const { return !copies_.empty(); }
+  /// The copy that serves an access, or null.
+  const Copy* find(std::size_t buffer, Ref offset, bool is_output) const;
 
-  void allocate(Block& block) const;
-  /// Fills the loads' buffers for the rows from %group to %group.end. It defines the first as the
-  /// row of `group`.
-  void fill(Block& group) const;
-  /// Drains those of the stores.
-  void drain(Block& group) const;
-  /// Has a vector block fetch its share of the next group, which no hardware prefetcher foresees.
-  void prefetch(Block& block, const Cursor& cursor) const;
-  /// The pointer to a vector block's lanes in the buffer.
-  std::string lanes_at(Block& block, const Staged& staged, const std::string& name,
-                       const Cursor& cursor) const;
+  void allocate(const Scope& launch) const;
+  /// Fills the inputs' copies from %group to %group.end, and defines %group as the scope's row.
+  void transpose_inputs(Scope& first_row) const;
+  void transpose_outputs(const Scope& first_row) const;
+
+  /// Defines `result` as a vector of columns from a copy.
+  void load(const Scope& vector, const Copy& copy, const std::string& result) const;
+  /// Writes one to it. `name` is for the temporaries.
+  void store(const Scope& vector, const Copy& copy, const std::string& name,
+             const std::string& value) const;
+  /// Has a vector of columns fetch its share of the next group.
+  void prefetch(const Scope& vector) const;
 
  private:
+  void consider(std::size_t buffer, Ref offset, bool is_output);
+  std::vector<Slot> slots_of(const Scope& scope, const Copy& copy) const;
   /// Whether a few rows fill all the room between one column and the next.
-  bool is_interleaved(const Staged& staged) const;
-  void copy(Block& block, const Staged& staged) const;
-  void consider(std::size_t buffer, Ref offset, bool is_store);
+  bool is_dense(const Copy& copy) const;
+  void transpose(const Scope& first_row, const Copy& copy) const;
 
   const Kernel& kernel_;
   int lanes_;
   int group_rows_;
   int height_ = 0;          ///< The most rows in a group.
-  std::int64_t bytes_ = 0;  ///< Of all the buffers.
-  std::vector<Staged> staged_;
+  std::int64_t bytes_ = 0;  ///< Of all the copies.
+  std::vector<Copy> copies_;
 };
 
 }  // namespace dropjit::jit::cpu

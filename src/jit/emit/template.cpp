@@ -1,19 +1,20 @@
 #include "jit/emit/template.hpp"
 
 #include <algorithm>
-#include <initializer_list>
-#include <utility>
 
 #include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {
 
-std::string_view take_line(std::string_view& rest) {
-  const std::string_view line = rest.substr(0, rest.find('\n'));
-  rest.remove_prefix(std::min(rest.size(), line.size() + 1));
-  return line;
-}
+struct File {
+  std::string_view path;
+  std::string_view text;
+};
+
+constexpr File embedded_files[] = {
+#include "templates.inc"
+};
 
 std::string indented(std::string_view lines, std::string_view indent) {
   std::string result;
@@ -27,17 +28,16 @@ std::string indented(std::string_view lines, std::string_view indent) {
 
 std::string fill_line(std::string_view line, const Slots& slots, std::string_view path) {
   std::string result;
-  for (auto open = line.find("${"); open != std::string_view::npos; open = line.find("${")) {
-    const std::size_t close = line.find('}', open);
-    const std::string_view name = line.substr(open + 2, close - open - 2);
+  while (const std::optional<FirstSlot> cut = first_slot(line)) {
+    const auto [before, name, after] = *cut;
     const auto slot = slots.find(name);
     if (slot == slots.end()) fail<Error>("template {} has no value for its slot {}", path, name);
 
     const bool alone =
-        result.empty() && line.find_first_not_of(' ') == open && close + 1 == line.size();
-    if (alone) return indented(slot->second, line.substr(0, open));
-    result.append(line.substr(0, open)).append(slot->second);
-    line.remove_prefix(close + 1);
+        result.empty() && before.find_first_not_of(' ') == std::string_view::npos && after.empty();
+    if (alone) return indented(slot->second, before);
+    result.append(before).append(slot->second);
+    line = after;
   }
   return result.append(line) + '\n';
 }
@@ -45,11 +45,8 @@ std::string fill_line(std::string_view line, const Slots& slots, std::string_vie
 }  // namespace
 
 std::string_view template_text(std::string_view path) {
-  using File = std::pair<std::string_view, std::string_view>;
-  for (const File& file : std::initializer_list<File>{
-#include "templates.inc"
-       }) {
-    if (file.first == path) return file.second;
+  for (const File& file : embedded_files) {
+    if (file.path == path) return file.text;
   }
   fail<Error>("there is no template {}", path);
 }
@@ -60,6 +57,20 @@ std::string fill(std::string_view path, const Slots& slots) {
     result += fill_line(take_line(rest), slots, path);
   }
   return result;
+}
+
+std::string_view take_line(std::string_view& lines) {
+  const std::string_view line = lines.substr(0, lines.find('\n'));
+  lines.remove_prefix(std::min(lines.size(), line.size() + 1));
+  return line;
+}
+
+std::optional<FirstSlot> first_slot(std::string_view line) {
+  const std::size_t open = line.find("${");
+  const std::size_t close = line.find('}', open);
+  if (close == std::string_view::npos) return std::nullopt;
+  return FirstSlot{line.substr(0, open), line.substr(open + 2, close - open - 2),
+                   line.substr(close + 1)};
 }
 
 }  // namespace dropjit::jit

@@ -2,7 +2,7 @@
 ; for each element that is kept.
 define internal ${i64} @keep_block.x${lanes}(${i64} %seeds, ${i64} %counters, ${i64} %thresholds) alwaysinline nounwind {
   %limit_words = bitcast ${i64} %thresholds to ${words}
-  %limits = shufflevector ${words} %limit_words, ${words} poison, ${words} ${low_words}
+  %limits = shufflevector ${words} %limit_words, ${words} poison, ${low_words}
   %block = call ${pair} ${philox}(${i64} %seeds, ${i64} %counters, ${i64} splat (i64 1))
   %front.pairs = extractvalue ${pair} %block, 0
   %back.pairs = extractvalue ${pair} %block, 1

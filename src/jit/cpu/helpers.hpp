@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "jit/cpu/processor.hpp"
+
+namespace dropjit::jit::cpu {
+
+/// The functions of templates/llvm/helpers that a kernel calls. They take vectors even for one
+/// lane, so that one template serves every width. LLVM declares its own intrinsics.
+class Helpers {
+ public:
+  explicit Helpers(const Processor& processor) : converts_float16_(processor.converts_float16) {}
+
+  /// The name of `helper` for vectors of `lanes`, such as "@philox.x16". It is now to be defined.
+  std::string function(std::string_view helper, int lanes);
+  /// The text of every function that was asked for, and of those that they call.
+  std::string definitions() const;
+
+ private:
+  std::string define(std::string_view helper, int lanes);
+
+  bool converts_float16_;
+  std::map<std::string, std::string> definitions_;
+};
+
+}  // namespace dropjit::jit::cpu

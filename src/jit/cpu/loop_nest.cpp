@@ -1,0 +1,47 @@
+#include "jit/cpu/loop_nest.hpp"
+
+#include <algorithm>
+
+#include "jit/cpu/held.hpp"
+
+namespace dropjit::jit::cpu {
+
+LoopNest choose_loops(const Kernel& kernel, const Processor& processor) {
+  const int lanes = processor.lanes;
+  const bool fills_counters = kernel.tile && kernel.tile->rows >= processor.counters;
+  LoopNest nest{.lanes = lanes,
+                .group_rows = fills_counters ? processor.counters : lanes,
+                .passes = passes(kernel, Holding::results)};
+
+  const bool bands_pay = kernel.reduced == Reduced::columns && kernel.widest <= short_row &&
+                         (!kernel.tile || kernel.tile->rows >= lanes / 4);
+  if (bands_pay && HeldRows(kernel, lanes).fit(nest.passes)) {
+    nest.band_rows = lanes;
+  } else if (!HeldRows(kernel, 1).fit(nest.passes)) {
+    nest.passes = passes(kernel, Holding::nothing);
+  }
+  return nest;
+}
+
+int vectors_in_flight(const Kernel& kernel, const Pass& pass, int lanes) {
+  std::vector<int> depth(kernel.instructions.size());
+  int longest = 0;
+  for (const Ref ref : pass.instructions) {
+    if (kernel[ref].op == Op::philox) return 1;
+    for (const Ref operand : kernel[ref].operands)
+      depth[ref] = std::max(depth[ref], depth[operand] + 1);
+    longest = std::max(longest, depth[ref]);
+  }
+  constexpr int long_chain = 12;
+  constexpr std::size_t max_instructions = 400;  // Each takes time to compile.
+  // A short row would spend as long on its loop as on its work.
+  const bool is_short = kernel.tile && kernel.widest <= short_row;
+  int vectors = longest >= long_chain || is_short ? 4 : 1;
+  while (vectors > 1 && (vectors * pass.instructions.size() > max_instructions ||
+                         (kernel.tile && std::int64_t{vectors} * lanes > kernel.widest))) {
+    vectors /= 2;
+  }
+  return vectors;
+}
+
+}  // namespace dropjit::jit::cpu

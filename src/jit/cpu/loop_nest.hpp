@@ -1,0 +1,27 @@
+#pragma once
+
+// Decides the sizes of a kernel's loops. templates/llvm/README.md shows how they nest.
+
+#include <vector>
+
+#include "jit/cpu/processor.hpp"
+#include "jit/emit/passes.hpp"
+
+namespace dropjit::jit::cpu {
+
+struct LoopNest {
+  int lanes = 8;       ///< Of the processor's vectors.
+  int group_rows = 8;  ///< The rows in a group, if the kernel turns out to need groups.
+  int band_rows = 1;   ///< The rows that one pass takes before the next pass begins.
+  std::vector<Pass> passes{};
+
+  bool has_bands() const { return band_rows > 1; }
+};
+
+LoopNest choose_loops(const Kernel& kernel, const Processor& processor);
+
+/// How many vectors of `lanes` one step of `pass` should take. A processor looks only so far ahead,
+/// so a long chain of instructions keeps it busy only if several such chains alternate.
+int vectors_in_flight(const Kernel& kernel, const Pass& pass, int lanes);
+
+}  // namespace dropjit::jit::cpu

@@ -1,0 +1,40 @@
+#pragma once
+
+// Prints the loop over a range of rows, and the values of row rate: templates/llvm/rows.ll.
+
+#include "jit/cpu/pass_loops.hpp"
+
+namespace dropjit::jit::cpu {
+
+class RowLoops {
+ public:
+  RowLoops(const Kernel& kernel, const Features& features);
+
+  void allocate(const Scope& launch) const;
+  void print(const Scope& outer, const Range& rows) const;
+
+ private:
+  /// The operands of pass `index`. After the last pass come those of the row's own stores.
+  std::vector<Ref> operands_of(std::size_t index) const;
+  /// The values of row rate that `roots` need, in order. With `in_band`, it leaves out those that
+  /// are needed only to compute the band's values.
+  std::vector<Ref> needs(const std::vector<Ref>& roots, bool in_band) const;
+
+  void print_one_by_one(const Scope& outer, const Range& rows) const;
+  void print_bands(const Scope& outer, const Range& rows) const;
+  void print_rows_of_band(const Scope& band, std::size_t index) const;
+  /// Prints those of `values` that become known just before pass `index`.
+  void print_values(Scope& scope, const std::vector<Ref>& values, std::size_t index) const;
+  void place_in_group(const Scope& row) const;
+  void print_stores(Scope& row) const;
+  std::vector<Slot> slots_of_band_value(const Scope& scope, Ref ref) const;
+
+  const Kernel& kernel_;
+  const Features& features_;
+  std::vector<PassLoops> passes_;
+  std::vector<Store> stores_;
+  /// What a band computes for all its rows at once, because it follows from their reductions.
+  std::set<Ref> band_values_;
+};
+
+}  // namespace dropjit::jit::cpu

@@ -1,0 +1,150 @@
+#include "jit/cpu/totals.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "jit/cpu/memory.hpp"
+#include "jit/cpu/vectors.hpp"
+
+namespace dropjit::jit::cpu {
+
+std::int64_t total_columns(std::size_t totals) {
+  // At 16 accumulators of 4 bytes for each column, these take 64 KiB.
+  constexpr std::int64_t columns_on_stack = 1024;
+  return columns_on_stack / static_cast<std::int64_t>(std::bit_ceil(totals));
+}
+
+Totals::Totals(const Kernel& kernel, int lanes)
+    : kernel_(kernel), lanes_(lanes), finishing_(total_pass(kernel)) {
+  if (!kernel.tile_is_accumulator) totals_ = all_of(kernel, Op::total);
+  if (totals_.empty()) return;
+  const bool has_whole_rows = kernel.reduced == Reduced::columns;
+  if (kernel.tile) {
+    width_ = kernel.tile->columns;
+    accumulators_ = std::min(accumulators_, kernel.tile->rows);
+  } else {
+    width_ = has_whole_rows ? kernel.widest : total_columns(totals_.size());
+  }
+  if (has_whole_rows && width_ > short_row) {
+    for (const Ref total : totals_) scratch_bytes_ += bytes_of(total);
+  }
+}
+
+std::size_t Totals::bytes_of(Ref total) const {
+  return static_cast<std::size_t>(accumulators_ * width_ * bit_width(kernel_[total].type) / 8);
+}
+
+std::vector<Slot> Totals::slots_of(Ref total) const {
+  return {{"accumulators", name_for(kernel_, total, ".accumulators")},
+          {"type", type_name(kernel_[total].type)},
+          {"width", width_}};
+}
+
+void Totals::allocate(const Scope& launch) const {
+  std::size_t offset = 0;
+  for (const Ref total : totals_) {
+    launch.print(
+        scratch_bytes_ == 0 ? "totals.ll#allocate_on_stack" : "totals.ll#allocate_in_scratch",
+        {{"bytes", bytes_of(total)}, {"offset", offset}}, slots_of(total));
+    offset += bytes_of(total);
+  }
+}
+
+void Totals::clear(const Scope& tile) const {
+  if (kernel_.tile_is_accumulator) {
+    return for_columns(tile, "clear", "Set the totals to their identities.",
+                       [&](Scope& vector) { clear_outputs(vector); });
+  }
+  if (totals_.empty()) return;
+  Scope vector = tile.of_columns(lanes_, ".clear");
+  const auto each = [&] {
+    for (const Ref total : totals_) {
+      vector.print("totals.ll#clear_one",
+                   {{"identities", vector.value(kernel_[total].operands[1])}}, slots_of(total));
+    }
+  };
+  vector.print("totals.ll#clear", {{"elements", accumulators_ * width_}, {"totals", each}});
+}
+
+void Totals::accumulate(Scope& vector) const {
+  if (kernel_.tile_is_accumulator) return accumulate_in_outputs(vector);
+  if (totals_.empty()) return;
+  const auto each = [&] {
+    for (const Ref total : totals_) {
+      const std::string name = vector.name(total);
+      const std::string terms = vector.value(kernel_[total].operands[0]);
+      const auto combine = [&] {
+        combiner_of(kernel_[total], vector.lanes()).print(vector, name, name + ".before", terms);
+      };
+      vector.print("totals.ll#accumulate_one", {{"name", name}, {"combine", combine}},
+                   slots_of(total));
+    }
+  };
+  vector.print(
+      "totals.ll#accumulate",
+      {{"last_accumulator", accumulators_per_block - 1}, {"width", width_}, {"totals", each}});
+}
+
+void Totals::finish(const Scope& tile,
+                    const std::function<void(Scope&, const Pass&)>& print_pass) const {
+  if (kernel_.tile_is_accumulator || finishing_.stores.empty()) return;
+  for_columns(tile, "finish", "Finish the totals.",
+              [&](Scope& vector) { print_pass(vector, finishing_); });
+}
+
+void Totals::finish_one(const Scope& vector, Ref total) const {
+  const std::string name = vector.name(total);
+  const std::vector<Slot> slots = slots_of(total);
+  std::vector<std::string> left;
+  const auto load = [&] {
+    for (std::int64_t index = 0; index < accumulators_; ++index) {
+      vector.print("totals.ll#load_accumulator", {{"name", name}, {"index", index}}, slots);
+      left.push_back(text("{}.accumulator{}", name, index));
+    }
+  };
+  const auto halvings = [&] {
+    const Combiner combiner = combiner_of(kernel_[total], vector.lanes());
+    for (std::size_t half = accumulators_per_block / 2; half > 0; half /= 2) {
+      for (std::size_t index = 0; index < half && index + half < left.size(); ++index) {
+        const std::string result = half == 1 ? name : text("{}.half{}.{}", name, half, index);
+        combiner.print(vector, result, left[index], left[index + half]);
+        left[index] = result;
+      }
+    }
+  };
+  vector.print("totals.ll#finish_one",
+               {{"name", name}, {"load_accumulators", load}, {"halvings", halvings}});
+}
+
+void Totals::for_columns(const Scope& tile, const std::string& name, const std::string& purpose,
+                         const std::function<void(Scope&)>& work) const {
+  const Cursor cursor{"%" + name, text("%{}.active", name)};
+  const Range columns{cursor.column, tile.name(kernel_.column_end)};
+  Scope vector = tile.of_columns(lanes_, "." + name, cursor);
+  vector.print("totals.ll#columns",
+               {{"purpose", purpose},
+                {"active_lanes", [&] { print_active_lanes(vector, cursor.active, columns); }},
+                {"work", [&] { work(vector); }}});
+}
+
+void Totals::clear_outputs(Scope& vector) const {
+  for (std::size_t index = 0; index < finishing_.stores.size(); ++index) {
+    const Store& store = finishing_.stores[index];
+    print_store(vector, text("%clear{}", index), store,
+                vector.value(kernel_[store.value].operands[1]));
+  }
+}
+
+void Totals::accumulate_in_outputs(Scope& vector) const {
+  for (std::size_t index = 0; index < finishing_.stores.size(); ++index) {
+    const Store& store = finishing_.stores[index];
+    const Instruction& total = kernel_[store.value];
+    const std::string name = text("%total{}{}", index, vector.tag());
+    const std::string terms = vector.value(total.operands[0]);
+    print_load(vector, name + ".before", kernel_.buffers[store.buffer], store.offset);
+    combiner_of(total, vector.lanes()).print(vector, name + ".after", name + ".before", terms);
+    print_store(vector, name, store, name + ".after");
+  }
+}
+
+}  // namespace dropjit::jit::cpu

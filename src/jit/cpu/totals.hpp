@@ -1,0 +1,46 @@
+#pragma once
+
+// Prints reductions down the rows: templates/llvm/totals.ll.
+
+#include "jit/cpu/reductions.hpp"
+
+namespace dropjit::jit::cpu {
+
+/// The widest tile whose accumulators fit on the stack, if it has so many totals.
+std::int64_t total_columns(std::size_t totals);
+
+/// The `total` instructions of a kernel.
+class Totals {
+ public:
+  Totals(const Kernel& kernel, int lanes);
+
+  /// What the accumulators take of %scratch. That is 0 if they are on the stack.
+  std::size_t scratch_bytes() const { return scratch_bytes_; }
+
+  void allocate(const Scope& launch) const;
+  void clear(const Scope& tile) const;
+  void accumulate(Scope& vector) const;
+  /// Prints the loop that follows the tile's last row. `print_pass` prints its work for one vector,
+  /// and calls `finish_one` for each total in it.
+  void finish(const Scope& tile, const std::function<void(Scope&, const Pass&)>& print_pass) const;
+  void finish_one(const Scope& vector, Ref total) const;
+
+ private:
+  std::size_t bytes_of(Ref total) const;
+  std::vector<Slot> slots_of(Ref total) const;
+  void for_columns(const Scope& tile, const std::string& name, const std::string& purpose,
+                   const std::function<void(Scope&)>& work) const;
+  /// These two are for a tile that is one accumulator, which is kept where it is stored.
+  void clear_outputs(Scope& vector) const;
+  void accumulate_in_outputs(Scope& vector) const;
+
+  const Kernel& kernel_;
+  int lanes_;
+  Pass finishing_;
+  std::vector<Ref> totals_;  ///< Those that have accumulators of their own.
+  std::int64_t accumulators_ = accumulators_per_block;  ///< As many as can get a term.
+  std::int64_t width_ = 0;                              ///< The columns of each.
+  std::size_t scratch_bytes_ = 0;
+};
+
+}  // namespace dropjit::jit::cpu

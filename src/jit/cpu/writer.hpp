@@ -1,0 +1,56 @@
+#pragma once
+
+// Collects a kernel's text, from the templates in templates/llvm. The README there has the
+// notation.
+
+#include <concepts>
+#include <functional>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace dropjit::jit::cpu {
+
+/// Prints lines at the place that the text has reached.
+using Lines = std::function<void()>;
+
+/// What a `${name}` in a template stands for.
+struct Slot {
+  Slot(std::string_view slot, std::string value) : name(slot), word(std::move(value)) {}
+  Slot(std::string_view slot, std::integral auto number) : Slot(slot, std::to_string(number)) {}
+  /// For a slot that stands alone on its line. `print` is called when the template gets there.
+  Slot(std::string_view slot, Lines print) : name(slot), lines(std::move(print)) {}
+
+  std::string_view name;
+  std::string word;
+  Lines lines;
+};
+
+/// The first list that has a slot decides its value.
+using SlotLists = std::initializer_list<std::span<const Slot>>;
+
+class Writer {
+ public:
+  /// Prints `templates/llvm/<part>`, such as "passes.ll#strips", indented like the slot it is in.
+  void print(std::string_view part, SlotLists slots);
+  /// Prints one line in the same way.
+  void line(std::string_view line);
+  /// Adds whole lines as they are.
+  void append(std::string_view lines) { text_ += lines; }
+
+  std::string finish() { return std::move(text_); }
+
+ private:
+  struct Filling;
+
+  void print_lines(std::string_view lines, const Filling& filling);
+  void print_line(std::string_view line, const Filling& filling);
+  void print_loop(std::string_view header, std::string_view body, const Filling& filling);
+
+  std::string text_;
+  std::size_t indent_ = 0;
+};
+
+}  // namespace dropjit::jit::cpu

@@ -1,0 +1,43 @@
+;; Loads and stores of the kernel's buffers: first an address, and then an access. A caller's memory
+;; may have any alignment, so every access says 1. Filled by src/jit/cpu/memory.cpp.
+
+;; #launch_word
+${name}.word = getelementptr i64, ptr %words, i64 ${word}
+${name} = load ${type}, ptr ${name}.word
+
+;; #address
+;; One address for a scalar offset, or one in each lane for a vector of offsets.
+${name}.address = getelementptr ${type}, ptr ${buffer}, ${offset}
+
+;; #address_of_run
+;; Consecutive columns are consecutive elements.
+${name}.row = getelementptr ${type}, ptr ${buffer}, i64 ${start}
+${name}.address = getelementptr ${type}, ptr ${name}.row, i64 ${column}
+
+;; #address_of_bits
+;; A packed mask has eight columns in a byte.
+${name}.row = getelementptr i8, ptr ${buffer}, i64 ${start}
+${name}.byte = lshr i64 ${column}, 3
+${name}.address = getelementptr i8, ptr ${name}.row, i64 ${name}.byte
+
+;; #active_bytes
+;; A byte is touched if the lane of its first bit is active.
+${name}.active = shufflevector <${lanes} x i1> ${active}, <${lanes} x i1> poison, ${first_bits}
+
+;; #load
+${value} = load ${vector}, ptr ${address}, align 1
+
+;; #masked_load
+${value} = call ${vector} @llvm.masked.load.${suffix}.p0(ptr ${address}, i32 1, <${count} x i1> ${mask}, ${vector} zeroinitializer)
+
+;; #gather
+${value} = call ${vector} @llvm.masked.gather.${suffix}.v${count}p0(<${count} x ptr> ${address}, i32 1, <${count} x i1> ${mask}, ${vector} zeroinitializer)
+
+;; #store
+store ${vector} ${value}, ptr ${address}, align 1
+
+;; #masked_store
+call void @llvm.masked.store.${suffix}.p0(${vector} ${value}, ptr ${address}, i32 1, <${count} x i1> ${mask})
+
+;; #scatter
+call void @llvm.masked.scatter.${suffix}.v${count}p0(${vector} ${value}, <${count} x ptr> ${address}, i32 1, <${count} x i1> ${mask})

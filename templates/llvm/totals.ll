@@ -1,0 +1,53 @@
+;; Reductions down the rows of a tile, in the order that reductions.ll describes: row i goes to
+;; accumulator i % 16. An accumulator has a number for each of the tile's columns, so the
+;; accumulators are an array in memory. Filled by src/jit/cpu/totals.cpp.
+
+;; #allocate_on_stack
+${accumulators} = alloca [${bytes} x i8], align 64
+
+;; #allocate_in_scratch
+${accumulators} = getelementptr i8, ptr %scratch, i64 ${offset}
+
+;; #clear
+; Set the accumulators of the totals to their identities.
+for %clear from 0 to ${elements} by ${lanes} {
+  ${totals}               ;; #clear_one for each
+}
+
+;; #clear_one
+${accumulators}.clear = getelementptr ${type}, ptr ${accumulators}, i64 %clear
+store <${lanes} x ${type}> ${identities}, ptr ${accumulators}.clear, align 1
+
+;; #accumulate
+%totals${tag}.accumulator = and i64 ${row}, ${last_accumulator}
+%totals${tag}.skipped = mul i64 %totals${tag}.accumulator, ${width}
+%totals${tag}.column = sub i64 ${column}, ${column_begin}
+%totals${tag}.offset = add i64 %totals${tag}.skipped, %totals${tag}.column
+${totals}                 ;; #accumulate_one for each
+
+;; #accumulate_one
+;; There is no mask, because what gathers past the tile's last column is never stored.
+${name}.address = getelementptr ${type}, ptr ${accumulators}, i64 %totals${tag}.offset
+${name}.before = load <${lanes} x ${type}>, ptr ${name}.address, align 1
+${combine}                ;; ${name} from ${name}.before and the terms
+store <${lanes} x ${type}> ${name}, ptr ${name}.address, align 1
+
+;; #columns
+;; After the tile's last row, this loop finishes the totals and stores what is made of them.
+;;
+;; A tile that is itself one accumulator needs none of the other parts. It clears its outputs with
+;; this loop, and each row then loads them, combines its terms with them and stores them again.
+; ${purpose}
+for ${column} from ${column_begin} to ${column_end} by ${lanes} {
+  ${active_lanes}         ;; vectors.ll
+  ${work}
+}
+
+;; #finish_one
+${name}.column = sub i64 ${column}, ${column_begin}
+${load_accumulators}      ;; #load_accumulator for each
+${halvings}               ;; a tree of combines, whose root is ${name}
+
+;; #load_accumulator
+${name}.accumulator${index}.address = getelementptr [${width} x ${type}], ptr ${accumulators}, i64 ${index}, i64 ${name}.column
+${name}.accumulator${index} = load <${lanes} x ${type}>, ptr ${name}.accumulator${index}.address, align 1
