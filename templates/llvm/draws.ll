@@ -42,10 +42,15 @@ ${name} = bitcast i${lanes} ${name}.bits to <${lanes} x i1>
 ;; a row in each lane. The bits are an array of vectors, each of which has 64 columns of every row.
 
 ;; #group
+expand vectors.ll#row_in_each_lane(first: %group)
+${row_values}             ;; such as the key of each row
+${draws}                  ;; #draw_rows for each, and #align_rows if needed
+
+;; #draw_rows
 ${bits}.first = add ${vector} ${starts}, ${first_columns}
 call void ${draw_group}(ptr ${bits}, i64 ${philox_blocks}, ${vector} ${seeds}, ${vector} ${offsets}, ${vector} ${bits}.first, ${vector} ${thresholds})
 
-;; #align_group
+;; #align_rows
 ;; A row that starts inside a Philox block drops the bits that come before it.
 ${bits}.skip = and ${vector} ${starts}, splat (i64 7)
 ${words}                  ;; #align_word for every 64 columns

@@ -18,7 +18,7 @@ ${finish_row}             ;; reductions.ll
 ;; #block
 ${start_reductions}       ;; reductions.ll#start_block
 ${columns}                ;; #strips, or straight to the vectors if the pass draws no mask
-${finish_reductions}      ;; reductions.ll#halve, #finish_block or #leave_for_band
+${finish_reductions}      ;; reductions.ll#finish_only_block, #finish_block or #leave_for_band
 
 ;; #strips
 ;; A mask is drawn for a strip of columns, just before the vectors that read it.

@@ -3,67 +3,83 @@
 ;; left. totals.ll keeps the same order down the rows, so neither the axis nor the width of a vector
 ;; changes a bit. Filled by src/jit/cpu/reductions.cpp.
 ;;
-;; ${combine} is an addition or a maximum. The comment beside it gives its result and its operands.
+;; ${combine} is an addition or a maximum, from arithmetic.ll.
 
 ;; #allocate_accumulators
 ;; The 16 accumulators are one vector of 16 lanes or two of 8. They end up in registers.
-${accumulators} = alloca ${vector}
+${reduction}.accumulators${index} = alloca ${vector}
 
 ;; #start_block
-store ${vector} splat (${type} ${identity}), ptr ${accumulators}
-
-;; #terms
-;; The next register of terms, out of a vector that may be wider.
-${name}.terms = shufflevector <${lanes} x ${type}> ${values}, <${lanes} x ${type}> poison, ${one_register}
-
-;; #active_terms
-${name}.terms = select <${lanes} x i1> ${active}, ${vector} ${values}, ${vector} splat (${type} ${identity})
+store ${vector} splat (${type} ${identity}), ptr ${reduction}.accumulators${index}
 
 ;; #accumulate
+;; ${terms} is #next_terms or #active_terms.
+${name}.terms = expand ${terms}()
 ${name}.before = load ${vector}, ptr ${reduction}.accumulators0
-${combine}                ;; ${name} from ${name}.before and ${name}.terms
+${name} = expand ${combine}(a: ${name}.before, b: ${name}.terms)
 store ${vector} ${name}, ptr ${reduction}.accumulators0
 
 ;; #accumulate_in_turns
 ;; Two vectors of accumulators take turns by changing places. It does not matter which ends up
 ;; first, because the first halving combines one with the other.
+${name}.terms = expand ${terms}()
 ${name}.before = load ${vector}, ptr ${reduction}.accumulators0
-${combine}                ;; ${name} from ${name}.before and ${name}.terms
+${name} = expand ${combine}(a: ${name}.before, b: ${name}.terms)
 ${name}.other = load ${vector}, ptr ${reduction}.accumulators1
 store ${vector} ${name}.other, ptr ${reduction}.accumulators0
 store ${vector} ${name}, ptr ${reduction}.accumulators1
 
+;; #next_terms
+;; The next register of terms, out of a vector that may be wider.
+${name} = shufflevector <${lanes} x ${type}> ${values}, <${lanes} x ${type}> poison, ${one_register}
+
+;; #active_terms
+${name} = select <${lanes} x i1> ${active}, ${vector} ${values}, ${vector} splat (${type} ${identity})
+
 ;; #halve
-${name}.unhalved = load ${vector}, ptr ${accumulators}, align 1
-${halvings}               ;; ${name}.half8, .half4, .half2 and .half1, each #upper_* and a combine
+;; ${halve_vectors} is #halve_across if the accumulators are two vectors, or else #halve_within.
+${name}.all = load ${vector}, ptr ${lower}, align 1
+${name}.half8 = expand ${halve_vectors}(all: ${name}.all, swap: ${swap8})
+${name}.half4 = expand reductions.ll#halve_within(all: ${name}.half8, swap: ${swap4})
+${name}.half2 = expand reductions.ll#halve_within(all: ${name}.half4, swap: ${swap2})
+${name}.half1 = expand reductions.ll#halve_within(all: ${name}.half2, swap: ${swap1})
 ${name} = extractelement ${vector} ${name}.half1, i64 0
 
-;; #upper_vector
-${name}.upper = load ${vector}, ptr ${accumulators}, align 1
+;; #halve_across
+${name}.upper = load ${vector}, ptr ${upper}, align 1
+${name} = expand ${combine}(a: ${all}, b: ${name}.upper)
 
-;; #upper_lanes
-${name}.upper = shufflevector ${vector} ${lower}, ${vector} poison, ${swap_halves}
+;; #halve_within
+${name}.upper = shufflevector ${vector} ${all}, ${vector} poison, ${swap}
+${name} = expand ${combine}(a: ${all}, b: ${name}.upper)
+
+;; #finish_only_block
+;; The block is the whole row.
+${reduction} = expand reductions.ll#halve(lower: ${reduction}.accumulators0, upper: ${reduction}.accumulators1)
 
 
 ;; A row of several blocks has 16 more accumulators, whose terms are the results of its blocks.
 
 ;; #allocate_row
-${reduction}.blocks = alloca <${count} x ${type}>
+${reduction}.blocks = alloca <16 x ${type}>
 
 ;; #start_row
-store <${count} x ${type}> splat (${type} ${identity}), ptr ${reduction}.blocks
+store <16 x ${type}> splat (${type} ${identity}), ptr ${reduction}.blocks
 
 ;; #finish_block
-${halve}                  ;; ${name}
+${name} = expand reductions.ll#halve(lower: ${reduction}.accumulators0, upper: ${reduction}.accumulators1)
 ${name}.number = udiv i64 ${block}, ${block_terms}
-${name}.accumulator = urem i64 ${name}.number, ${count}
+${name}.accumulator = urem i64 ${name}.number, 16
 ${name}.address = getelementptr ${type}, ptr ${reduction}.blocks, i64 ${name}.accumulator
 ${name}.before = load ${type}, ptr ${name}.address
-${combine}                ;; ${name}.after from ${name}.before and ${name}
+${name}.after = expand ${combine}(a: ${name}.before, b: ${name}, vector: ${type}, flags: i1)
 store ${type} ${name}.after, ptr ${name}.address
 
 ;; #upper_blocks
 ${reduction}.upper_blocks = getelementptr ${vector}, ptr ${reduction}.blocks, i64 1
+
+;; #finish_row
+${reduction} = expand reductions.ll#halve(lower: ${reduction}.blocks, upper: ${reduction}.upper_blocks)
 
 
 ;; In a band, each row leaves one vector of accumulators, and all rows are halved together.
@@ -79,21 +95,21 @@ store ${vector} ${reduction}.final, ptr ${reduction}.row
 ;; #halve_and_leave_for_band
 ${reduction}.lower = load ${vector}, ptr ${reduction}.accumulators0
 ${reduction}.upper = load ${vector}, ptr ${reduction}.accumulators1
-${combine}                ;; ${reduction}.final from ${reduction}.lower and ${reduction}.upper
+${reduction}.final = expand ${combine}(a: ${reduction}.lower, b: ${reduction}.upper)
 ${reduction}.row = getelementptr ${vector}, ptr ${reduction}.rows, i64 ${row}.in_band
 store ${vector} ${reduction}.final, ptr ${reduction}.row
 
 ;; #finish_band
 ; Halve the accumulators of all the rows, until each row has one lane.
 ${rows}                   ;; #row_of_band for each
-${halvings}               ;; a tree of #halve_two_vectors
+${halvings}               ;; a tree of #halve_rows
 
 ;; #row_of_band
 ${name}.address = getelementptr ${vector}, ptr ${reduction}.rows, i64 ${index}
 ${name} = load ${vector}, ptr ${name}.address
 
-;; #halve_two_vectors
+;; #halve_rows
 ;; Halving the rows in two vectors leaves one vector, with twice as many rows in it.
 ${name}.lower = shufflevector ${vector} ${first}, ${vector} ${second}, ${lower_halves}
 ${name}.upper = shufflevector ${vector} ${first}, ${vector} ${second}, ${upper_halves}
-${combine}                ;; ${name} from ${name}.lower and ${name}.upper
+${name} = expand ${combine}(a: ${name}.lower, b: ${name}.upper)

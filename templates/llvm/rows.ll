@@ -17,7 +17,7 @@ for %row from ${begin} to ${end} by 1 {
 for %band from ${begin} to ${end} by ${lanes} {
   %band.limit = add i64 %band, ${lanes}
   %band.end = call i64 @llvm.smin.i64(i64 %band.limit, i64 ${end})
-  ${row_in_each_lane}     ;; vectors.ll
+  expand vectors.ll#row_in_each_lane(first: %band)
   ${passes}               ;; for each: the band's values that are known by then, and #rows_of_band
   ${last_values}
   ${row_stores}           ;; #rows_of_band once more

@@ -16,7 +16,7 @@ for %clear from 0 to ${elements} by ${lanes} {
 
 ;; #clear_one
 ${accumulators}.clear = getelementptr ${type}, ptr ${accumulators}, i64 %clear
-store <${lanes} x ${type}> ${identities}, ptr ${accumulators}.clear, align 1
+store ${vector} ${identities}, ptr ${accumulators}.clear, align 1
 
 ;; #accumulate
 %totals${tag}.accumulator = and i64 ${row}, ${last_accumulator}
@@ -28,9 +28,9 @@ ${totals}                 ;; #accumulate_one for each
 ;; #accumulate_one
 ;; There is no mask, because what gathers past the tile's last column is never stored.
 ${name}.address = getelementptr ${type}, ptr ${accumulators}, i64 %totals${tag}.offset
-${name}.before = load <${lanes} x ${type}>, ptr ${name}.address, align 1
-${combine}                ;; ${name} from ${name}.before and the terms
-store <${lanes} x ${type}> ${name}, ptr ${name}.address, align 1
+${name}.before = load ${vector}, ptr ${name}.address, align 1
+${name} = expand ${combine}(a: ${name}.before, b: ${terms})
+store ${vector} ${name}, ptr ${name}.address, align 1
 
 ;; #columns
 ;; After the tile's last row, this loop finishes the totals and stores what is made of them.
@@ -39,7 +39,7 @@ store <${lanes} x ${type}> ${name}, ptr ${name}.address, align 1
 ;; this loop, and each row then loads them, combines its terms with them and stores them again.
 ; ${purpose}
 for ${column} from ${column_begin} to ${column_end} by ${lanes} {
-  ${active_lanes}         ;; vectors.ll
+  ${active} = expand vectors.ll#active_lanes(first: ${column}, end: ${column_end})
   ${work}
 }
 
@@ -50,4 +50,4 @@ ${halvings}               ;; a tree of combines, whose root is ${name}
 
 ;; #load_accumulator
 ${name}.accumulator${index}.address = getelementptr [${width} x ${type}], ptr ${accumulators}, i64 ${index}, i64 ${name}.column
-${name}.accumulator${index} = load <${lanes} x ${type}>, ptr ${name}.accumulator${index}.address, align 1
+${name}.accumulator${index} = load ${vector}, ptr ${name}.accumulator${index}.address, align 1

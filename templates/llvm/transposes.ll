@@ -14,7 +14,7 @@ ${starts}                 ;; the ${start} of each tensor
 ; Transpose ${buffer} for this group of rows.
 for ${copy}.column from ${column_begin} to ${column_end} by ${lanes} {
   for ${copy}.row from %group to %group.end by ${lanes} {
-    ${active_rows}        ;; ${copy}.active
+    ${copy}.active = expand vectors.ll#active_lanes(first: ${copy}.row, end: %group.end)
     ${copy}.in_group = sub i64 ${copy}.row, %group
     ${copy}.start = add i64 ${start}, ${copy}.in_group
     ${copy}.in_tile = sub i64 ${copy}.column, ${column_begin}
@@ -49,11 +49,12 @@ ${name}.offset = mul i64 ${name}.index, ${stride}
 ${name}.address = getelementptr ${type}, ptr ${copy}.corner, i64 ${name}.offset
 
 ;; #load_column
-${address}
+;; ${column_address} is one of the two parts above.
+expand ${column_address}()
 ${name} = call ${vector} @llvm.masked.load.${suffix}.p0(ptr ${name}.address, i32 1, <${lanes} x i1> ${copy}.active, ${vector} zeroinitializer)
 
 ;; #store_column
-${address}
+expand ${column_address}()
 call void @llvm.masked.store.${suffix}.p0(${vector} ${value}, ptr ${name}.address, i32 1, <${lanes} x i1> ${copy}.active)
 
 ;; #load_row
@@ -77,15 +78,15 @@ ${high} = shufflevector ${vector} ${first}, ${vector} ${second}, ${high_lanes}
 ;; One wide load then reads the whole square, and a shuffle picks out each row.
 
 ;; #load_square
-${copy}.square = load ${wide}, ptr ${copy}.corner, align 1
+${copy}.square = load ${vector}, ptr ${copy}.corner, align 1
 
 ;; #load_ragged_square
 ${copy}.elements = mul i64 ${copy}.columns, ${rows}
-${active_elements}        ;; ${copy}.inside
-${copy}.square = call ${wide} @llvm.masked.load.${wide_suffix}.p0(ptr ${copy}.corner, i32 1, <${lanes} x i1> ${copy}.inside, ${wide} zeroinitializer)
+${copy}.inside = expand vectors.ll#active_lanes(first: 0, end: ${copy}.elements)
+${copy}.square = call ${vector} @llvm.masked.load.${suffix}.p0(ptr ${copy}.corner, i32 1, <${lanes} x i1> ${copy}.inside, ${vector} zeroinitializer)
 
 ;; #pick_row
-${name} = shufflevector ${wide} ${copy}.square, ${wide} poison, ${lanes_of_row}
+${name} = shufflevector ${vector} ${copy}.square, ${vector} poison, ${lanes_of_row}
 
 
 ;; A vector of columns uses the copy in place of the tensor.

@@ -36,6 +36,17 @@ std::string_view conversion(Scalar from, Scalar to) {
   return is_signed(from) ? "sext" : "zext";
 }
 
+std::vector<Slot> slots_to_combine(Op op, Scalar type, int lanes) {
+  const char* maximum =
+      is_float(type) ? "arithmetic.ll#float_maximum" : "arithmetic.ll#integer_maximum";
+  return {{"combine", op == Op::add ? "arithmetic.ll#add" : maximum},
+          {"type", type_name(type)},
+          {"vector", type_name(type, lanes)},
+          {"flags", type_name(Scalar::boolean, lanes)},
+          {"add", std::string(opcode(Op::add, type))},
+          {"less", std::string(opcode(Op::less, type))}};
+}
+
 /// Calls a function of templates/llvm/helpers. Those take and return vectors, so a scalar goes in
 /// and out as a vector of one lane.
 void call_helper(Scope& scope, Ref ref, std::string_view helper) {
@@ -102,8 +113,8 @@ void print_arithmetic(Scope& scope, Ref ref) {
     case Op::fma: return call_intrinsic("fma");
     case Op::sqrt: return call_intrinsic("sqrt");
     case Op::maximum:
-      return Combiner{Op::maximum, from, scope.lanes()}.print(
-          scope, result, scope.value(operands[0]), scope.value(operands[1]));
+      return print_combine(scope, slots_to_combine(Op::maximum, from, scope.lanes()), result,
+                           scope.value(operands[0]), scope.value(operands[1]));
     case Op::select: return scope.define(result, "select {}", join(typed));
     case Op::bitcast: return scope.define(result, "bitcast {} to {}", typed[0], type);
     case Op::convert:
@@ -115,21 +126,13 @@ void print_arithmetic(Scope& scope, Ref ref) {
   }
 }
 
-void Combiner::print(const Scope& scope, const std::string& result, const std::string& a,
-                     const std::string& b) const {
-  const std::string spelled = type_name(type, lanes);
-  if (op == Op::add) return scope.define(result, "{} {} {}, {}", opcode(op, type), spelled, a, b);
-  scope.print(is_float(type) ? "arithmetic.ll#float_maximum" : "arithmetic.ll#integer_maximum",
-              {{"name", result},
-               {"a", a},
-               {"b", b},
-               {"type", spelled},
-               {"flags", type_name(Scalar::boolean, lanes)},
-               {"less", std::string(opcode(Op::less, type))}});
+std::vector<Slot> combine_slots(const Instruction& reduction, int lanes) {
+  return slots_to_combine(static_cast<Op>(reduction.immediate), reduction.type, lanes);
 }
 
-Combiner combiner_of(const Instruction& reduction, int lanes) {
-  return {static_cast<Op>(reduction.immediate), reduction.type, lanes};
+void print_combine(const Scope& scope, std::span<const Slot> slots, const std::string& result,
+                   const std::string& a, const std::string& b) {
+  scope.print("arithmetic.ll#combine", {{"name", result}, {"a", a}, {"b", b}}, slots);
 }
 
 }  // namespace dropjit::jit::cpu

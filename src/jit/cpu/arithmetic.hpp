@@ -9,17 +9,12 @@ namespace dropjit::jit::cpu {
 /// Defines `scope.name(ref)`, for an instruction that depends on its operands alone.
 void print_arithmetic(Scope& scope, Ref ref);
 
-/// Combines two values of one type and width, by `Op::add` or `Op::maximum`.
-struct Combiner {
-  Op op;
-  Scalar type;
-  int lanes;
+/// What a template needs to combine vectors of `lanes` terms of a `reduce` or a `total`: the slots
+/// ${combine}, ${type} and ${vector}, and those that arithmetic.ll uses.
+std::vector<Slot> combine_slots(const Instruction& reduction, int lanes);
 
-  void print(const Scope& scope, const std::string& result, const std::string& a,
-             const std::string& b) const;
-};
-
-/// How a `reduce` or `total` instruction combines vectors of `lanes` terms.
-Combiner combiner_of(const Instruction& reduction, int lanes);
+/// Defines `result` as `a` combined with `b`, by the slots that `combine_slots` gave.
+void print_combine(const Scope& scope, std::span<const Slot> slots, const std::string& result,
+                   const std::string& a, const std::string& b);
 
 }  // namespace dropjit::jit::cpu

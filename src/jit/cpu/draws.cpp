@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "jit/cpu/instructions.hpp"
-#include "jit/cpu/vectors.hpp"
 #include "jit/tensor/shapes.hpp"
 
 namespace dropjit::jit::cpu {
@@ -90,9 +89,11 @@ void Draws::draw_strip(const Scope& row, const std::vector<Ref>& draws,
 void Draws::draw_group(const Scope& group) const {
   if (for_group_.empty()) return;
   Scope rows = group.of_rows(group_rows_, ".group");
-  print_row_in_each_lane(rows, "%group");
-  print_row_values(rows, for_group_);
-  for (const Ref ref : for_group_) draw_rows(rows, ref);
+  const auto draws = [&] {
+    for (const Ref ref : for_group_) draw_rows(rows, ref);
+  };
+  rows.print("draws.ll#group",
+             {{"row_values", [&] { print_row_values(rows, for_group_); }}, {"draws", draws}});
 }
 
 void Draws::draw_rows(Scope& rows, Ref ref) const {
@@ -112,8 +113,8 @@ void Draws::draw_rows(Scope& rows, Ref ref) const {
                  {{"word", text("{}.word{}", bits(ref), index)}, {"index", index}}, slots);
     }
   };
-  rows.print("draws.ll#group", {}, slots);
-  if (!is_aligned(ref)) rows.print("draws.ll#align_group", {{"words", words}}, slots);
+  rows.print("draws.ll#draw_rows", {}, slots);
+  if (!is_aligned(ref)) rows.print("draws.ll#align_rows", {{"words", words}}, slots);
 }
 
 void Draws::read(const Scope& vector, Ref ref, const std::string& strip) const {

@@ -2,7 +2,6 @@
 
 #include "jit/cpu/instructions.hpp"
 #include "jit/cpu/memory.hpp"
-#include "jit/cpu/vectors.hpp"
 
 namespace dropjit::jit::cpu {
 
@@ -37,9 +36,8 @@ void PassLoops::finish_band(const Scope& band) const {
 void PassLoops::print(const Scope& row) const {
   const auto columns = [&] {
     if (!reductions_.empty() && kernel_.widest > block_terms) return print_blocks(row);
-    print_block(row, {row.name(kernel_.column_begin), row.name(kernel_.column_end)}, [&] {
-      for (const RowReduction& reduction : reductions_) reduction.finish_only_block(row);
-    });
+    print_block(row, {row.name(kernel_.column_begin), row.name(kernel_.column_end)},
+                each_reduction(&RowReduction::finish_only_block, row));
   };
   row.print(
       "passes.ll#pass",
@@ -48,30 +46,20 @@ void PassLoops::print(const Scope& row) const {
 
 void PassLoops::print_blocks(const Scope& row) const {
   const std::string block = "%block" + tag_;
-  const auto start_row = [&] {
-    for (const RowReduction& reduction : reductions_) reduction.start_row(row);
-  };
-  const auto finish_block = [&] {
-    for (const RowReduction& reduction : reductions_) reduction.finish_block(row, block);
-  };
-  const auto finish_row = [&] {
-    for (const RowReduction& reduction : reductions_) reduction.finish_row(row);
-  };
+  const Lines finish_block = each_reduction(&RowReduction::finish_block, row, block);
   row.print("passes.ll#blocks",
             {{"block", block},
              {"block_terms", block_terms},
-             {"start_row", start_row},
+             {"start_row", each_reduction(&RowReduction::start_row, row)},
              {"one_block", [&] { print_block(row, {block, block + ".end"}, finish_block); }},
-             {"finish_row", finish_row}});
+             {"finish_row", each_reduction(&RowReduction::finish_row, row)}});
 }
 
 void PassLoops::print_block(const Scope& row, const Range& columns, const Lines& finish) const {
-  const auto start = [&] {
-    for (const RowReduction& reduction : reductions_) reduction.start_block(row);
-  };
-  row.print("passes.ll#block", {{"start_reductions", start},
-                                {"columns", [&] { print_strips(row, columns); }},
-                                {"finish_reductions", finish}});
+  row.print("passes.ll#block",
+            {{"start_reductions", each_reduction(&RowReduction::start_block, row)},
+             {"columns", [&] { print_strips(row, columns); }},
+             {"finish_reductions", finish}});
 }
 
 void PassLoops::print_strips(const Scope& row, const Range& columns) const {
@@ -100,7 +88,9 @@ void PassLoops::print_vectors(const Scope& row, const Range& columns, std::int64
   const std::string rest = text("%column{}.rest", tag_);
   Scope vector = row.of_columns(lanes, tag, cursor);
   const auto active_lanes = [&] {
-    if (!fills(lanes)) print_active_lanes(vector, cursor.active, {cursor.column, columns.end});
+    if (fills(lanes)) return;
+    vector.print("vectors.ll#active_lanes",
+                 {{"name", cursor.active}, {"first", cursor.column}, {"end", columns.end}});
   };
   vector.print("passes.ll#with_ragged_end",
                {{"begin", columns.begin},
@@ -126,9 +116,6 @@ void PassLoops::print_whole_vectors(const Scope& row, const Range& columns) cons
 }
 
 void PassLoops::print_elements(Scope& vector, const std::string& strip) const {
-  const auto reductions = [&] {
-    for (const RowReduction& reduction : reductions_) reduction.accumulate(vector);
-  };
   const auto totals = [&] {
     if (index_ + 1 == features_.nest.passes.size()) features_.totals.accumulate(vector);
   };
@@ -136,7 +123,7 @@ void PassLoops::print_elements(Scope& vector, const std::string& strip) const {
                {{"recall", [&] { features_.held.recall(vector, pass_); }},
                 {"work", [&] { print_work(vector, features_, pass_, strip); }},
                 {"hold", [&] { features_.held.hold(vector, pass_); }},
-                {"reductions", reductions},
+                {"reductions", each_reduction(&RowReduction::accumulate, vector)},
                 {"totals", totals}});
 }
 

@@ -39,6 +39,14 @@ class PassLoops {
   void finish_band(const Scope& band) const;
 
  private:
+  /// A slot that has each reduction take `step`.
+  template <class Step, class... Arguments>
+  Lines each_reduction(Step step, Arguments&... arguments) const {
+    return [this, step, &arguments...] {
+      for (const RowReduction& reduction : reductions_) (reduction.*step)(arguments...);
+    };
+  }
+
   void print_blocks(const Scope& row) const;
   void print_block(const Scope& row, const Range& columns, const Lines& finish) const;
   void print_strips(const Scope& row, const Range& columns) const;

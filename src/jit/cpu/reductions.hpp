@@ -8,6 +8,7 @@
 namespace dropjit::jit::cpu {
 
 /// The same along either axis and at any vector width, so that neither changes a bit.
+/// reductions.ll#halve is written for this number.
 inline constexpr int accumulators_per_block = 16;
 
 /// One `reduce` instruction.
@@ -31,17 +32,13 @@ class RowReduction {
  private:
   /// How many vectors the accumulators fill: one or two.
   int vectors() const { return accumulators_per_block / lanes_; }
-  std::string accumulators(int vector) const { return text("{}.accumulators{}", name_, vector); }
-  /// Defines `result` from the accumulators at `lower`, and at `upper` if they fill two vectors.
-  void halve(const Scope& row, const std::string& result, const std::string& lower,
-             const std::string& upper) const;
+  void for_each_vector(const Scope& scope, std::string_view part) const;
   void halve_band(const Scope& band, std::vector<std::string> rows) const;
 
-  const Instruction& instruction_;
+  Ref terms_;
   std::string name_;
   int lanes_;
   bool in_band_;
-  Combiner combiner_;
   std::vector<Slot> slots_;  ///< Those that all of its templates have.
 };
 

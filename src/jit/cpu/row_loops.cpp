@@ -4,7 +4,6 @@
 
 #include "jit/cpu/instructions.hpp"
 #include "jit/cpu/memory.hpp"
-#include "jit/cpu/vectors.hpp"
 
 namespace dropjit::jit::cpu {
 
@@ -108,7 +107,6 @@ void RowLoops::print_bands(const Scope& outer, const Range& rows) const {
   };
   band.print("rows.ll#bands", {{"begin", rows.begin},
                                {"end", rows.end},
-                               {"row_in_each_lane", [&] { print_row_in_each_lane(band, "%band"); }},
                                {"passes", passes},
                                {"last_values", [&] { print_values(band, values, passes_.size()); }},
                                {"row_stores", [&] { print_rows_of_band(band, passes_.size()); }}});

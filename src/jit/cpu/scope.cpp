@@ -8,6 +8,8 @@ Scope::Scope(const Kernel& kernel, Writer& writer, Helpers& helpers, int lanes)
 Scope::Scope(const Kernel& kernel, Writer& writer, Helpers& helpers, Place place)
     : kernel_(kernel), writer_(writer), helpers_(helpers), place_(std::move(place)) {
   slots_ = {{"lanes", lanes()},
+            {"i32_lane_numbers", lane_numbers(Scalar::i32, lanes())},
+            {"i64_lane_numbers", lane_numbers(Scalar::i64, lanes())},
             {"row", row()},
             {"column", cursor().column},
             {"active", cursor().active},
@@ -24,10 +26,6 @@ Scope Scope::of_columns(int lanes, const std::string& tag, const Cursor& cursor)
 
 Scope Scope::of_rows(int lanes, const std::string& tag) const {
   return {kernel_, writer_, helpers_, {lanes, Rate::row, tag, tag}};
-}
-
-void Scope::splat(const std::string& result, Scalar type, const std::string& scalar) const {
-  print("vectors.ll#splat", {{"name", result}, {"type", type_name(type)}, {"scalar", scalar}});
 }
 
 std::string Scope::name(Ref ref) const {
@@ -50,8 +48,11 @@ std::string Scope::value(Ref ref) {
   }
   if (instruction.rate >= place_.lowest_rate) return name(ref);
   // Code generation hoists this out of the loop, if there is a register to spare.
-  std::string result = text("{}{}.all", name(ref), tag());
-  if (splats_.insert(ref).second) splat(result, instruction.type, name(ref));
+  std::string result = name_for(kernel_, ref, tag() + ".splat");
+  if (splats_.insert(ref).second) {
+    print("vectors.ll#splat",
+          {{"name", result}, {"type", type_name(instruction.type)}, {"scalar", name(ref)}});
+  }
   return result;
 }
 

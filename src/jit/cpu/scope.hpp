@@ -54,8 +54,6 @@ class Scope {
   void define(const std::string& result, Pattern<T...> pattern, const T&... values) const {
     writer_.line(result + " = " + text<T...>(pattern, values...));
   }
-  /// Defines `result` as `scalar` in every lane.
-  void splat(const std::string& result, Scalar type, const std::string& scalar) const;
 
   /// The register that holds `ref`, or its literal. It is a scalar if `ref` comes from outside.
   std::string name(Ref ref) const;

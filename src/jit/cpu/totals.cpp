@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "jit/cpu/memory.hpp"
-#include "jit/cpu/vectors.hpp"
 
 namespace dropjit::jit::cpu {
 
@@ -34,10 +33,12 @@ std::size_t Totals::bytes_of(Ref total) const {
   return static_cast<std::size_t>(accumulators_ * width_ * bit_width(kernel_[total].type) / 8);
 }
 
-std::vector<Slot> Totals::slots_of(Ref total) const {
-  return {{"accumulators", name_for(kernel_, total, ".accumulators")},
-          {"type", type_name(kernel_[total].type)},
-          {"width", width_}};
+std::vector<Slot> Totals::slots_of(const Scope& scope, Ref total) const {
+  std::vector<Slot> slots = combine_slots(kernel_[total], scope.lanes());
+  slots.insert(slots.end(), {{"name", scope.name(total)},
+                             {"accumulators", name_for(kernel_, total, ".accumulators")},
+                             {"width", width_}});
+  return slots;
 }
 
 void Totals::allocate(const Scope& launch) const {
@@ -45,7 +46,7 @@ void Totals::allocate(const Scope& launch) const {
   for (const Ref total : totals_) {
     launch.print(
         scratch_bytes_ == 0 ? "totals.ll#allocate_on_stack" : "totals.ll#allocate_in_scratch",
-        {{"bytes", bytes_of(total)}, {"offset", offset}}, slots_of(total));
+        {{"bytes", bytes_of(total)}, {"offset", offset}}, slots_of(launch, total));
     offset += bytes_of(total);
   }
 }
@@ -60,7 +61,8 @@ void Totals::clear(const Scope& tile) const {
   const auto each = [&] {
     for (const Ref total : totals_) {
       vector.print("totals.ll#clear_one",
-                   {{"identities", vector.value(kernel_[total].operands[1])}}, slots_of(total));
+                   {{"identities", vector.value(kernel_[total].operands[1])}},
+                   slots_of(vector, total));
     }
   };
   vector.print("totals.ll#clear", {{"elements", accumulators_ * width_}, {"totals", each}});
@@ -71,13 +73,8 @@ void Totals::accumulate(Scope& vector) const {
   if (totals_.empty()) return;
   const auto each = [&] {
     for (const Ref total : totals_) {
-      const std::string name = vector.name(total);
-      const std::string terms = vector.value(kernel_[total].operands[0]);
-      const auto combine = [&] {
-        combiner_of(kernel_[total], vector.lanes()).print(vector, name, name + ".before", terms);
-      };
-      vector.print("totals.ll#accumulate_one", {{"name", name}, {"combine", combine}},
-                   slots_of(total));
+      vector.print("totals.ll#accumulate_one",
+                   {{"terms", vector.value(kernel_[total].operands[0])}}, slots_of(vector, total));
     }
   };
   vector.print(
@@ -94,20 +91,19 @@ void Totals::finish(const Scope& tile,
 
 void Totals::finish_one(const Scope& vector, Ref total) const {
   const std::string name = vector.name(total);
-  const std::vector<Slot> slots = slots_of(total);
+  const std::vector<Slot> slots = slots_of(vector, total);
   std::vector<std::string> left;
   const auto load = [&] {
     for (std::int64_t index = 0; index < accumulators_; ++index) {
-      vector.print("totals.ll#load_accumulator", {{"name", name}, {"index", index}}, slots);
+      vector.print("totals.ll#load_accumulator", {{"index", index}}, slots);
       left.push_back(text("{}.accumulator{}", name, index));
     }
   };
   const auto halvings = [&] {
-    const Combiner combiner = combiner_of(kernel_[total], vector.lanes());
     for (std::size_t half = accumulators_per_block / 2; half > 0; half /= 2) {
       for (std::size_t index = 0; index < half && index + half < left.size(); ++index) {
         const std::string result = half == 1 ? name : text("{}.half{}.{}", name, half, index);
-        combiner.print(vector, result, left[index], left[index + half]);
+        print_combine(vector, slots, result, left[index], left[index + half]);
         left[index] = result;
       }
     }
@@ -118,13 +114,8 @@ void Totals::finish_one(const Scope& vector, Ref total) const {
 
 void Totals::for_columns(const Scope& tile, const std::string& name, const std::string& purpose,
                          const std::function<void(Scope&)>& work) const {
-  const Cursor cursor{"%" + name, text("%{}.active", name)};
-  const Range columns{cursor.column, tile.name(kernel_.column_end)};
-  Scope vector = tile.of_columns(lanes_, "." + name, cursor);
-  vector.print("totals.ll#columns",
-               {{"purpose", purpose},
-                {"active_lanes", [&] { print_active_lanes(vector, cursor.active, columns); }},
-                {"work", [&] { work(vector); }}});
+  Scope vector = tile.of_columns(lanes_, "." + name, {"%" + name, text("%{}.active", name)});
+  vector.print("totals.ll#columns", {{"purpose", purpose}, {"work", [&] { work(vector); }}});
 }
 
 void Totals::clear_outputs(Scope& vector) const {
@@ -138,11 +129,10 @@ void Totals::clear_outputs(Scope& vector) const {
 void Totals::accumulate_in_outputs(Scope& vector) const {
   for (std::size_t index = 0; index < finishing_.stores.size(); ++index) {
     const Store& store = finishing_.stores[index];
-    const Instruction& total = kernel_[store.value];
     const std::string name = text("%total{}{}", index, vector.tag());
-    const std::string terms = vector.value(total.operands[0]);
+    const std::string terms = vector.value(kernel_[store.value].operands[0]);
     print_load(vector, name + ".before", kernel_.buffers[store.buffer], store.offset);
-    combiner_of(total, vector.lanes()).print(vector, name + ".after", name + ".before", terms);
+    print_combine(vector, slots_of(vector, store.value), name + ".after", name + ".before", terms);
     print_store(vector, name, store, name + ".after");
   }
 }

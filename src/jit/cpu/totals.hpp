@@ -27,7 +27,7 @@ class Totals {
 
  private:
   std::size_t bytes_of(Ref total) const;
-  std::vector<Slot> slots_of(Ref total) const;
+  std::vector<Slot> slots_of(const Scope& scope, Ref total) const;
   void for_columns(const Scope& tile, const std::string& name, const std::string& purpose,
                    const std::function<void(Scope&)>& work) const;
   /// These two are for a tile that is one accumulator, which is kept where it is stored.

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "jit/cpu/instructions.hpp"
-#include "jit/cpu/vectors.hpp"
 
 namespace dropjit::jit::cpu {
 namespace {
@@ -37,33 +36,34 @@ struct Square {
 
   std::size_t columns() const { return static_cast<std::size_t>(scope.lanes()); }
 
-  Vectors load_columns() const {
-    Vectors vectors(columns());
-    for (std::size_t index = 0; index < columns(); ++index) {
-      vectors[index] = access_column("transposes.ll#load_column", index);
-    }
-    return vectors;
-  }
-
-  Vectors load_rows() const {
+  /// Loads `count` columns or rows. Any other vectors of the square are undefined.
+  Vectors load(std::string_view part, std::size_t count) const {
     Vectors vectors(columns(), "poison");
-    for (std::size_t index = 0; index < rows; ++index) {
-      vectors[index] = access_row("transposes.ll#load_row", index);
+    for (std::size_t index = 0; index < count; ++index) {
+      vectors[index] = text("{}.load{}", copy, index);
+      scope.print(part, {{"name", vectors[index]}, {"index", index}}, slots);
     }
     return vectors;
   }
 
   /// This goes backwards, so that the last column is written after those that stand for it.
-  void store_columns(const Vectors& vectors) const {
-    for (std::size_t index = columns(); index-- > 0;) {
-      access_column("transposes.ll#store_column", index, vectors[index]);
+  void store(std::string_view part, std::size_t count, const Vectors& vectors) const {
+    for (std::size_t index = count; index-- > 0;) {
+      scope.print(
+          part,
+          {{"name", text("{}.store{}", copy, index)}, {"index", index}, {"value", vectors[index]}},
+          slots);
     }
   }
 
-  void store_rows(const Vectors& vectors) const {
-    for (std::size_t index = rows; index-- > 0;) {
-      access_row("transposes.ll#store_row", index, vectors[index]);
-    }
+  void transpose_out() const {
+    store("transposes.ll#store_column", columns(),
+          transposed(load("transposes.ll#load_row", rows)));
+  }
+
+  void transpose_in(bool is_dense) const {
+    store("transposes.ll#store_row", rows,
+          is_dense ? load_dense_rows() : transposed(load("transposes.ll#load_column", columns())));
   }
 
   /// Lane `i` of result `j` is lane `j` of `vectors[i]`.
@@ -97,14 +97,10 @@ struct Square {
   Vectors load_dense_rows() const {
     const int count = static_cast<int>(rows);
     const Scope wide = scope.of_columns(count * scope.lanes(), "");
-    const auto active = [&] {
-      print_active_lanes(wide, copy + ".inside", {"0", copy + ".elements"});
-    };
     const Slot wide_slots[] = {{"copy", copy},
                                {"rows", rows},
-                               {"wide", type_name(element, wide.lanes())},
-                               {"wide_suffix", type_suffix(element, wide.lanes())},
-                               {"active_elements", active}};
+                               {"vector", type_name(element, wide.lanes())},
+                               {"suffix", type_suffix(element, wide.lanes())}};
     wide.print(is_ragged ? "transposes.ll#load_ragged_square" : "transposes.ll#load_square", {},
                wide_slots);
     Vectors vectors;
@@ -116,25 +112,6 @@ struct Square {
                  wide_slots);
     }
     return vectors;
-  }
-
-  std::string access_column(std::string_view part, std::size_t index,
-                            const std::string& value = {}) const {
-    std::string name = text("{}.column{}", copy, index);
-    const auto address = [&] {
-      scope.print(
-          is_ragged ? "transposes.ll#ragged_column_address" : "transposes.ll#column_address",
-          {{"name", name}, {"index", index}}, slots);
-    };
-    scope.print(part, {{"name", name}, {"address", address}, {"value", value}}, slots);
-    return name;
-  }
-
-  std::string access_row(std::string_view part, std::size_t index,
-                         const std::string& value = {}) const {
-    std::string name = text("{}.row{}", copy, index);
-    scope.print(part, {{"name", name}, {"index", index}, {"value", value}}, slots);
-    return name;
   }
 };
 
@@ -196,6 +173,8 @@ std::vector<Slot> Transposes::slots_of(const Scope& scope, const Copy& copy) con
           {"type", type_name(buffer.element)},
           {"vector", type_name(buffer.element, lanes_)},
           {"suffix", type_suffix(buffer.element, lanes_)},
+          {"column_address",
+           is_ragged() ? "transposes.ll#ragged_column_address" : "transposes.ll#column_address"},
           {"width", kernel_.tile->columns}};
 }
 
@@ -232,23 +211,15 @@ void Transposes::transpose(const Scope& first_row, const Copy& copy) const {
                       .copy = copy.name,
                       .element = kernel_.buffers[copy.buffer].element,
                       .rows = static_cast<std::size_t>(std::min(height_, lanes_)),
-                      .is_ragged = !ends_on(kernel_, lanes_)};
-  const auto active_rows = [&] {
-    print_active_lanes(scope, copy.name + ".active", {copy.name + ".row", "%group.end"});
-  };
+                      .is_ragged = is_ragged()};
   const auto count_columns = [&] {
     if (square.is_ragged) scope.print("transposes.ll#count_columns", {}, slots);
   };
   const auto move = [&] {
-    if (copy.is_output) return square.store_columns(square.transposed(square.load_rows()));
-    square.store_rows(is_dense(copy) ? square.load_dense_rows()
-                                     : square.transposed(square.load_columns()));
+    copy.is_output ? square.transpose_out() : square.transpose_in(is_dense(copy));
   };
   scope.print("transposes.ll#squares",
-              {{"active_rows", active_rows},
-               {"count_columns", count_columns},
-               {"square", move},
-               {"group_rows", group_rows_}},
+              {{"count_columns", count_columns}, {"square", move}, {"group_rows", group_rows_}},
               slots);
 }
 

@@ -43,6 +43,7 @@ class Transposes {
  private:
   void consider(std::size_t buffer, Ref offset, bool is_output);
   std::vector<Slot> slots_of(const Scope& scope, const Copy& copy) const;
+  bool is_ragged() const { return !ends_on(kernel_, lanes_); }
   /// Whether a few rows fill all the room between one column and the next.
   bool is_dense(const Copy& copy) const;
   void transpose(const Scope& first_row, const Copy& copy) const;

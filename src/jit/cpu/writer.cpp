@@ -1,6 +1,7 @@
 #include "jit/cpu/writer.hpp"
 
 #include <algorithm>
+#include <vector>
 
 #include "jit/emit/template.hpp"
 #include "jit/text/format.hpp"
@@ -8,24 +9,13 @@
 namespace dropjit::jit::cpu {
 namespace {
 
-std::size_t indent_of(std::string_view line) {
-  return std::min(line.find_first_not_of(' '), line.size());
-}
+std::size_t indent_of(std::string_view lines) { return lines.find_first_not_of(' '); }
 
-/// Removes a loop's body and its closing brace from `lines`, and returns the body.
-std::string_view take_body(std::string_view& lines, std::size_t indent) {
-  const std::string closing = "\n" + std::string(indent, ' ') + "}\n";
-  const std::size_t end = lines.find(closing);
-  if (end == std::string_view::npos) fail<Error>("a loop in a template has no end: {}", lines);
-  const std::string_view body = lines.substr(0, end + 1);
-  lines.remove_prefix(end + closing.size());
-  return body;
-}
-
-/// The word that follows `keyword` in a loop's header.
-std::string word_after(std::string_view header, std::string_view keyword) {
-  header.remove_prefix(header.find(keyword) + keyword.size());
-  return std::string(header.substr(0, header.find(' ')));
+/// Removes all up to the first `mark` from `rest`, and the mark too. Returns what came before it.
+std::string_view take_until(std::string_view& rest, std::string_view mark) {
+  const std::string_view taken = rest.substr(0, rest.find(mark));
+  rest.remove_prefix(std::min(rest.size(), taken.size() + mark.size()));
+  return taken;
 }
 
 }  // namespace
@@ -34,63 +24,80 @@ std::string word_after(std::string_view header, std::string_view keyword) {
 struct Writer::Filling {
   std::string_view part;
   SlotLists slots;
+  const Filling* outer = nullptr;  ///< The template that expands this one.
 
   const Slot& find(std::string_view name) const {
     for (const std::span<const Slot> list : slots) {
       const auto found = std::ranges::find(list, name, &Slot::name);
       if (found != list.end()) return *found;
     }
-    fail<Error>("template {} has no value for its slot {}", part, name);
+    if (outer == nullptr) fail<Error>("template {} has no value for its slot {}", part, name);
+    return outer->find(name);
   }
 
-  void append_filled(std::string& out, std::string_view line) const {
+  std::string filled(std::string_view line) const {
+    std::string result;
     while (const std::optional<FirstSlot> cut = first_slot(line)) {
-      out.append(cut->before).append(find(cut->name).word);
+      result.append(cut->before).append(find(cut->name).word);
       line = cut->after;
     }
-    out += line;
+    return result.append(line);
   }
 };
 
-void Writer::print(std::string_view part, SlotLists slots) {
-  print_lines(template_text(std::string("llvm/").append(part)), {part, slots});
-}
+void Writer::print(std::string_view part, SlotLists slots) { print_part({part, slots}); }
 
 void Writer::line(std::string_view line) { text_.append(indent_, ' ').append(line) += '\n'; }
 
+void Writer::print_part(const Filling& filling) {
+  print_lines(template_text(std::string("llvm/").append(filling.part)), filling);
+}
+
 void Writer::print_lines(std::string_view lines, const Filling& filling) {
-  const std::size_t outer = indent_;
+  const std::size_t outer_indent = indent_;
   const std::size_t margin = indent_of(lines);
   while (!lines.empty()) {
-    std::string_view line = take_line(lines);
-    const std::size_t indent = indent_of(line);
-    line.remove_prefix(indent);
-    indent_ = outer + std::max(indent, margin) - margin;
-    if (line.starts_with("for ")) {
-      print_loop(line, take_body(lines, indent), filling);
+    const std::size_t indent = indent_of(lines);
+    const std::string_view next = take_line(lines).substr(indent);
+    const std::optional<FirstSlot> cut = first_slot(next);
+    indent_ = outer_indent + std::max(indent, margin) - margin;
+    if (next.starts_with("for ")) {
+      print_loop(filling.filled(next), take_until(lines, "\n" + std::string(indent, ' ') + "}"),
+                 filling);
+      take_line(lines);
+    } else if (next.ends_with(')') && next.find("expand ") != std::string_view::npos) {
+      print_expansion(next, filling);
+    } else if (cut && cut->before.empty() && cut->after.empty()) {
+      filling.find(cut->name).lines();
     } else {
-      print_line(line, filling);
+      line(filling.filled(next));
     }
   }
-  indent_ = outer;
+  indent_ = outer_indent;
 }
 
-void Writer::print_line(std::string_view line, const Filling& filling) {
-  const std::optional<FirstSlot> cut = first_slot(line);
-  if (cut && cut->before.empty() && cut->after.empty()) return filling.find(cut->name).lines();
-  filling.append_filled(text_.append(indent_, ' '), line);
-  text_ += '\n';
-}
-
+// for %counter from begin to end by step {
 void Writer::print_loop(std::string_view header, std::string_view body, const Filling& filling) {
-  std::string filled;
-  filling.append_filled(filled, header);
-  const Slot slots[] = {{"counter", word_after(filled, "for %")},
-                        {"begin", word_after(filled, " from ")},
-                        {"end", word_after(filled, " to ")},
-                        {"step", word_after(filled, " by ")},
+  take_until(header, "for %");
+  const Slot slots[] = {{"counter", std::string(take_until(header, " from "))},
+                        {"begin", std::string(take_until(header, " to "))},
+                        {"end", std::string(take_until(header, " by "))},
+                        {"step", std::string(take_until(header, " {"))},
                         {"body", [&] { print_lines(body, filling); }}};
   print("loop.ll", {slots});
+}
+
+// [result = ]expand part(slot: value, ...)
+void Writer::print_expansion(std::string_view call, const Filling& filling) {
+  std::vector<Slot> slots;
+  std::string_view result = take_until(call, "expand ");
+  if (!result.empty()) slots.emplace_back("name", filling.filled(take_until(result, " = ")));
+  const std::string part = filling.filled(take_until(call, "("));
+  for (call.remove_suffix(1); !call.empty();) {
+    const std::string_view slot = take_until(call, ": ");
+    slots.emplace_back(slot, filling.filled(take_until(call, ", ")));
+  }
+  print_part({part, {slots}, &filling});
 }
 
 }  // namespace dropjit::jit::cpu

@@ -45,8 +45,9 @@ class Writer {
  private:
   struct Filling;
 
+  void print_part(const Filling& filling);
   void print_lines(std::string_view lines, const Filling& filling);
-  void print_line(std::string_view line, const Filling& filling);
+  void print_expansion(std::string_view call, const Filling& filling);
   void print_loop(std::string_view header, std::string_view body, const Filling& filling);
 
   std::string text_;
