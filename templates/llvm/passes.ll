@@ -3,22 +3,22 @@
 
 ;; #pass
 ; Pass ${number} of ${count} along the row.
-${columns}                ;; #blocks, or one #block that is the whole row
+expand ${whole_row}(begin: ${column_begin}, end: ${column_end})      ;; #blocks, or one #block
 
 ;; #blocks
 ;; A long row is reduced a block at a time, and the blocks' results are then reduced in turn.
 ${start_row}              ;; reductions.ll
-for ${block} from ${column_begin} to ${column_end} by ${block_terms} {
+for ${block} from ${begin} to ${end} by ${block_terms} {
   ${block}.limit = add i64 ${block}, ${block_terms}
-  ${block}.end = call i64 @llvm.smin.i64(i64 ${block}.limit, i64 ${column_end})
-  ${one_block}            ;; #block
+  ${block}.end = call i64 @llvm.smin.i64(i64 ${block}.limit, i64 ${end})
+  expand passes.ll#block(begin: ${block}, end: ${block}.end)
 }
 ${finish_row}             ;; reductions.ll
 
 ;; #block
-${start_reductions}       ;; reductions.ll#start_block
-${columns}                ;; #strips, or straight to the vectors if the pass draws no mask
-${finish_reductions}      ;; reductions.ll#finish_only_block, #finish_block or #leave_for_band
+${start_block}            ;; reductions.ll
+expand ${whole_block}()   ;; #strips, or the same as ${vectors} if the pass draws no mask
+${finish_block}           ;; reductions.ll#finish_block, #finish_only_block or #leave_for_band
 
 ;; #strips
 ;; A mask is drawn for a strip of columns, just before the vectors that read it.
@@ -26,27 +26,35 @@ for ${strip} from ${begin} to ${end} by ${strip_columns} {
   ${strip}.limit = add i64 ${strip}, ${strip_columns}
   ${strip}.end = call i64 @llvm.smin.i64(i64 ${strip}.limit, i64 ${end})
   ${draw_masks}           ;; draws.ll#strip
-  ${vectors}              ;; #whole_vectors or #with_ragged_end
+  expand ${vectors}(begin: ${strip}, end: ${strip}.end)     ;; #whole_vectors or #with_ragged_end
 }
 
 ;; #whole_vectors
 ;; These may be two or four times as wide as a register, which keeps several chains of
 ;; instructions in flight.
-for ${column} from ${begin} to ${end} by ${lanes} {
+for ${whole_column} from ${begin} to ${end} by ${whole_lanes} {
   ${prefetches}           ;; prefetches.ll and transposes.ll#prefetch
-  ${elements}             ;; #elements
+  ${whole_elements}       ;; #elements
 }
 
 ;; #with_ragged_end
-;; The columns that whole vectors leave over are taken a register at a time.
-${rest}.columns = sub i64 ${end}, ${begin}
-${rest}.skipped = and i64 ${rest}.columns, -${whole_lanes}
-${rest} = add i64 ${begin}, ${rest}.skipped
-${whole_vectors}          ;; #whole_vectors, up to ${rest}
-; The ragged end.
-for ${column} from ${rest} to ${end} by ${lanes} {
-  ${active_lanes}         ;; vectors.ll, unless the columns are known to fill each register
-  ${elements}             ;; #elements
+${whole_column}.count = sub i64 ${end}, ${begin}
+${whole_column}.covered = and i64 ${whole_column}.count, -${whole_lanes}
+${whole_column}.end = add i64 ${begin}, ${whole_column}.covered
+expand passes.ll#whole_vectors(end: ${whole_column}.end)
+; The ragged end, one register at a time.
+expand ${ragged_end}(begin: ${whole_column}.end)      ;; #masked_registers or #full_registers
+
+;; #masked_registers
+for ${column} from ${begin} to ${end} by ${lanes} {
+  ${active} = expand vectors.ll#active_lanes(first: ${column}, end: ${end})
+  ${ragged_elements}      ;; #elements
+}
+
+;; #full_registers
+;; The columns are known to be a multiple of a register's lanes.
+for ${column} from ${begin} to ${end} by ${lanes} {
+  ${ragged_elements}      ;; #elements
 }
 
 ;; #elements

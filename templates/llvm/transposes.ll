@@ -49,7 +49,7 @@ ${name}.offset = mul i64 ${name}.index, ${stride}
 ${name}.address = getelementptr ${type}, ptr ${copy}.corner, i64 ${name}.offset
 
 ;; #load_column
-;; ${column_address} is one of the two parts above.
+;; ${column_address} is #column_address or #ragged_column_address.
 expand ${column_address}()
 ${name} = call ${vector} @llvm.masked.load.${suffix}.p0(ptr ${name}.address, i32 1, <${lanes} x i1> ${copy}.active, ${vector} zeroinitializer)
 

@@ -88,6 +88,42 @@ TEST_CASE("A row's ragged end takes masked vectors, and not a branch for each la
 }
 #endif
 
+TEST_CASE("A kernel's text names its loops, and has none of the templates' notation") {
+  const dj::Compiled softmax = test::runtime().jit(
+      [](dj::Value key, dj::Value x) { return dj::dropout(key, dj::softmax(x), 0.5); });
+  const auto text_for = [&](const dj::Shape& shape) {
+    return softmax.source({dj::key(1), test::full(shape, 1)}, dj::Target::cpu("x86-64-v4")).at(0);
+  };
+  const std::string long_rows = text_for({64, 3001});
+  const std::string short_rows = text_for({64, 40});
+  CHECK_THAT(long_rows, ContainsSubstring("%block.pass1 = phi") &&
+                            ContainsSubstring("%strip.pass3 = phi") &&
+                            ContainsSubstring("%column.pass3.ragged = phi"));
+  CHECK_THAT(short_rows, ContainsSubstring("%group = phi") && ContainsSubstring("%band = phi"));
+  for (const char* notation : {"${", ";;", ".ll#", "expand ", " for %"}) {
+    CHECK_THAT(long_rows + short_rows, !ContainsSubstring(notation));
+  }
+}
+
+TEST_CASE("Each short row gets its own boolean from the reductions of its band") {
+  const auto flip = [](dj::Value x) { return dj::where(dj::sum(x, {-1}, true) > 0, x, -x); };
+  constexpr std::int64_t rows = 37;
+  test::Numbers input;
+  test::Numbers expected;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (const double element : {1, 2, 3}) {
+      input.push_back(row % 3 == 0 ? -element : element);
+      expected.push_back(element);
+    }
+  }
+  const dj::Tensor x = test::tensor({rows, 3}, input);
+  for (const dj::Runtime& runtime : {test::runtime(), dj::Runtime({.cpu = baseline()})}) {
+    const dj::Compiled compiled = runtime.jit(flip);
+    CHECK_THAT(compiled.source({x}).at(0), ContainsSubstring(".of_band = alloca"));
+    CHECK(test::values(compiled(x)[0]) == expected);
+  }
+}
+
 TEST_CASE("The programs of every operation leave none out") {
   std::map<std::string_view, int> uses;
   for (const DType dtype : number_dtypes) {

@@ -13,8 +13,8 @@ class FusedPrinter {
  public:
   FusedPrinter(const Kernel& kernel, const Processor& processor)
       : kernel_(kernel),
-        features_(kernel, processor),
-        rows_(kernel, features_),
+        printers_(kernel, processor),
+        rows_(kernel, printers_),
         helpers_(processor),
         scope_(kernel, writer_, helpers_) {}
 
@@ -25,11 +25,11 @@ class FusedPrinter {
                   {"buffer_addresses", [&] { print_buffer_addresses(); }},
                   {"launch_values", [&] { print_values(Rate::launch); }},
                   {"tile_values", [&] { print_values(Rate::tile); }},
-                  {"clear_totals", [&] { features_.totals.clear(scope_); }},
+                  {"clear_totals", [&] { printers_.totals.clear(scope_); }},
                   {"rows", [&] { print_rows(); }},
                   {"finish_totals", [&] { finish_totals(); }},
                   {"helpers", [&] { writer_.append(helpers_.definitions()); }}});
-    return {writer_.finish(), features_.totals.scratch_bytes()};
+    return {writer_.finish(), printers_.totals.scratch_bytes()};
   }
 
  private:
@@ -38,9 +38,9 @@ class FusedPrinter {
   }
 
   void allocate() const {
-    features_.draws.allocate(scope_);
-    features_.transposes.allocate(scope_);
-    features_.totals.allocate(scope_);
+    printers_.draws.allocate(scope_);
+    printers_.transposes.allocate(scope_);
+    printers_.totals.allocate(scope_);
     rows_.allocate(scope_);
   }
 
@@ -57,25 +57,25 @@ class FusedPrinter {
   }
 
   void print_rows() const {
-    if (!features_.need_groups()) {
+    if (!printers_.need_groups()) {
       return rows_.print(scope_, {scope_.name(kernel_.row_begin), scope_.name(kernel_.row_end)});
     }
     Scope group = scope_.of_rows(1, ".first");
     group.print("kernel.ll#groups",
-                {{"group_rows", features_.nest.group_rows},
-                 {"transpose_inputs", [&] { features_.transposes.transpose_inputs(group); }},
-                 {"draw_masks", [&] { features_.draws.draw_group(group); }},
+                {{"group_rows", printers_.nest.group_rows},
+                 {"transpose_inputs", [&] { printers_.transposes.transpose_inputs(group); }},
+                 {"draw_masks", [&] { printers_.draws.draw_group(group); }},
                  {"rows", [&] { rows_.print(group, {"%group", "%group.end"}); }},
-                 {"transpose_outputs", [&] { features_.transposes.transpose_outputs(group); }}});
+                 {"transpose_outputs", [&] { printers_.transposes.transpose_outputs(group); }}});
   }
 
   void finish_totals() const {
-    features_.totals.finish(
-        scope_, [&](Scope& vector, const Pass& pass) { print_work(vector, features_, pass); });
+    printers_.totals.finish(
+        scope_, [&](Scope& vector, const Pass& pass) { print_work(vector, printers_, pass); });
   }
 
   const Kernel& kernel_;
-  Features features_;
+  Printers printers_;
   RowLoops rows_;
   Writer writer_;
   Helpers helpers_;

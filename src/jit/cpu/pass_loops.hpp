@@ -10,10 +10,10 @@
 
 namespace dropjit::jit::cpu {
 
-/// The printers of a kernel's features. Several of its loops call on each, and one that the kernel
-/// has no use for prints nothing.
-struct Features {
-  Features(const Kernel& kernel, const Processor& processor);
+/// What the loops of a kernel call on to fill their slots. Each prints nothing if the kernel has no
+/// use for it.
+struct Printers {
+  Printers(const Kernel& kernel, const Processor& processor);
 
   bool need_groups() const { return draws.need_groups() || transposes.need_groups(); }
 
@@ -28,7 +28,7 @@ struct Features {
 /// The loops of one pass.
 class PassLoops {
  public:
-  PassLoops(const Kernel& kernel, const Features& features, std::size_t index);
+  PassLoops(const Kernel& kernel, const Printers& printers, std::size_t index);
 
   /// Tells the values of this pass from those of the others.
   const std::string& tag() const { return tag_; }
@@ -47,26 +47,20 @@ class PassLoops {
     };
   }
 
-  void print_blocks(const Scope& row) const;
-  void print_block(const Scope& row, const Range& columns, const Lines& finish) const;
-  void print_strips(const Scope& row, const Range& columns) const;
-  /// `columns.begin` is known to be a multiple of `granule`.
-  void print_vectors(const Scope& row, const Range& columns, std::int64_t granule) const;
-  void print_whole_vectors(const Scope& row, const Range& columns) const;
-  void print_elements(Scope& vector, const std::string& strip) const;
+  void print_elements(Scope& vector) const;
 
   const Kernel& kernel_;
-  const Features& features_;
+  const Printers& printers_;
   std::size_t index_;
   const Pass& pass_;
   std::string tag_;
-  int whole_lanes_;  ///< The columns that one step takes, except in the ragged end.
+  std::string strip_;  ///< The counter of its loop over strips.
   std::vector<RowReduction> reductions_;
 };
 
 /// Prints the instructions and the stores of `pass` for one vector. `strip` is the first column of
 /// the strip that it lies in, if it reads any draws.
-void print_work(Scope& vector, const Features& features, const Pass& pass,
+void print_work(Scope& vector, const Printers& printers, const Pass& pass,
                 const std::string& strip = {});
 
 }  // namespace dropjit::jit::cpu

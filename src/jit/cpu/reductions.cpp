@@ -8,7 +8,7 @@ RowReduction::RowReduction(const Kernel& kernel, Ref ref, const LoopNest& nest)
       lanes_(nest.lanes),
       in_band_(nest.has_bands()),
       slots_(combine_slots(kernel[ref], lanes_)) {
-  const Instruction& identity = kernel[kernel[ref].operands[1]];
+  const Instruction& identity = kernel[kernel[ref].operands[1]];  // Always a constant.
   const auto swap = [&](int half) {
     return shuffle_mask(lanes_, [&](int lane) { return lane ^ half; });
   };

@@ -7,12 +7,12 @@
 
 namespace dropjit::jit::cpu {
 
-RowLoops::RowLoops(const Kernel& kernel, const Features& features)
-    : kernel_(kernel), features_(features), stores_(row_stores(kernel)) {
-  for (std::size_t index = 0; index < features.nest.passes.size(); ++index) {
-    passes_.emplace_back(kernel, features, index);
+RowLoops::RowLoops(const Kernel& kernel, const Printers& printers)
+    : kernel_(kernel), printers_(printers), stores_(row_stores(kernel)) {
+  for (std::size_t index = 0; index < printers.nest.passes.size(); ++index) {
+    passes_.emplace_back(kernel, printers, index);
   }
-  if (!features.nest.has_bands()) return;
+  if (!printers.nest.has_bands()) return;
   for (std::size_t index = 0; index <= passes_.size(); ++index) {
     for (const Ref ref : needs(operands_of(index), true)) {
       if (kernel[ref].pass > 0) band_values_.insert(ref);
@@ -21,7 +21,7 @@ RowLoops::RowLoops(const Kernel& kernel, const Features& features)
 }
 
 std::vector<Ref> RowLoops::operands_of(std::size_t index) const {
-  const Pass pass = index < passes_.size() ? features_.nest.passes[index] : Pass{.stores = stores_};
+  const Pass pass = index < passes_.size() ? printers_.nest.passes[index] : Pass{.stores = stores_};
   std::vector<Ref> users = pass.instructions;
   users.insert(users.end(), pass.reductions.begin(), pass.reductions.end());
   if (index + 1 == passes_.size()) {
@@ -33,7 +33,7 @@ std::vector<Ref> RowLoops::operands_of(std::size_t index) const {
     operands.insert(operands.end(), {store.offset, store.value});
   for (const Ref user : users) {
     // A group derives the keys of all its rows, so a row has no need of them.
-    if (features_.draws.is_for_group(user)) continue;
+    if (printers_.draws.is_for_group(user)) continue;
     std::ranges::copy(kernel_[user].operands, std::back_inserter(operands));
   }
   return operands;
@@ -57,7 +57,7 @@ std::vector<Slot> RowLoops::slots_of_band_value(const Scope& scope, Ref ref) con
   return {{"name", scope.name(ref)},
           {"of_band", name_for(kernel_, ref, ".of_band")},
           {"type", type_name(type)},
-          {"vector", type_name(type, features_.nest.band_rows)}};
+          {"vector", type_name(type, printers_.nest.band_rows)}};
 }
 
 void RowLoops::allocate(const Scope& launch) const {
@@ -67,12 +67,12 @@ void RowLoops::allocate(const Scope& launch) const {
   }
 }
 
-void RowLoops::print(const Scope& outer, const Range& rows) const {
-  if (features_.nest.has_bands()) return print_bands(outer, rows);
+void RowLoops::print(const Scope& outer, const RowRange& rows) const {
+  if (printers_.nest.has_bands()) return print_bands(outer, rows);
   print_one_by_one(outer, rows);
 }
 
-void RowLoops::print_one_by_one(const Scope& outer, const Range& rows) const {
+void RowLoops::print_one_by_one(const Scope& outer, const RowRange& rows) const {
   std::vector<Ref> operands;
   for (std::size_t index = 0; index <= passes_.size(); ++index) {
     std::ranges::copy(operands_of(index), std::back_inserter(operands));
@@ -90,15 +90,15 @@ void RowLoops::print_one_by_one(const Scope& outer, const Range& rows) const {
             {{"begin", rows.begin},
              {"end", rows.end},
              {"place_in_group", [&] { place_in_group(row); }},
-             {"row_ahead", [&] { features_.prefetches.find_row_ahead(row); }},
+             {"row_ahead", [&] { printers_.prefetches.find_row_ahead(row); }},
              {"passes", passes},
              {"last_values", [&] { print_values(row, values, passes_.size()); }},
              {"row_stores", [&] { print_stores(row); }}});
 }
 
-void RowLoops::print_bands(const Scope& outer, const Range& rows) const {
+void RowLoops::print_bands(const Scope& outer, const RowRange& rows) const {
   const std::vector<Ref> values = needs({band_values_.begin(), band_values_.end()}, false);
-  Scope band = outer.of_rows(features_.nest.band_rows, ".band");
+  Scope band = outer.of_rows(printers_.nest.band_rows, ".band");
   const auto passes = [&] {
     for (std::size_t index = 0; index < passes_.size(); ++index) {
       print_values(band, values, index);
@@ -133,7 +133,7 @@ void RowLoops::print_rows_of_band(const Scope& band, std::size_t index) const {
   };
   row.print("rows.ll#rows_of_band",
             {{"place_in_group", [&] { place_in_group(row); }},
-             {"row_ahead", [&] { features_.prefetches.find_row_ahead(row); }},
+             {"row_ahead", [&] { printers_.prefetches.find_row_ahead(row); }},
              {"row_values", row_values},
              {"work", [&] { pass ? pass->print(row) : print_stores(row); }},
              {"finish_reductions", finish_reductions}});
@@ -151,7 +151,7 @@ void RowLoops::print_values(Scope& scope, const std::vector<Ref>& values, std::s
 }
 
 void RowLoops::place_in_group(const Scope& row) const {
-  if (features_.need_groups()) row.print("rows.ll#place_in_group");
+  if (printers_.need_groups()) row.print("rows.ll#place_in_group");
 }
 
 void RowLoops::print_stores(Scope& row) const {

@@ -6,12 +6,18 @@
 
 namespace dropjit::jit::cpu {
 
+/// The rows from one scalar up to another.
+struct RowRange {
+  std::string begin;
+  std::string end;
+};
+
 class RowLoops {
  public:
-  RowLoops(const Kernel& kernel, const Features& features);
+  RowLoops(const Kernel& kernel, const Printers& printers);
 
   void allocate(const Scope& launch) const;
-  void print(const Scope& outer, const Range& rows) const;
+  void print(const Scope& outer, const RowRange& rows) const;
 
  private:
   /// The operands of pass `index`. After the last pass come those of the row's own stores.
@@ -20,8 +26,8 @@ class RowLoops {
   /// are needed only to compute the band's values.
   std::vector<Ref> needs(const std::vector<Ref>& roots, bool in_band) const;
 
-  void print_one_by_one(const Scope& outer, const Range& rows) const;
-  void print_bands(const Scope& outer, const Range& rows) const;
+  void print_one_by_one(const Scope& outer, const RowRange& rows) const;
+  void print_bands(const Scope& outer, const RowRange& rows) const;
   void print_rows_of_band(const Scope& band, std::size_t index) const;
   /// Prints those of `values` that become known just before pass `index`.
   void print_values(Scope& scope, const std::vector<Ref>& values, std::size_t index) const;
@@ -30,7 +36,7 @@ class RowLoops {
   std::vector<Slot> slots_of_band_value(const Scope& scope, Ref ref) const;
 
   const Kernel& kernel_;
-  const Features& features_;
+  const Printers& printers_;
   std::vector<PassLoops> passes_;
   std::vector<Store> stores_;
   /// What a band computes for all its rows at once, because it follows from their reductions.

@@ -11,12 +11,6 @@
 
 namespace dropjit::jit::cpu {
 
-/// The columns or the rows from one scalar up to another.
-struct Range {
-  std::string begin;
-  std::string end;
-};
-
 /// Where a vector stands in its row.
 struct Cursor {
   std::string column{};  ///< The scalar that holds the column of its first lane.
