@@ -55,6 +55,7 @@ void PassLoops::print(const Scope& row) const {
     if (index_ == 0) printers_.transposes.prefetch(whole);
   };
 
+  // ${column}, ${lanes} and ${active} are those of the ragged end.
   ragged.print(
       "passes.ll#pass",
       {{"number", index_ + 1},

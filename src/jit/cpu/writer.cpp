@@ -26,19 +26,23 @@ struct Writer::Filling {
   SlotLists slots;
   const Filling* outer = nullptr;  ///< The template that expands this one.
 
-  const Slot& find(std::string_view name) const {
+  /// A slot that `stands_alone` on its line must print lines, and any other must be a word.
+  const Slot& find(std::string_view name, bool stands_alone) const {
     for (const std::span<const Slot> list : slots) {
       const auto found = std::ranges::find(list, name, &Slot::name);
-      if (found != list.end()) return *found;
+      if (found == list.end()) continue;
+      if (stands_alone == static_cast<bool>(found->lines)) return *found;
+      fail<Error>("template {} needs {} for its slot {}", part, stands_alone ? "lines" : "a word",
+                  name);
     }
     if (outer == nullptr) fail<Error>("template {} has no value for its slot {}", part, name);
-    return outer->find(name);
+    return outer->find(name, stands_alone);
   }
 
   std::string filled(std::string_view line) const {
     std::string result;
     while (const std::optional<FirstSlot> cut = first_slot(line)) {
-      result.append(cut->before).append(find(cut->name).word);
+      result.append(cut->before).append(find(cut->name, false).word);
       line = cut->after;
     }
     return result.append(line);
@@ -68,7 +72,7 @@ void Writer::print_lines(std::string_view lines, const Filling& filling) {
     } else if (next.ends_with(')') && next.find("expand ") != std::string_view::npos) {
       print_expansion(next, filling);
     } else if (cut && cut->before.empty() && cut->after.empty()) {
-      filling.find(cut->name).lines();
+      filling.find(cut->name, true).lines();
     } else {
       line(filling.filled(next));
     }

@@ -1,7 +1,6 @@
 #pragma once
 
-// Collects a kernel's text, from the templates in templates/llvm. The README there has the
-// notation.
+// Writes a kernel's text from templates. templates/llvm/README.md gives their notation.
 
 #include <concepts>
 #include <functional>
