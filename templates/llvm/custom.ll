@@ -1,21 +1,25 @@
+;; The frame around an operation's own skeleton. Filled by src/jit/cpu/custom.cpp.
+
+;; #kernel
+;; The entry point is that of every kernel. A number that is compiled in reaches @run_tile as a
+;; constant, and is folded when that is inlined.
 ${comment}
 
 define void @kernel(i64 %first_tile, i64 %last_tile, ptr %words, ptr %scratch) nounwind "probe-stack"="inline-asm" {
-launch.enter:
-  ${words}
-  br label %tile.test
-tile.test:
-  %tile = phi i64 [ %first_tile, %launch.enter ], [ %tile.next, %tile.body ]
-  %tile.more = icmp slt i64 %tile, %last_tile
-  br i1 %tile.more, label %tile.body, label %tile.done
-tile.body:
-  call void @run_tile(i64 %tile, ptr %scratch, ${arguments}) alwaysinline
-  %tile.next = add i64 %tile, 1
-  br label %tile.test
-tile.done:
+launch:
+  ${launch_words}
+  for %tile from %first_tile to %last_tile by 1 {
+    call void @run_tile(i64 %tile, ptr %scratch, ${arguments}) alwaysinline
+  }
   ret void
 }
 
-${skeleton}
-${functions}
+${skeleton}               ;; It defines @run_tile.
+${functions}              ;; #function
 ${helpers}
+
+;; #function
+;; Arithmetic from the kernel IR, for the skeleton to call.
+define internal ${type} @${name}(${parameters}) alwaysinline nounwind {
+  ${body}
+}

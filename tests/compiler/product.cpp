@@ -17,44 +17,32 @@ using dj::Values;
 
 constexpr std::string_view product_llvm = R"(
 define internal void @run_tile(i64 %tile, ptr %scratch, ${parameters}) {
-start:
+  %sum = alloca float
   %member = udiv i64 %tile, %rows
   %row = urem i64 %tile, %rows
-  %no.terms = icmp eq i64 %terms, 0
-  br i1 %no.terms, label %next.column, label %copy
-copy:
-  %i = phi i64 [ 0, %start ], [ %i.next, %copy ]
-  %a.at = call i64 @offset(i64 %member, i64 %a_0, i64 %row, i64 %a_1, i64 %i, i64 %a_2)
-  %a.address = getelementptr ${a}, ptr %a, i64 %a.at
-  %a.stored = load ${a}, ptr %a.address
-  %a.value = call float @read_a(${a} %a.stored)
-  %copy.address = getelementptr float, ptr %scratch, i64 %i
-  store float %a.value, ptr %copy.address
-  %i.next = add i64 %i, 1
-  %i.more = icmp slt i64 %i.next, %terms
-  br i1 %i.more, label %copy, label %next.column
-next.column:
-  %column = phi i64 [ 0, %start ], [ 0, %copy ], [ %column.next, %finish ]
-  br i1 %no.terms, label %finish, label %add
-add:
-  %k = phi i64 [ 0, %next.column ], [ %k.next, %add ]
-  %sum = phi float [ 0.0, %next.column ], [ %sum.next, %add ]
-  %left.address = getelementptr float, ptr %scratch, i64 %k
-  %left = load float, ptr %left.address
-  %b.at = call i64 @offset(i64 %member, i64 %b_0, i64 %k, i64 %b_1, i64 %column, i64 %b_2)
-  %b.address = getelementptr ${b}, ptr %b, i64 %b.at
-  %b.stored = load ${b}, ptr %b.address
-  %sum.next = call float @add_term(float %sum, float %left, ${b} %b.stored)
-  %k.next = add i64 %k, 1
-  %k.more = icmp slt i64 %k.next, %terms
-  br i1 %k.more, label %add, label %finish
-finish:
-  %total = phi float [ 0.0, %next.column ], [ %sum.next, %add ]
-  ${stores}
-  %column.next = add i64 %column, 1
-  %column.more = icmp slt i64 %column.next, %columns
-  br i1 %column.more, label %next.column, label %done
-done:
+  for %i from 0 to %terms by 1 {
+    %a.at = call i64 @offset(i64 %member, i64 %a_0, i64 %row, i64 %a_1, i64 %i, i64 %a_2)
+    %a.address = getelementptr ${a}, ptr %a, i64 %a.at
+    %a.stored = load ${a}, ptr %a.address
+    %a.value = call float @read_a(${a} %a.stored)
+    %copy.address = getelementptr float, ptr %scratch, i64 %i
+    store float %a.value, ptr %copy.address
+  }
+  for %column from 0 to %columns by 1 {
+    store float 0.0, ptr %sum
+    for %k from 0 to %terms by 1 {
+      %left.address = getelementptr float, ptr %scratch, i64 %k
+      %left = load float, ptr %left.address
+      %b.at = call i64 @offset(i64 %member, i64 %b_0, i64 %k, i64 %b_1, i64 %column, i64 %b_2)
+      %b.address = getelementptr ${b}, ptr %b, i64 %b.at
+      %b.stored = load ${b}, ptr %b.address
+      %before = load float, ptr %sum
+      %after = call float @add_term(float %before, float %left, ${b} %b.stored)
+      store float %after, ptr %sum
+    }
+    %total = load float, ptr %sum
+    ${stores}
+  }
   ret void
 })";
 

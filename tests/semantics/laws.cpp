@@ -175,6 +175,66 @@ double dot(const Arrays& a, const Arrays& b) {
   return total;
 }
 
+void check_first_derivatives(const Case& drawn, Random& random) {
+  const std::vector<std::size_t> primals = primals_of(drawn.program);
+  const auto floats = [&](const Arrays& at) {
+    return floats_among(evaluate({drawn.program, drawn.levels, at}));
+  };
+  const Arrays tangents = directions_like(random, pick(drawn.arguments, primals));
+
+  // Two cotangents go through one pullback, as the rows of a Jacobian do. That is no new draw.
+  Arrays cotangents;
+  for (Array result : floats(drawn.arguments)) {
+    result.shape.insert(result.shape.begin(), 2);
+    result.elements.resize(count(result.shape));
+    cotangents.push_back(directions_like(random, {result})[0]);
+  }
+  const dj::VmapOptions rows{
+      .randomness = random.pick({Randomness::error, Randomness::same, Randomness::different}),
+      .batch_size = 2};
+  const std::size_t given = drawn.arguments.size();
+  const auto both_ways = [&](const Values& all) {
+    const dj::Function function = restricted(whole(drawn), part(all, 0, given), primals);
+    const Values at = pick(all, primals);
+    return joined(dj::jvp(function, at, part(all, given, primals.size())).tangents,
+                  dj::vmap(dj::vjp(function, at).pullback, rows)
+                      .call(part(all, given + primals.size(), cotangents.size())));
+  };
+  const Arrays results =
+      Placement(joined(joined(drawn.arguments, tangents), cotangents)).call(compile(both_ways));
+
+  const Arrays pushed = part(results, 0, cotangents.size());
+  CHECK(mismatch(differences(floats, drawn.arguments, primals, tangents), pushed) == no_mismatch);
+  for (const std::int64_t index : {0, 1}) {
+    const auto row = [&](Arrays arrays) {
+      for (Array& x : arrays) x = slice(x, 0, index);
+      return arrays;
+    };
+    const double forward = dot(pushed, row(cotangents));
+    const double backward = dot(tangents, row(part(results, pushed.size(), primals.size())));
+    CHECK(std::abs(forward - backward) <= 1e-10 * (1 + std::abs(forward)));
+  }
+}
+
+/// Each operand is `numbers` in float64, rotated by one more place.
+Case applied_once(const Operation& operation, std::vector<double> numbers) {
+  Case result;
+  Step step{&operation};
+  for (std::size_t which = 0; which < operation.operands.size(); ++which) {
+    Array x{DType::float64, {std::ssize(numbers)}};
+    for (const double number : numbers) x.elements.push_back({number});
+    std::ranges::rotate(numbers, numbers.begin() + 1);
+    result.arguments.push_back(x);
+    result.program.inputs.push_back(which);
+    result.program.steps.push_back({.example = x});
+    step.operands.push_back(which);
+  }
+  step.example = operation.meaning(result.arguments, {});
+  result.program.outputs.push_back(result.program.steps.size());
+  result.program.steps.push_back(std::move(step));
+  return result;
+}
+
 constexpr Recipe smooth{.operations = 7, .elements = 60, .rank = 6, .smooth = true};
 
 }  // namespace
@@ -309,46 +369,30 @@ TEST_CASE("A sum of partial sums of partial sums misses no term", "[laws]") {
 }
 
 TEST_CASE("jvp matches finite differences, and vjp is its transpose", "[laws]") {
-  for_each_case(24, smooth, 1, [](const Case& drawn, Random& random) {
-    const std::vector<std::size_t> primals = primals_of(drawn.program);
-    const auto floats = [&](const Arrays& at) {
-      return floats_among(evaluate({drawn.program, drawn.levels, at}));
-    };
-    const Arrays tangents = directions_like(random, pick(drawn.arguments, primals));
+  for_each_case(24, smooth, 1, check_first_derivatives);
+}
 
-    // Two cotangents go through one pullback, as the rows of a Jacobian do. That is no new draw.
-    Arrays cotangents;
-    for (Array result : floats(drawn.arguments)) {
-      result.shape.insert(result.shape.begin(), 2);
-      result.elements.resize(count(result.shape));
-      cotangents.push_back(directions_like(random, {result})[0]);
+// A drawn program may leave an operation out, or never reach one side of it.
+TEST_CASE("So does the derivative of each pointwise operation by itself", "[laws]") {
+  const auto takes_floats = [](Kind kind) {
+    return kind == Kind::number || kind == Kind::floating;
+  };
+  const auto is_finite = [](const Element& x) { return std::isfinite(x.real); };
+  int checked = 0;
+  for (const Operation& operation : catalogue()) {
+    if (operation.choose != nullptr || !std::ranges::all_of(operation.operands, takes_floats))
+      continue;
+    Case alone = applied_once(operation, {0.3, -0.7, 1.1, -1.9, 2.6});
+    if (!std::ranges::all_of(alone.program.steps.back().example.elements, is_finite)) {
+      alone = applied_once(operation, {0.3, 0.45, 0.6, 0.75, 0.9});
     }
-    const dj::VmapOptions rows{
-        .randomness = random.pick({Randomness::error, Randomness::same, Randomness::different}),
-        .batch_size = 2};
-    const std::size_t given = drawn.arguments.size();
-    const auto both_ways = [&](const Values& all) {
-      const dj::Function function = restricted(whole(drawn), part(all, 0, given), primals);
-      const Values at = pick(all, primals);
-      return joined(dj::jvp(function, at, part(all, given, primals.size())).tangents,
-                    dj::vmap(dj::vjp(function, at).pullback, rows)
-                        .call(part(all, given + primals.size(), cotangents.size())));
-    };
-    const Arrays results =
-        Placement(joined(joined(drawn.arguments, tangents), cotangents)).call(compile(both_ways));
-
-    const Arrays pushed = part(results, 0, cotangents.size());
-    CHECK(mismatch(differences(floats, drawn.arguments, primals, tangents), pushed) == no_mismatch);
-    for (const std::int64_t index : {0, 1}) {
-      const auto row = [&](Arrays arrays) {
-        for (Array& x : arrays) x = slice(x, 0, index);
-        return arrays;
-      };
-      const double forward = dot(pushed, row(cotangents));
-      const double backward = dot(tangents, row(part(results, pushed.size(), primals.size())));
-      CHECK(std::abs(forward - backward) <= 1e-10 * (1 + std::abs(forward)));
-    }
-  });
+    if (!is_float(alone.program.steps.back().example.dtype)) continue;
+    INFO(describe(alone));
+    Random random(1);
+    check_first_derivatives(alone, random);
+    ++checked;
+  }
+  CHECK(checked >= 24);
 }
 
 TEST_CASE("Second derivatives match finite differences, forward and in reverse", "[laws]") {

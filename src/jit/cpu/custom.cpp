@@ -1,66 +1,87 @@
 #include "jit/cpu/custom.hpp"
 
-#include "jit/cpu/values.hpp"
-#include "jit/emit/template.hpp"
+#include "jit/cpu/arithmetic.hpp"
 
 namespace dropjit::jit::cpu {
 namespace {
 
-std::string print_function(const ScalarFunction& function, Helpers& helpers) {
-  const Kernel& body = function.body;
-  Block block = Block(body, helpers).of_columns(function.lanes, ".v");
-  Block scalars(body, helpers);
-  std::vector<std::string> parameters;
-  for (Ref ref = 0; ref < function.operands.size(); ++ref) parameters.push_back(block.typed(ref));
-  for (const Ref ref : slice(body, {&function.result, 1})) {
-    if (body[ref].op == Op::operand || body[ref].op == Op::constant) continue;
-    (body[ref].rate == Rate::element ? block : scalars).compute(ref);
+class CustomPrinter {
+ public:
+  CustomPrinter(const FramedKernel& framed, const Processor& processor)
+      : framed_(framed), kernel_(framed.kernel), helpers_(processor) {}
+
+  std::string print() {
+    std::vector<std::string> parameters;
+    for (const std::string& name : kernel_.buffers) parameters.push_back(text("ptr %{}", name));
+    std::vector<std::string> arguments = parameters;
+    for (const auto& [name, value] : kernel_.numbers) {
+      parameters.push_back(text("i64 %{}", name));
+      arguments.push_back(framed_.generic ? parameters.back() : text("i64 {}", value));
+    }
+    Slots own = kernel_.slots;
+    own["parameters"] = join(parameters);
+
+    const Slot slots[] = {
+        {"comment", [&] { print_comment(); }},
+        {"launch_words", [&] { print_launch_words(); }},
+        {"arguments", join(arguments)},
+        {"skeleton",
+         [&] { writer_.print_text(fill_text("of a custom kernel", kernel_.skeleton, own)); }},
+        {"functions", [&] { print_functions(); }},
+        {"helpers", [&] { writer_.append(helpers_.definitions()); }}};
+    writer_.print("custom.ll#kernel", {slots});
+    return writer_.finish();
   }
-  const std::string result = block.value(function.result);
-  return fill("llvm/function.ll", {{"name", function.name},
-                                   {"type", type_name(body[function.result].type, function.lanes)},
-                                   {"parameters", join(parameters)},
-                                   {"body", scalars.text() + block.text()},
-                                   {"result", result}});
-}
+
+ private:
+  void print_comment() {
+    for (const std::string& line : framed_.comment) writer_.line("; " + line);
+  }
+
+  void print_launch_words() {
+    std::size_t word = 0;
+    const auto load = [&](const std::string& name, const char* type) {
+      const Slot slots[] = {{"name", "%" + name}, {"type", type}, {"word", word++}};
+      writer_.print("memory.ll#launch_word", {slots});
+    };
+    for (const std::string& name : kernel_.buffers) load(name, "ptr");
+    if (!framed_.generic) return;
+    for (const CustomNumber& number : kernel_.numbers) load(number.name, "i64");
+  }
+
+  void print_functions() {
+    for (const ScalarFunction& function : kernel_.functions) {
+      const Kernel& body = function.body;
+      Scope scope(body, writer_, helpers_, function.lanes);
+      std::vector<std::string> parameters;
+      parameters.reserve(function.operands.size());
+      for (Ref ref = 0; ref < function.operands.size(); ++ref)
+        parameters.push_back(scope.typed(ref));
+      const auto print_body = [&] {
+        for (const Ref ref : slice(body, {&function.result, 1})) {
+          if (!body[ref].operands.empty()) print_arithmetic(scope, ref);
+        }
+        writer_.line("ret " + scope.typed(function.result));
+      };
+      writer_.append("\n");
+      scope.print("custom.ll#function",
+                  {{"name", function.name},
+                   {"type", type_name(body[function.result].type, function.lanes)},
+                   {"parameters", join(parameters)},
+                   {"body", print_body}});
+    }
+  }
+
+  const FramedKernel& framed_;
+  const CustomKernel& kernel_;
+  Writer writer_;
+  Helpers helpers_;
+};
 
 }  // namespace
 
 std::string print_custom(const FramedKernel& framed, const Processor& processor) {
-  const CustomKernel& kernel = framed.kernel;
-  std::vector<std::string> parameters;
-  std::vector<std::string> arguments;
-  std::string words;
-  const auto pass_word = [&](std::string_view type, const std::string& name) {
-    words +=
-        fill("llvm/custom_word.ll",
-             {{"name", name}, {"type", std::string(type)}, {"word", text("{}", arguments.size())}});
-    arguments.push_back(text("{} %{}", type, name));
-  };
-  for (const std::string& name : kernel.buffers) {
-    parameters.push_back(text("ptr %{}", name));
-    pass_word("ptr", name);
-  }
-  for (const auto& [name, value] : kernel.numbers) {
-    parameters.push_back(text("i64 %{}", name));
-    framed.generic ? pass_word("i64", name) : arguments.push_back(text("i64 {}", value));
-  }
-
-  Helpers helpers(processor);
-  std::string functions;
-  for (const ScalarFunction& function : kernel.functions)
-    functions += print_function(function, helpers);
-  Slots slots = kernel.slots;
-  slots["parameters"] = join(parameters);
-  std::string comment;
-  for (const std::string& line : framed.comment) comment += "; " + line + "\n";
-  return fill("llvm/custom.ll",
-              {{"comment", comment},
-               {"words", words},
-               {"arguments", join(arguments)},
-               {"skeleton", fill_text("of a custom kernel", kernel.skeleton, slots)},
-               {"functions", functions},
-               {"helpers", helpers.definitions()}});
+  return CustomPrinter(framed, processor).print();
 }
 
 }  // namespace dropjit::jit::cpu

@@ -1,0 +1,109 @@
+#include "jit/cpu/writer.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "jit/emit/template.hpp"
+#include "jit/text/format.hpp"
+
+namespace dropjit::jit::cpu {
+namespace {
+
+std::size_t indent_of(std::string_view lines) { return lines.find_first_not_of(' '); }
+
+/// Removes all up to the first `mark` from `rest`, and the mark too. Returns what came before it.
+std::string_view take_until(std::string_view& rest, std::string_view mark) {
+  const std::string_view taken = rest.substr(0, rest.find(mark));
+  rest.remove_prefix(std::min(rest.size(), taken.size() + mark.size()));
+  return taken;
+}
+
+}  // namespace
+
+/// The template that is being printed, and its slots.
+struct Writer::Filling {
+  std::string_view part;
+  SlotLists slots;
+  const Filling* outer = nullptr;  ///< The template that expands this one.
+
+  /// A slot that `stands_alone` on its line must print lines, and any other must be a word.
+  const Slot& find(std::string_view name, bool stands_alone) const {
+    for (const std::span<const Slot> list : slots) {
+      const auto found = std::ranges::find(list, name, &Slot::name);
+      if (found == list.end()) continue;
+      if (stands_alone == static_cast<bool>(found->lines)) return *found;
+      fail<Error>("template {} needs {} for its slot {}", part, stands_alone ? "lines" : "a word",
+                  name);
+    }
+    if (outer == nullptr) fail<Error>("template {} has no value for its slot {}", part, name);
+    return outer->find(name, stands_alone);
+  }
+
+  std::string filled(std::string_view line) const {
+    std::string result;
+    while (const std::optional<FirstSlot> cut = first_slot(line)) {
+      result.append(cut->before).append(find(cut->name, false).word);
+      line = cut->after;
+    }
+    return result.append(line);
+  }
+};
+
+void Writer::print(std::string_view part, SlotLists slots) { print_part({part, slots}); }
+
+void Writer::print_text(std::string_view lines) { print_lines(lines, {"without a name", {}}); }
+
+void Writer::line(std::string_view line) { text_.append(indent_, ' ').append(line) += '\n'; }
+
+void Writer::print_part(const Filling& filling) {
+  print_lines(template_text(std::string("llvm/").append(filling.part)), filling);
+}
+
+void Writer::print_lines(std::string_view lines, const Filling& filling) {
+  const std::size_t outer_indent = indent_;
+  const std::size_t margin = indent_of(lines);
+  while (!lines.empty()) {
+    const std::size_t indent = indent_of(lines);
+    const std::string_view next = take_line(lines).substr(indent);
+    const std::optional<FirstSlot> cut = first_slot(next);
+    indent_ = outer_indent + std::max(indent, margin) - margin;
+    if (next.starts_with("for ")) {
+      print_loop(filling.filled(next), take_until(lines, "\n" + std::string(indent, ' ') + "}"),
+                 filling);
+      take_line(lines);
+    } else if (next.ends_with(')') && next.find("expand ") != std::string_view::npos) {
+      print_expansion(next, filling);
+    } else if (cut && cut->before.empty() && cut->after.empty()) {
+      filling.find(cut->name, true).lines();
+    } else {
+      line(filling.filled(next));
+    }
+  }
+  indent_ = outer_indent;
+}
+
+// for %counter from begin to end by step {
+void Writer::print_loop(std::string_view header, std::string_view body, const Filling& filling) {
+  take_until(header, "for %");
+  const Slot slots[] = {{"counter", std::string(take_until(header, " from "))},
+                        {"begin", std::string(take_until(header, " to "))},
+                        {"end", std::string(take_until(header, " by "))},
+                        {"step", std::string(take_until(header, " {"))},
+                        {"body", [&] { print_lines(body, filling); }}};
+  print("loop.ll", {slots});
+}
+
+// [result = ]expand part(slot: value, ...)
+void Writer::print_expansion(std::string_view call, const Filling& filling) {
+  std::vector<Slot> slots;
+  std::string_view result = take_until(call, "expand ");
+  if (!result.empty()) slots.emplace_back("name", filling.filled(take_until(result, " = ")));
+  const std::string part = filling.filled(take_until(call, "("));
+  for (call.remove_suffix(1); !call.empty();) {
+    const std::string_view slot = take_until(call, ": ");
+    slots.emplace_back(slot, filling.filled(take_until(call, ", ")));
+  }
+  print_part({part, {slots}, &filling});
+}
+
+}  // namespace dropjit::jit::cpu

@@ -1,5 +1,0 @@
-
-define internal ${type} @${name}(${parameters}) alwaysinline nounwind {
-  ${body}
-  ret ${type} ${result}
-}
