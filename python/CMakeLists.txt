@@ -16,6 +16,21 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind 3.1 CONFIG REQUIRED)
 
+# PyTorch's tensors are read through the table of functions that DLPack 1.2 added. Debian 12 has
+# DLPack 0.6, so the header comes from the Python package apache-tvm-ffi if that is installed.
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c
+          "import importlib.util as u; print(*u.find_spec('tvm_ffi').submodule_search_locations)"
+  OUTPUT_VARIABLE tvm_ffi OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_path(recent_dlpack dlpack/dlpack.h HINTS ${tvm_ffi}/include NO_CACHE)
+if(recent_dlpack)
+  file(STRINGS ${recent_dlpack}/dlpack/dlpack.h exchange_api REGEX "struct DLPackExchangeAPI")
+endif()
+if(NOT exchange_api)
+  message(FATAL_ERROR "The Python package needs the header of DLPack 1.2 or later. To get it, run: "
+                      "${Python_EXECUTABLE} -m pip install apache-tvm-ffi")
+endif()
+
 # From Python 3.12 on, one build serves all later versions. CMake has this target from 3.26, and on
 # Linux it is the same as the other.
 if(NOT TARGET Python::SABIModule)
@@ -27,7 +42,7 @@ nanobind_add_module(dropjit_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_
   binding/pytorch.cpp binding/transforms.cpp binding/values.cpp)
 target_link_libraries(dropjit_python PRIVATE dropjit::dropjit Python::NumPy)
 target_include_directories(dropjit_python PRIVATE ../src)  # For jit/transform/recording.hpp.
-target_include_directories(dropjit_python SYSTEM PRIVATE ${DROPJIT_XXHASH_INCLUDE})
+target_include_directories(dropjit_python SYSTEM PRIVATE ${recent_dlpack} ${DROPJIT_XXHASH_INCLUDE})
 target_compile_definitions(dropjit_python PRIVATE DROPJIT_VERSION="${PROJECT_VERSION}")
 dropjit_tune_for_calls(dropjit_python)
 # An RPATH, unlike a RUNPATH, leaves the interpreter's own in force. That is how a conda environment

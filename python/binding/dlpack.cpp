@@ -1,66 +1,56 @@
 #include "dlpack.hpp"
 
+#include <nanobind/ndarray.h>
+
+#include <bit>
+
 namespace dropjit::python::dlpack {
 namespace {
 
-using Code = nb::dlpack::dtype_code;
-
-constexpr std::array<std::pair<DType, Code>, 11> codes = {{
-    {DType::float32, Code::Float},
-    {DType::uint64, Code::UInt},
-    {DType::bfloat16, Code::Bfloat},
-    {DType::float16, Code::Float},
-    {DType::float64, Code::Float},
-    {DType::boolean, Code::Bool},
-    {DType::uint8, Code::UInt},
-    {DType::int8, Code::Int},
-    {DType::int16, Code::Int},
-    {DType::int32, Code::Int},
-    {DType::int64, Code::Int},
-}};
-
-nb::dlpack::dtype encode(const std::pair<DType, Code>& known) {
-  return {static_cast<std::uint8_t>(known.second),
-          static_cast<std::uint8_t>(8 * size_of(known.first)), 1};
+DLDataType encode(DType dtype) {
+  return {.code = static_cast<std::uint8_t>(encoding_of(dtype)),
+          .bits = static_cast<std::uint8_t>(8 * size_of(dtype)),
+          .lanes = 1};
 }
 
-DType decode(nb::dlpack::dtype given) {
-  for (const auto& known : codes) {
-    if (encode(known) == given) return known.first;
+DType decode(DLDataType given) {
+  if (given.lanes == 1 && given.bits % 8 == 0) {
+    if (const auto dtype = find_dtype(Encoding{given.code}, given.bits / 8U)) return *dtype;
   }
   throw TypeError("dropjit has no dtype for DLPack's type code " + std::to_string(given.code) +
                   " with " + std::to_string(given.bits * given.lanes) + " bits");
 }
 
-Device decode(nb::dlpack::device given) {
+Device decode(DLDevice given) {
   switch (given.device_type) {
-    case nb::device::cpu::value:
-    case nb::device::cuda_host::value: return Device::cpu();
-    case nb::device::cuda::value:
-    case nb::device::cuda_managed::value: return Device::cuda(given.device_id);
+    case kDLCPU:
+    case kDLCUDAHost: return Device::cpu();
+    case kDLCUDA:
+    case kDLCUDAManaged: return Device::cuda(given.device_id);
     default:
       throw ValueError("dropjit runs on the CPU and CUDA, not on DLPack's device type " +
                        std::to_string(given.device_type));
   }
 }
 
-/// A view of a capsule's tensor. There is none if it is read-only and `Array` is not.
+/// A view of a capsule's tensor. Gives none if the tensor is read-only and `Array` is writable.
 template <class Array>
 std::optional<Tensor> open(nb::handle capsule) {
   const auto array = std::make_shared<Array>();
   if (!nb::try_cast(capsule, *array, false)) return std::nullopt;
   return to_tensor({.data = const_cast<void*>(array->data()),
-                    .device = {array->device_type(), array->device_id()},
+                    .device = {static_cast<DLDeviceType>(array->device_type()), array->device_id()},
                     .ndim = static_cast<std::int32_t>(array->ndim()),
-                    .dtype = array->dtype(),
+                    .dtype = std::bit_cast<DLDataType>(array->dtype()),
                     .shape = const_cast<std::int64_t*>(array->shape_ptr()),
-                    .strides = const_cast<std::int64_t*>(array->stride_ptr())},
+                    .strides = const_cast<std::int64_t*>(array->stride_ptr()),
+                    .byte_offset = 0},
                    {.read_only = Array::ReadOnly, .owner = array});
 }
 
 }  // namespace
 
-Tensor to_tensor(const nb::dlpack::dltensor& described, ViewOptions options) {
+Tensor to_tensor(const DLTensor& described, ViewOptions options) {
   const auto rank = static_cast<std::size_t>(described.ndim);
   options.device = decode(described.device);
   if (described.strides != nullptr) options.strides.emplace(std::span(described.strides, rank));
@@ -69,15 +59,15 @@ Tensor to_tensor(const nb::dlpack::dltensor& described, ViewOptions options) {
           Shape(std::span(described.shape, rank)), std::move(options)};
 }
 
-nb::dlpack::dltensor describe(const Tensor& tensor) {
-  const bool on_host = tensor.device().kind == DeviceKind::cpu;
-  return {
-      .data = tensor.data(),
-      .device = {on_host ? nb::device::cpu::value : nb::device::cuda::value, tensor.device().index},
-      .ndim = static_cast<std::int32_t>(tensor.rank()),
-      .dtype = encode(*std::ranges::find(codes, tensor.dtype(), &std::pair<DType, Code>::first)),
-      .shape = const_cast<std::int64_t*>(tensor.shape().begin()),
-      .strides = const_cast<std::int64_t*>(tensor.strides().begin())};
+DLTensor describe(const Tensor& tensor) {
+  const auto [kind, index] = tensor.device();
+  return {.data = tensor.data(),
+          .device = {kind == DeviceKind::cpu ? kDLCPU : kDLCUDA, index},
+          .ndim = static_cast<std::int32_t>(tensor.rank()),
+          .dtype = encode(tensor.dtype()),
+          .shape = const_cast<std::int64_t*>(tensor.shape().begin()),
+          .strides = const_cast<std::int64_t*>(tensor.strides().begin()),
+          .byte_offset = 0};
 }
 
 Tensor view(nb::handle object) {
@@ -97,11 +87,12 @@ void require_mutable(nb::handle object) {
 
 nb::object wrap(const Tensor& result, nb::handle model) {
   static Imported import_like("dropjit._dlpack", "import_like");
-  const nb::dlpack::dltensor described = describe(result);
+  const DLTensor described = describe(result);
   const std::vector<std::size_t> shape(result.shape().begin(), result.shape().end());
-  const nb::ndarray<nb::array_api> array(
-      described.data, shape.size(), shape.data(), as_capsule(result.owner()), described.strides,
-      described.dtype, described.device.device_type, described.device.device_id);
+  const nb::ndarray<nb::array_api> array(described.data, shape.size(), shape.data(),
+                                         as_capsule(result.owner()), described.strides,
+                                         std::bit_cast<nb::dlpack::dtype>(described.dtype),
+                                         described.device.device_type, described.device.device_id);
   return invoke(import_like.get(), nb::cast(array), model);
 }
 

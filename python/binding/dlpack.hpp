@@ -1,18 +1,18 @@
 #pragma once
 
-// DLPack: its descriptions of tensors, and the arrays of any library that speaks it.
+// Converts to and from DLPack's `DLTensor`, and the arrays of any library that has `__dlpack__`.
 
-#include <nanobind/ndarray.h>
+#include <dlpack/dlpack.h>
 
 #include "arrays.hpp"
 
 namespace dropjit::python::dlpack {
 
 /// A view of what `described` describes.
-Tensor to_tensor(const nb::dlpack::dltensor& described, ViewOptions options);
+Tensor to_tensor(const DLTensor& described, ViewOptions options);
 
 /// The description of `tensor`. It points at the tensor's shape and strides.
-nb::dlpack::dltensor describe(const Tensor& tensor);
+DLTensor describe(const Tensor& tensor);
 
 /// A view of an object that has `__dlpack__`. On a GPU it is ready for the default stream.
 Tensor view(nb::handle object);

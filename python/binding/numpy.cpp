@@ -9,20 +9,16 @@
 namespace dropjit::python::numpy {
 namespace {
 
-constexpr std::array<std::pair<int, DType>, 12> type_numbers = {{
-    {NPY_FLOAT32, DType::float32},
-    {NPY_UINT64, DType::uint64},
-    {NPY_FLOAT64, DType::float64},
-    {NPY_FLOAT16, DType::float16},
-    {NPY_BOOL, DType::boolean},
-    {NPY_UINT8, DType::uint8},
-    {NPY_INT8, DType::int8},
-    {NPY_INT16, DType::int16},
-    {NPY_INT32, DType::int32},
-    {NPY_INT64, DType::int64},
-    {NPY_LONGLONG, DType::int64},
-    {NPY_ULONGLONG, DType::uint64},
-}};
+/// The dtype of each of NumPy's own types, by its number. `initialize` fills it in.
+std::array<std::optional<DType>, NPY_NTYPES_LEGACY> dtypes;
+
+std::optional<Encoding> encoding_of_type(int number) {
+  if (PyTypeNum_ISBOOL(number)) return Encoding::boolean;
+  if (PyTypeNum_ISSIGNED(number)) return Encoding::signed_integer;
+  if (PyTypeNum_ISUNSIGNED(number)) return Encoding::unsigned_integer;
+  if (PyTypeNum_ISFLOAT(number)) return Encoding::ieee_float;
+  return std::nullopt;
+}
 
 PyArray_Descr* bfloat16_descriptor() {
   static Imported scalar_type("ml_dtypes", "bfloat16");
@@ -35,8 +31,9 @@ PyArray_Descr* bfloat16_descriptor() {
 
 DType read_dtype(PyArray_Descr* descriptor) {
   if (PyDataType_ISNOTSWAPPED(descriptor)) {
-    for (const auto& [number, dtype] : type_numbers) {
-      if (number == descriptor->type_num) return dtype;
+    if (const auto number = static_cast<std::size_t>(descriptor->type_num);
+        number < dtypes.size()) {
+      if (const std::optional<DType> dtype = dtypes[number]) return *dtype;
     }
     if (PyDataType_ISUSERDEF(descriptor) &&
         descriptor->type_num == bfloat16_descriptor()->type_num) {
@@ -47,10 +44,10 @@ DType read_dtype(PyArray_Descr* descriptor) {
                   nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str());
 }
 
-/// A new reference.
+/// A new reference to NumPy's descriptor of `dtype`.
 PyArray_Descr* descriptor_of(DType dtype) {
-  for (const auto& [number, known] : type_numbers) {
-    if (known == dtype) return PyArray_DescrFromType(number);
+  for (int number = 0; number < NPY_NTYPES_LEGACY; ++number) {
+    if (dtypes[number] == dtype) return PyArray_DescrFromType(number);
   }
   PyArray_Descr* descriptor = bfloat16_descriptor();
   Py_INCREF(reinterpret_cast<PyObject*>(descriptor));
@@ -61,6 +58,13 @@ PyArray_Descr* descriptor_of(DType dtype) {
 
 void initialize() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+  for (int number = 0; number < NPY_NTYPES_LEGACY; ++number) {
+    if (const std::optional<Encoding> encoding = encoding_of_type(number)) {
+      PyArray_Descr* descriptor = PyArray_DescrFromType(number);
+      dtypes[number] = find_dtype(*encoding, PyDataType_ELSIZE(descriptor));
+      Py_DECREF(reinterpret_cast<PyObject*>(descriptor));
+    }
+  }
 }
 
 bool is_array(nb::handle object) { return PyArray_Check(object.ptr()); }

@@ -7,38 +7,22 @@
 namespace dropjit::python::pytorch {
 namespace {
 
-// DLPack's DLManagedTensorVersioned and DLPackExchangeAPI. Debian 12's header predates both.
-struct Managed {
-  std::array<std::uint32_t, 2> version{1, 0};
-  void* context = nullptr;
-  void (*deleter)(Managed*) = nullptr;
-  std::uint64_t flags = 0;
-  nb::dlpack::dltensor described{};
-};
-
-struct Exchange {
-  std::array<std::uint32_t, 2> version;
-  const void* older;
-  const void* allocator;
-  const void* managed_from_object;
-  int (*object_from_managed)(Managed*, PyObject**);
-  int (*describe_object)(PyObject*, nb::dlpack::dltensor*);
-  int (*current_stream)(std::int32_t device_type, std::int32_t device, void** stream);
-};
-
-/// The table of a tensor type, or null if it has none that we can use.
-const Exchange* exchange_of(nb::handle type) {
+/// A tensor type's table of DLPack functions, or null if it has none that we can use.
+const DLPackExchangeAPI* exchange_of(nb::handle type) {
   const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   constexpr const char* name = "dlpack_exchange_api";
   if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return nullptr;
-  const auto* table = static_cast<const Exchange*>(PyCapsule_GetPointer(capsule.ptr(), name));
-  return table->version[0] == 1 && table->describe_object != nullptr ? table : nullptr;
+  const auto* table =
+      static_cast<const DLPackExchangeAPI*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  const bool is_usable = table->header.version.major == DLPACK_MAJOR_VERSION &&
+                         table->dltensor_from_py_object_no_sync != nullptr;
+  return is_usable ? table : nullptr;
 }
 
 /// What a warm call needs of PyTorch. It is looked up once, and kept until the process ends.
 struct Library {
   nb::handle tensor_type;
-  const Exchange* exchange = nullptr;
+  const DLPackExchangeAPI* exchange = nullptr;
   nb::handle is_neg;
   nb::handle get_num_threads;
   nb::handle forward_ad;
@@ -54,7 +38,7 @@ bool find_library() {
   const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
   if (!module || !nb::hasattr(module, "autograd")) return false;
   const nb::object type = module.attr("Tensor");
-  const Exchange* exchange = exchange_of(type);
+  const DLPackExchangeAPI* exchange = exchange_of(type);
   if (exchange == nullptr) return false;
   torch = {.tensor_type = type.inc_ref(),
            .exchange = exchange,
@@ -66,9 +50,9 @@ bool find_library() {
   return true;
 }
 
-const Exchange& exchange_for(nb::handle tensor) {
+const DLPackExchangeAPI& exchange_for(nb::handle tensor) {
   if (tensor.type().is(torch.tensor_type)) return *torch.exchange;
-  const Exchange* own = exchange_of(tensor.type());
+  const DLPackExchangeAPI* own = exchange_of(tensor.type());
   return own != nullptr ? *own : *torch.exchange;
 }
 
@@ -94,8 +78,8 @@ Tensor view(nb::handle tensor, Lifetime lifetime) {
   };
   if (!is_plain(tensor)) check_viewable();
 
-  nb::dlpack::dltensor described;
-  if (exchange_for(tensor).describe_object(tensor.ptr(), &described) != 0) {
+  DLTensor described{};
+  if (exchange_for(tensor).dltensor_from_py_object_no_sync(tensor.ptr(), &described) != 0) {
     const nb::python_error failure;
     check_viewable();  // It knows the usual causes, and what to do about them.
     throw TypeError(std::string("PyTorch cannot export the tensor: ") +
@@ -114,22 +98,25 @@ nb::object wrap(Tensor&& result) {
                   nb::str(to_string(result.dtype()).c_str()), to_tuple(result.shape()));
   }
 
-  struct Result : Managed {
+  struct Result : DLManagedTensorVersioned {
     Tensor tensor;
   };
   auto* managed = new Result{{}, std::move(result)};
-  managed->deleter = [](Managed* self) { delete static_cast<Result*>(self); };
-  managed->described = dlpack::describe(managed->tensor);
-  PyObject* tensor = nullptr;
-  if (torch.exchange->object_from_managed(managed, &tensor) != 0) throw nb::python_error();
-  return nb::steal(tensor);
+  managed->version = {DLPACK_MAJOR_VERSION, 0};  // Nothing here needs a later minor version.
+  managed->deleter = [](DLManagedTensorVersioned* self) { delete static_cast<Result*>(self); };
+  managed->dl_tensor = dlpack::describe(managed->tensor);
+  void* tensor = nullptr;
+  if (torch.exchange->managed_tensor_to_py_object_no_sync(managed, &tensor) != 0) {
+    throw nb::python_error();
+  }
+  return nb::steal(static_cast<PyObject*>(tensor));
 }
 
 void adopt_settings(nb::handle tensor, Device device, CallOptions& options) {
   if (device.kind == DeviceKind::cpu) {
     options.openmp_team = nb::cast<int>(invoke(torch.get_num_threads));
-  } else if (exchange_for(tensor).current_stream(nb::device::cuda::value, device.index,
-                                                 &options.stream) != 0) {
+  } else if (exchange_for(tensor).current_work_stream(kDLCUDA, device.index, &options.stream) !=
+             0) {
     throw nb::python_error();
   }
 }

@@ -1,4 +1,4 @@
-"""Memory and streams of the CUDA driver, and DLPack's description of them, through ctypes."""
+"""Memory and streams of the CUDA driver, through ctypes."""
 
 import ctypes as c
 
@@ -6,21 +6,6 @@ import numpy as np
 
 CUDA = 2
 driver = c.CDLL("libcuda.so.1")
-
-
-class Described(c.Structure):
-    """DLTensor."""
-
-    _fields_ = [
-        ("data", c.c_void_p),
-        ("device_type", c.c_int32),
-        ("device_id", c.c_int32),
-        ("ndim", c.c_int32),
-        ("dtype", c.c_uint32),
-        ("shape", c.c_void_p),
-        ("strides", c.c_void_p),
-        ("byte_offset", c.c_uint64),
-    ]
 
 
 def capsule_pointer(capsule, name):

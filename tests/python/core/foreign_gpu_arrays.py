@@ -3,10 +3,15 @@
 import device_memory as device
 import numpy as np
 import stream
+from dlpack import DLTensor
 
 import dropjit as dj
 
 streams_asked_for = []
+
+
+def tensor_in(capsule):
+    return DLTensor.from_address(device.capsule_pointer(capsule, b"dltensor"))
 
 
 class GpuArray:
@@ -19,15 +24,13 @@ class GpuArray:
     def __dlpack__(self, *, stream):
         streams_asked_for.append(stream)
         capsule = self.memory.__dlpack__()
-        described = device.Described.from_address(device.capsule_pointer(capsule, b"dltensor"))
-        described.device_type = device.CUDA
+        tensor_in(capsule).device.device_type = device.CUDA
         return capsule
 
 
 def contents(result, like):
     capsule = result.__dlpack__()
-    described = device.Described.from_address(device.capsule_pointer(capsule, b"dltensor"))
-    return device.as_array(described.data, like.dtype, like.shape).copy()
+    return device.as_array(tensor_in(capsule).data, like.dtype, like.shape).copy()
 
 
 device.start()

@@ -11,15 +11,18 @@ import device_memory as device
 import numpy as np
 import stream
 import torch
+from dlpack import DLDevice, DLTensor
 
 import dropjit as dj
 
-Describe = c.PYFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(device.Described))
+Describe = c.PYFUNCTYPE(c.c_int, c.c_void_p, c.POINTER(DLTensor))
 CurrentStream = c.PYFUNCTYPE(c.c_int, c.c_int32, c.c_int32, c.POINTER(c.c_void_p))
 NAME = b"dlpack_exchange_api"
 
 
 class Exchange(c.Structure):
+    """`DLPackExchangeAPI`, which pydlpack lacks."""
+
     _fields_ = [("start", c.c_void_p * 5), ("describe", Describe), ("stream", CurrentStream)]
 
 
@@ -31,7 +34,7 @@ current = device.new_stream()
 @Describe
 def describe(tensor, described):
     status = real.describe(tensor, described)
-    described[0].device_type, described[0].device_id = device.CUDA, 0
+    described[0].device = DLDevice(device.CUDA, 0)
     return status
 
 
