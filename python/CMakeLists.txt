@@ -37,8 +37,8 @@ if(NOT TARGET Python::SABIModule)
   add_library(Python::SABIModule ALIAS Python::Module)
 endif()
 nanobind_add_module(dropjit_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN dropjit
-  binding/arrays.cpp binding/dlpack.cpp binding/interpreter.cpp binding/module.cpp
-  binding/numpy.cpp binding/operands.cpp binding/operations.cpp binding/program.cpp
+  binding/arrays.cpp binding/compiled.cpp binding/dlpack.cpp binding/interpreter.cpp
+  binding/module.cpp binding/numpy.cpp binding/operands.cpp binding/operations.cpp
   binding/pytorch.cpp binding/transforms.cpp binding/values.cpp)
 target_link_libraries(dropjit_python PRIVATE dropjit::dropjit Python::NumPy)
 target_include_directories(dropjit_python PRIVATE ../src)  # For jit/transform/recording.hpp.

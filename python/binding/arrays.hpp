@@ -16,13 +16,13 @@ struct SavedKey {
   Tensor keys;
 };
 
-/// Whose array an object is.
+/// The library that an array belongs to.
 enum class Kind : std::uint8_t { none, numpy, pytorch, dlpack, saved_key };
 
 /// For how long a view is needed.
 enum class Lifetime : std::uint8_t {
   call,     ///< The caller holds the object meanwhile.
-  program,  ///< The view keeps the memory alive.
+  capture,  ///< A trace captures the array, so the view keeps the memory alive.
 };
 
 /// The number that `object` is, if it is one of Python's or NumPy's.

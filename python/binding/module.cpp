@@ -1,10 +1,10 @@
-// dropjit._core: the library's public API for flat lists of arrays. python/dropjit is its face.
+// dropjit._core: the library's public API for flat lists of arrays. python/dropjit wraps it.
 
 #include <dropjit/error.hpp>
 
+#include "compiled.hpp"
 #include "numpy.hpp"
 #include "operations.hpp"
-#include "program.hpp"
 #include "pytorch.hpp"
 #include "transforms.hpp"
 #include "values.hpp"
@@ -12,7 +12,7 @@
 NB_MODULE(_core, module) {
   using namespace dropjit::python;
 
-  // What a daemon thread or another library's cache still holds at exit is no leak to print about.
+  // A daemon thread or another library's cache may still hold our objects at exit. That is no leak.
   nb::set_leak_warnings(false);
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
     try {
@@ -26,7 +26,7 @@ NB_MODULE(_core, module) {
   bind_values(module);
   bind_operations(module);
   bind_transforms(module);
-  bind_program(module);
+  bind_compiled(module);
   module.def("digest", numpy::digest);
   module.def("advise_huge_pages", pytorch::advise_huge_pages);
   module.attr("__version__") = DROPJIT_VERSION;

@@ -103,7 +103,7 @@ Tensor view(nb::handle object, Lifetime lifetime) {
       strides[axis] /= bytes;
     }
   }
-  if (lifetime == Lifetime::program) options.owner = keep_alive(nb::borrow(object));
+  if (lifetime == Lifetime::capture) options.owner = keep_alive(nb::borrow(object));
   return {PyArray_DATA(array), dtype, shape, std::move(options)};
 }
 

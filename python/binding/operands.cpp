@@ -8,9 +8,9 @@ namespace {
 
 /// Runs `read`, and says in its errors which operand it was reading.
 template <class Read>
-void reading(const std::string& program, const char* noun, Py_ssize_t index, const Read& read) {
+void reading(const std::string& function, const char* noun, Py_ssize_t index, const Read& read) {
   const auto placed = [&](const Error& error) {
-    return program + ": " + noun + " " + std::to_string(index) + ": " + error.what();
+    return function + ": " + noun + " " + std::to_string(index) + ": " + error.what();
   };
   try {
     read();
@@ -23,18 +23,18 @@ void reading(const std::string& program, const char* noun, Py_ssize_t index, con
 
 }  // namespace
 
-Operands::Operands(const std::string& program, nb::handle arguments, nb::handle outputs)
+Operands::Operands(const std::string& function, nb::handle arguments, nb::handle outputs)
     : outputs_(outputs), output_count_(outputs ? Py_SIZE(outputs.ptr()) : 0) {
   const Py_ssize_t count = Py_SIZE(arguments.ptr());
   tensors_.reserve(count + output_count_);  // Arguments point into it.
   arguments_.reserve(count);
   for (Py_ssize_t index = 0; index < output_count_; ++index) {
     const nb::handle object = PyTuple_GetItem(outputs.ptr(), index);
-    reading(program, "output", index, [&] { add(object, kind_of(object), true); });
+    reading(function, "output", index, [&] { add(object, kind_of(object), true); });
   }
   for (Py_ssize_t index = 0; is_flat_ && index < count; ++index) {
     const nb::handle object = PyTuple_GetItem(arguments.ptr(), index);
-    reading(program, "argument", index, [&] {
+    reading(function, "argument", index, [&] {
       if (const Kind kind = kind_of(object); kind != Kind::none) {
         arguments_.emplace_back(add(object, kind, false));
       } else if (const std::optional<Argument> scalar = read_scalar(object)) {
@@ -44,7 +44,7 @@ Operands::Operands(const std::string& program, nb::handle arguments, nb::handle 
       }
     });
   }
-  if (lead_.say == Say::device_key) options_.device = lead_.device;
+  if (lead_.precedence == Precedence::device_key) options_.device = lead_.device;
   if (pytorch_data_) pytorch::adopt_settings(pytorch_data_, lead_.device, options_);
 }
 
@@ -53,11 +53,12 @@ const Tensor& Operands::add(nb::handle object, Kind kind, bool is_output) {
   if (is_output && kind == Kind::dlpack) dlpack::require_mutable(object);
   const bool on_gpu = tensor.device().kind == DeviceKind::cuda;
   const bool is_key = tensor.dtype() == DType::uint64 || tensor.dtype() == DType::saved_key;
-  const Say key_say = on_gpu ? Say::device_key : Say::host_key;
-  const Say say = is_output ? Say::output : is_key ? key_say : Say::data;
+  Precedence precedence = Precedence::data;
+  if (is_key) precedence = on_gpu ? Precedence::device_key : Precedence::host_key;
+  if (is_output) precedence = Precedence::output;
 
-  if (say > lead_.say) lead_ = {say, kind, object, tensor.device()};
-  if (kind == Kind::pytorch && say != Say::host_key && (on_gpu || !pytorch_data_)) {
+  if (precedence > lead_.precedence) lead_ = {precedence, kind, object, tensor.device()};
+  if (kind == Kind::pytorch && precedence != Precedence::host_key && (on_gpu || !pytorch_data_)) {
     pytorch_data_ = object;
   }
   has_foreign_gpu_array_ = has_foreign_gpu_array_ || (on_gpu && kind == Kind::dlpack);

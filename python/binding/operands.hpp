@@ -8,13 +8,13 @@
 
 namespace dropjit::python {
 
-/// The arguments and outputs of one call, and what follows from whose arrays they are. A call with
-/// few of them allocates nothing here.
+/// The arguments and outputs of one call. They also decide its device, its stream and the library
+/// of its results. A call with up to eight of them allocates nothing here.
 class Operands {
  public:
-  /// `program` names the function in errors. The others are tuples, which must outlive this.
+  /// `function` names the function in errors. The others are tuples, which must outlive this.
   /// `outputs` may be no object.
-  Operands(const std::string& program, nb::handle arguments, nb::handle outputs);
+  Operands(const std::string& function, nb::handle arguments, nb::handle outputs);
   Operands(const Operands&) = delete;
   Operands& operator=(const Operands&) = delete;
 
@@ -40,11 +40,12 @@ class Operands {
   }
 
  private:
-  /// What has most say in a call's device and kind of result.
-  enum class Say : std::uint8_t { none, host_key, device_key, output, data };
+  /// The first operand of the highest precedence decides the device and the kind of the results.
+  enum class Precedence : std::uint8_t { none, host_key, device_key, output, data };
 
+  /// That operand.
   struct Lead {
-    Say say = Say::none;
+    Precedence precedence = Precedence::none;
     Kind kind = Kind::numpy;
     nb::handle object = Py_None;
     Device device{};

@@ -25,14 +25,13 @@ struct Library {
   const DLPackExchangeAPI* exchange = nullptr;
   nb::handle is_neg;
   nb::handle get_num_threads;
-  nb::handle forward_ad;
   nb::handle requires_grad_name;
-  nb::handle current_level_name;
 };
 
 Library torch;
 
-/// False until something has imported PyTorch. One too old for the table is a plain DLPack library.
+/// False until something has imported PyTorch. Also false for a PyTorch that is too old to have the
+/// table: its tensors are then read like those of any other DLPack library.
 bool find_library() {
   if (torch.exchange != nullptr) return true;
   const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
@@ -44,9 +43,7 @@ bool find_library() {
            .exchange = exchange,
            .is_neg = nb::getattr(type, "is_neg").release(),
            .get_num_threads = nb::getattr(module, "get_num_threads").release(),
-           .forward_ad = nb::module_::import_("torch.autograd.forward_ad").release(),
-           .requires_grad_name = PyUnicode_InternFromString("requires_grad"),
-           .current_level_name = PyUnicode_InternFromString("_current_level")};
+           .requires_grad_name = PyUnicode_InternFromString("requires_grad")};
   return true;
 }
 
@@ -56,12 +53,18 @@ const DLPackExchangeAPI& exchange_for(nb::handle tensor) {
   return own != nullptr ? *own : *torch.exchange;
 }
 
-/// Whether the tensor is certain to be no more than its memory.
+/// Whether forward-mode autograd is in use. This reads the variable itself, to run no Python code.
+bool has_dual_level() {
+  static Imported module("dropjit._torch_internals", "DUAL_LEVEL_MODULE");
+  static Imported name("dropjit._torch_internals", "DUAL_LEVEL_NAME");
+  return nb::cast<int>(nb::getattr(module.get(), name.get())) >= 0;
+}
+
+/// A quick test that a view of the tensor's memory loses nothing. If it fails, Python looks closer.
 bool is_plain(nb::handle tensor) {
   return tensor.type().is(torch.tensor_type) &&
          nb::getattr(tensor, torch.requires_grad_name).is(Py_False) &&
-         invoke(torch.is_neg, tensor).is(Py_False) &&
-         nb::cast<int>(nb::getattr(torch.forward_ad, torch.current_level_name)) < 0;
+         invoke(torch.is_neg, tensor).is(Py_False) && !has_dual_level();
 }
 
 }  // namespace
@@ -72,9 +75,9 @@ bool is_tensor(nb::handle object) {
 }
 
 Tensor view(nb::handle tensor, Lifetime lifetime) {
-  static Imported objection("dropjit._pytorch", "objection");
+  static Imported refusal("dropjit._pytorch", "why_unreadable");
   const auto check_viewable = [&] {
-    throw_if_refused(invoke(objection.get(), tensor, nb::bool_(lifetime == Lifetime::program)));
+    throw_if_refused(invoke(refusal.get(), tensor, nb::bool_(lifetime == Lifetime::capture)));
   };
   if (!is_plain(tensor)) check_viewable();
 
@@ -87,7 +90,7 @@ Tensor view(nb::handle tensor, Lifetime lifetime) {
   }
   ViewOptions options;
   // An alias holds on to the memory even if `tensor.data` is replaced.
-  if (lifetime == Lifetime::program) options.owner = keep_alive(invoke(tensor.attr("detach")));
+  if (lifetime == Lifetime::capture) options.owner = keep_alive(invoke(tensor.attr("detach")));
   return dlpack::to_tensor(described, std::move(options));
 }
 

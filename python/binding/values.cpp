@@ -21,7 +21,7 @@ std::optional<Value> read_value(nb::handle operand) {
   if (const std::optional<Argument> scalar = read_scalar(operand)) return constant_of(*scalar);
   const Kind kind = kind_of(operand);
   if (kind == Kind::none) return std::nullopt;
-  const Tensor view = view_of(operand, kind, Lifetime::program);
+  const Tensor view = view_of(operand, kind, Lifetime::capture);
   static Imported note("dropjit._captures", "note");
   invoke(note.get(), operand);
   return Value(view);

@@ -43,7 +43,7 @@ def version(array: Any) -> int:
 
 
 class Captures(dict[tuple[int, Hashable], Any]):
-    """Each array under its `id` and its placement when it was captured. program.cpp clears it."""
+    """Each array under its `id` and its placement when it was captured. compiled.cpp clears it."""
 
     _bytes = 0
     _bytes_of_one_trace = 0  # The most that any one has captured.

@@ -1,4 +1,4 @@
-"""Compiled functions. A call with flat arguments never comes through here: see program.cpp."""
+"""Compiled functions. A call with flat arguments never comes through here: see compiled.cpp."""
 
 import functools
 import warnings
@@ -12,18 +12,21 @@ from ._tree import LEAF, Structure, flatten, unflatten
 
 Specialize = Literal["automatic", "always", "never"]
 
-_RETURNS_ONE, _RETURNS_TUPLE, _RETURNS_OTHER = range(3)
 
-
-class Compiled(_core.Program):
+class Compiled(_core.NativeCompiled):
     """A function that is traced and compiled when it first meets each set of dtypes and layouts.
 
     Call it with the function's arguments. `out=` takes the array or arrays to write to.
     """
 
     def __init__(
-        self, function: Callable[..., Any], name: str, specialize: int = 0, fuse: bool = True
+        self,
+        function: Callable[..., Any],
+        name: str,
+        specialize: _core.Specialize | int = _core.Specialize.automatic,
+        fuse: bool = True,
     ) -> None:
+        specialize = _core.Specialize(specialize)  # A pickle of version 0.1 holds the number.
         super().__init__(name, specialize, fuse)
         self._function = function
         self._options = (name, specialize, fuse)
@@ -83,11 +86,11 @@ class Compiled(_core.Program):
                 f"{self._options[0]}: the function's results are nested differently from before"
             )
         if len(self._results) > 1:
-            self._set_returns(_RETURNS_OTHER)
+            self._set_returns(_core.Returns.nested)
         elif structure == LEAF:
-            self._set_returns(_RETURNS_ONE)
+            self._set_returns(_core.Returns.array)
         elif structure == Structure(tuple, None, (LEAF,) * len(leaves)):
-            self._set_returns(_RETURNS_TUPLE)
+            self._set_returns(_core.Returns.tuple)
         return leaves
 
     def _rebuild(self, results: tuple[Any, ...]) -> Any:
@@ -156,7 +159,7 @@ def jit(
     compiled = Compiled(
         _settings.function("jit", function),
         name_of(function) if name is None else _settings.text("jit: name", name),
-        _settings.choice("jit: specialize", specialize, ("automatic", "always", "never")),
+        _settings.enumerator("jit: specialize", specialize, _core.Specialize),
         _settings.flag("jit: fuse", fuse),
     )
     functools.update_wrapper(compiled, function, updated=())

@@ -14,9 +14,9 @@ _OUR_NAMES = {"amax": "max", "clip": "clamp", "expand": "broadcast_to", "view": 
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "neg": "-"}
 
 
-def objection(tensor: torch.Tensor, captured: bool) -> str | None:
-    """Why a view of the tensor's memory would not stand for it, if it would not."""
-    # A capture outlives this call, and so the present grad mode.
+def why_unreadable(tensor: torch.Tensor, captured: bool) -> str | None:
+    """What would be lost by reading the tensor's memory directly, or None if nothing would."""
+    # A captured tensor is read again by later calls, when grad mode may be on.
     if tensor.requires_grad and (captured or torch.is_grad_enabled()):
         return f"the tensor requires grad, which would be lost: detach it, or {_USE_FUSE}"
     if internals.is_transformed(tensor):

@@ -1,14 +1,16 @@
 """What is fixed when a function is traced, as plain and hashable Python values."""
 
+import enum
 import operator
 from collections.abc import Iterable, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, TypeVar
 
 import numpy as np
 
 from . import _core
 
 Dims = SupportsIndex | Iterable[SupportsIndex]
+Enum = TypeVar("Enum", bound=enum.Enum)
 
 
 def _refuse(label: str, wanted: str, given: object) -> TypeError:
@@ -54,10 +56,15 @@ def optional_dims(label: str, given: Dims | None) -> tuple[int, ...] | None:
 
 
 def choice(label: str, given: str, names: Sequence[str]) -> int:
-    """The number of an enumerator, where `names` is in the order of the C++ enumeration."""
+    """The position of `given` in `names`."""
     if not isinstance(given, str) or given not in names:
         raise ValueError(f"{label} must be one of {', '.join(map(repr, names))}, got {given!r}")
     return names.index(given)
+
+
+def enumerator(label: str, given: str, kind: type[Enum]) -> Enum:
+    """The member of `kind` that has the name `given`."""
+    return list(kind)[choice(label, given, list(kind.__members__))]
 
 
 def text(label: str, given: object) -> str:

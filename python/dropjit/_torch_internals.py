@@ -94,6 +94,9 @@ is_transformed = _functorch.is_functorch_wrapped_tensor
 is_forward_grad_enabled = torch._C._is_fwd_grad_enabled
 without_transforms = torch._C._DisableFuncTorch
 
+# Where PyTorch keeps the depth of forward mode. pytorch.cpp reads it there on every call.
+DUAL_LEVEL_MODULE, DUAL_LEVEL_NAME = forward_ad, "_current_level"
+
 
 def has_dual_level() -> bool:
     return bool(forward_ad._current_level >= 0)

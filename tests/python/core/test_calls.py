@@ -123,6 +123,13 @@ def test_a_compiled_function_can_be_copied_and_pickled():
         assert_array_equal(other(KEY, X, 0.5), f(KEY, X, 0.5))
 
 
+def test_a_function_that_version_0_1_pickled_still_opens():
+    pickled = b"cdropjit._jit\nCompiled\n(cdropjit._operations\nrelu\nVrelu\nI2\nI00\ntR."
+    loaded, same = pickle.loads(pickled), dj.jit(dj.relu, specialize="never", fuse=False)
+    assert_array_equal(loaded(X), np.maximum(X, 0))
+    assert loaded.source(X) == same.source(X) != dj.jit(dj.relu).source(X)
+
+
 def test_the_number_of_results_may_follow_the_shape():
     rows = dj.jit(lambda x: x[0] if len(x) == 1 else tuple(x))
     for _ in range(2):

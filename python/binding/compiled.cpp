@@ -1,6 +1,6 @@
 // A warm call goes from Python's call slot to the kernel and back without running any Python.
 
-#include "program.hpp"
+#include "compiled.hpp"
 
 #include <dropjit/runtime.hpp>
 
@@ -11,8 +11,8 @@
 namespace dropjit::python {
 namespace {
 
-/// The second has PyTorch's CUDA allocator. Each starts on first use, under the GIL, and is never
-/// destroyed, since daemon threads may be in a call while the process exits.
+/// One runtime allocates for itself, and the other takes from PyTorch's CUDA allocator. Each starts
+/// on first use, under the GIL. Neither is destroyed: a daemon thread may be in a call at exit.
 std::array<const Runtime*, 2> runtimes{};
 
 /// Runs Python's signal handlers, so that Ctrl-C ends a long compile.
@@ -30,51 +30,52 @@ const Runtime& runtime(bool pytorch_memory) {
   return *slot;
 }
 
-/// How the flat results are handed back. `dropjit._jit` has the same numbers.
-enum class Returns : std::uint8_t { one, tuple, other };
+/// What the function returns. Python rebuilds anything but one array or a flat tuple of them.
+enum class Returns : std::uint8_t { array, tuple, nested };
 
 /// The native half of `dropjit.Compiled`. It holds no reference to Python: the function lives in
 /// the instance's dictionary, where the garbage collector sees it.
-struct Program {
+struct NativeCompiled {
   JitOptions options;
-  Returns returns = Returns::other;
+  Returns returns = Returns::nested;
   bool has_captures = false;
   std::array<std::optional<Compiled>, 2> compiled{};
 };
 
-/// A trace holds the addresses of the arrays that it captured, so none outlives a move of one.
-void forget_stale_traces(nb::handle self, Program& program) {
+/// A trace holds the addresses of the arrays that it captured. If one has moved, all traces go.
+void forget_stale_traces(nb::handle self, NativeCompiled& native) {
   const nb::object captures = nb::getattr(self, "_captures");
   if (invoke(nb::getattr(captures, "are_stale")).is(Py_False)) return;
   // Freeing anything may let another thread in, so that comes last.
-  const auto stale = std::exchange(program.compiled, {});
-  program.has_captures = false;
+  const auto stale = std::exchange(native.compiled, {});
+  native.has_captures = false;
   PyDict_Clear(captures.ptr());
 }
 
-/// A copy, since another thread may forget the traces while this one runs.
+/// Returns a copy, since another thread may forget the traces while this call runs.
 Compiled compiled_for(nb::handle self, const Operands& operands) {
-  Program& program = *nb::inst_ptr<Program>(self);
-  if (program.has_captures) forget_stale_traces(self, program);
+  NativeCompiled& native = *nb::inst_ptr<NativeCompiled>(self);
+  if (native.has_captures) forget_stale_traces(self, native);
   const bool pytorch_memory = operands.wants_pytorch_memory();
-  std::optional<Compiled>& slot = program.compiled[pytorch_memory ? 1 : 0];
+  std::optional<Compiled>& slot = native.compiled[pytorch_memory ? 1 : 0];
   if (!slot) {
     const auto body = [self](const Values& arguments) {
       const HeldGil gil;
       return trace(nb::getattr(self, "_trace"), arguments);
     };
-    slot = runtime(pytorch_memory).jit(body, program.options);
+    slot = runtime(pytorch_memory).jit(body, native.options);
   }
   return *slot;
 }
 
-/// Runs a call. `out` is an array, a tuple of them, or null. Gives no object if it is not flat.
+/// Runs a call. `out` is an array, a tuple of them, or null. If an argument is neither an array nor
+/// a number, it runs nothing and gives no object.
 nb::object run(nb::handle self, nb::handle arguments, PyObject* out) {
-  const Program& program = *nb::inst_ptr<Program>(self);
+  const NativeCompiled& native = *nb::inst_ptr<NativeCompiled>(self);
   const nb::object outputs = out == nullptr       ? nb::object()
                              : PyTuple_Check(out) ? nb::borrow(out)
                                                   : checked(PyTuple_Pack(1, out));
-  const Operands operands(program.options.name, arguments, outputs);
+  const Operands operands(native.options.name, arguments, outputs);
   if (!operands.is_flat()) return {};
   const Compiled compiled = compiled_for(self, operands);
 
@@ -91,22 +92,23 @@ nb::object run(nb::handle self, nb::handle arguments, PyObject* out) {
   operands.after_run();
 
   if (out != nullptr) return nb::borrow(out);
-  if (program.returns == Returns::one) return operands.to_result(std::move(results[0]));
+  if (native.returns == Returns::array) return operands.to_result(std::move(results[0]));
   nb::object arrays = checked(PyTuple_New(std::ssize(results)));
   for (std::size_t index = 0; index < results.size(); ++index) {
     PyTuple_SetItem(arrays.ptr(), static_cast<Py_ssize_t>(index),
                     operands.to_result(std::move(results[index])).release().ptr());
   }
-  return program.returns == Returns::tuple ? arrays : invoke(nb::getattr(self, "_rebuild"), arrays);
+  return native.returns == Returns::tuple ? arrays : invoke(nb::getattr(self, "_rebuild"), arrays);
 }
 
 PyObject* call(PyObject* self, PyObject* arguments, PyObject* keywords) try {
   if (!nb::inst_ready(self)) throw TypeError("a compiled function must come from dropjit.jit");
   PyObject* out = keywords != nullptr ? PyDict_GetItemString(keywords, "out") : nullptr;
   const bool has_others = keywords != nullptr && PyDict_Size(keywords) > (out != nullptr ? 1 : 0);
-  const bool has_nested_out = out != nullptr && (PyList_Check(out) || PyDict_Check(out));
+  if (out == Py_None) out = nullptr;
+  const bool has_nested_out = out != nullptr && !PyTuple_Check(out) && kind_of(out) == Kind::none;
   if (!has_others && !has_nested_out && !is_tracing()) {
-    nb::object result = run(self, arguments, out != Py_None ? out : nullptr);
+    nb::object result = run(self, arguments, out);
     if (result.is_valid()) return result.release().ptr();
   }
   const nb::object general = nb::getattr(self, "_call_general");
@@ -120,7 +122,7 @@ PyObject* call(PyObject* self, PyObject* arguments, PyObject* keywords) try {
 template <class Question>
 auto ask(nb::handle self, const nb::tuple& arguments, const nb::tuple& outputs,
          const Question& question) {
-  const Operands operands(nb::cast<const Program&>(self).options.name, arguments, outputs);
+  const Operands operands(nb::cast<const NativeCompiled&>(self).options.name, arguments, outputs);
   if (!operands.is_flat()) throw TypeError("an argument is neither an array nor a number");
   const Compiled compiled = compiled_for(self, operands);
   const ReleasedGil released;
@@ -193,18 +195,25 @@ nb::dict stats() {
 
 }  // namespace
 
-void bind_program(nb::module_& module) {
+void bind_compiled(nb::module_& module) {
+  nb::enum_<Specialize>(module, "Specialize")
+      .value("automatic", Specialize::automatic)
+      .value("always", Specialize::always)
+      .value("never", Specialize::never);
+  nb::enum_<Returns>(module, "Returns")
+      .value("array", Returns::array)
+      .value("tuple", Returns::tuple)
+      .value("nested", Returns::nested);
+
   static std::array<PyType_Slot, 2> slots = {{{Py_tp_call, reinterpret_cast<void*>(call)}, {}}};
-  nb::class_<Program>(module, "Program", nb::type_slots(slots.data()))
+  nb::class_<NativeCompiled>(module, "NativeCompiled", nb::type_slots(slots.data()))
       .def("__init__",
-           [](Program* self, std::string name, int specialize, bool fuse) {
-             new (self) Program{{.name = std::move(name),
-                                 .specialize = static_cast<Specialize>(specialize),
-                                 .fuse = fuse}};
+           [](NativeCompiled* self, std::string name, Specialize specialize, bool fuse) {
+             new (self)
+                 NativeCompiled{{.name = std::move(name), .specialize = specialize, .fuse = fuse}};
            })
-      .def("_set_returns",
-           [](Program& self, int returns) { self.returns = static_cast<Returns>(returns); })
-      .def("_watch_captures", [](Program& self) { self.has_captures = true; })
+      .def("_set_returns", [](NativeCompiled& self, Returns returns) { self.returns = returns; })
+      .def("_watch_captures", [](NativeCompiled& self) { self.has_captures = true; })
       .def("_prepare", prepare)
       .def("_source", source)
       .def("_build", build)
