@@ -1,6 +1,7 @@
 """Compiled functions. A call with flat arguments never comes through here: see compiled.cpp."""
 
 import functools
+import operator
 import warnings
 from collections.abc import Callable
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from typing import Any, Literal
 from . import _core, _settings
 from ._captures import Captures, collecting
 from ._generators import ADVICE, is_only_thread, noticing_draws
-from ._tree import LEAF, Structure, flatten, unflatten
+from ._tree import LEAF, ResultStructures, Structure, flatten, unflatten
 
 Specialize = Literal["automatic", "always", "never"]
 
@@ -30,8 +31,8 @@ class Compiled(_core.NativeCompiled):
         super().__init__(name, specialize, fuse)
         self._function = function
         self._options = (name, specialize, fuse)
-        self._results: dict[int, Structure] = {}  # By their number, which is all that a call tells.
-        self._variants: dict[Structure, Compiled] = {}
+        self._results = ResultStructures()
+        self._flat_forms: dict[Structure, Compiled] = {}
         self._captures = Captures()
 
     def __repr__(self) -> str:
@@ -42,23 +43,23 @@ class Compiled(_core.NativeCompiled):
 
     def prepare(self, *args: Any, out: Any = None, **kwargs: Any) -> None:
         """Compiles and loads what this call needs, and runs nothing."""
-        variant, leaves = self._flat_form(args, kwargs)
-        variant._prepare(leaves, tuple(flatten(out)[0]))
+        flat, leaves = self._flat_form(args, kwargs)
+        flat._prepare(leaves, tuple(flatten(out)[0]))
 
     def result_types(self, *args: Any, **kwargs: Any) -> list[tuple[str, tuple[int, ...]]]:
         """The dtype and shape of each array that this call gives. Compiles nothing."""
-        variant, leaves = self._flat_form(args, kwargs)
-        return variant._result_types(leaves)
+        flat, leaves = self._flat_form(args, kwargs)
+        return flat._result_types(leaves)
 
     def source(self, *args: Any, target: str = "cpu", **kwargs: Any) -> list[str]:
         """The text of each kernel, for "cpu", "cuda", a CPU level or an SM. Compiles nothing."""
-        variant, leaves = self._flat_form(args, kwargs)
-        return variant._source(leaves, _settings.text("source: target", target))
+        flat, leaves = self._flat_form(args, kwargs)
+        return flat._source(leaves, _settings.text("source: target", target))
 
     def build(self, *args: Any, target: str = "cpu", **kwargs: Any) -> list[bytes]:
         """Each kernel's object file or CUBIN, through the disk cache. Needs no such device."""
-        variant, leaves = self._flat_form(args, kwargs)
-        return variant._build(leaves, _settings.text("build: target", target))
+        flat, leaves = self._flat_form(args, kwargs)
+        return flat._build(leaves, _settings.text("build: target", target))
 
     def _run_function(self, values: list[_core.Value]) -> Any:
         with noticing_draws() as drawn:
@@ -81,20 +82,17 @@ class Compiled(_core.NativeCompiled):
         if captures:
             self._captures.add(captures)
             self._watch_captures()
-        if self._results.setdefault(len(leaves), structure) != structure:
-            raise TypeError(
-                f"{self._options[0]}: the function's results are nested differently from before"
-            )
+        self._results.add(self._options[0], structure)
         if len(self._results) > 1:
             self._set_returns(_core.Returns.nested)
         elif structure == LEAF:
             self._set_returns(_core.Returns.array)
-        elif structure == Structure(tuple, None, (LEAF,) * len(leaves)):
+        elif structure == flatten(tuple(leaves))[1]:
             self._set_returns(_core.Returns.tuple)
         return leaves
 
     def _rebuild(self, results: tuple[Any, ...]) -> Any:
-        return unflatten(self._results[len(results)], results)
+        return self._results.rebuild(results)
 
     def _flat_form(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -106,34 +104,35 @@ class Compiled(_core.NativeCompiled):
             raise TypeError(f"{self._options[0]}: {error}") from None
         if any(isinstance(leaf, _core.Value) for leaf in leaves):
             raise TypeError(f"{self._options[0]}: got a traced value, but its trace has ended")
-        if not kwargs and all(child == LEAF for child in structure.children[0].children):
+        if not kwargs and len(args) == len(leaves) and all(map(operator.is_, args, leaves)):
             return self, args
-        variant = self._variants.get(structure)
-        if variant is None:
-            flat = functools.partial(call_with_leaves, self._function, structure)
-            variant = self._variants.setdefault(structure, type(self)(flat, *self._options))
-        return variant, tuple(leaves)
+        flat = self._flat_forms.get(structure)
+        if flat is None:
+            function = functools.partial(_call_with_leaves, self._function, structure)
+            flat = self._flat_forms.setdefault(structure, type(self)(function, *self._options))
+        return flat, tuple(leaves)
 
     def _call_general(self, *args: Any, out: Any = None, **kwargs: Any) -> Any:
         if _core.is_tracing():
             if out is not None:
                 raise TypeError(f"{self._options[0]}: out= cannot be used inside a trace")
             return self._function(*args, **kwargs)
-        variant, leaves = self._flat_form(args, kwargs)
+        flat, leaves = self._flat_form(args, kwargs)
         if out is None:
-            return variant(*leaves)
-        variant(*leaves, out=tuple(flatten(out)[0]))
+            return flat(*leaves)
+        flat(*leaves, out=tuple(flatten(out)[0]))
         return out
 
 
 class Internal(Compiled):
-    """A function that cannot repeat a draw unnoticed: it is ours, or is traced for each use."""
+    """Skips the check for draws from global generators. It is for dropjit's own functions, and for
+    those that are traced again on every use."""
 
     def _run_function(self, values: list[_core.Value]) -> Any:
         return self._function(*values)
 
 
-def call_with_leaves(function: Callable[..., Any], structure: Structure, *leaves: Any) -> Any:
+def _call_with_leaves(function: Callable[..., Any], structure: Structure, *leaves: Any) -> Any:
     """Calls `function` with what was flattened from `(args, kwargs)`."""
     args, kwargs = unflatten(structure, leaves)
     return function(*args, **kwargs)

@@ -216,8 +216,9 @@ def is_in_torch_compile() -> bool:
 
 
 def never_compiled(function: Function) -> Function:
-    """For a function that PyTorch's C++ calls back. In the parts of a compiled function that run
-    eagerly, Dynamo would compile it. Unlike `torch.compiler.disable`, this adds nothing to a call.
+    """Keeps Dynamo from compiling `function` when an eager part of a compiled function calls it.
+
+    Unlike `torch.compiler.disable`, this adds nothing to the time of a call.
     """
     try:
         frames = torch._C._dynamo.eval_frame

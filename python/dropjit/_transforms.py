@@ -1,4 +1,4 @@
-"""The transforms. They compose in any order, and take nested tuples, lists and dicts."""
+"""The transforms. They compose in any order, and take nested containers."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from typing import Any, Literal
 from . import _core, _settings
 from ._dispatch import Array
 from ._jit import Compiled, Internal, name_of
-from ._tree import FlatFunction, flatten, spread, unflatten
+from ._tree import FlatFunction, flatten, flatten_entries, is_container, spread, unflatten
 
 Function = Callable[..., Any]
 
@@ -47,8 +47,8 @@ def vmap(
     mode = _settings.choice("vmap: randomness", randomness, ("error", "same", "different"))
     size = None if batch_size is None else _settings.bounded("vmap: batch_size", batch_size, 64)
     result_axes: int | list[int | None]
-    if out_dims is None or isinstance(out_dims, (tuple, list, dict)):
-        result_axes = _axes("vmap: out_dims", flatten(out_dims, lambda _: True)[0])
+    if out_dims is None or is_container(out_dims):
+        result_axes = _axes("vmap: out_dims", flatten_entries(out_dims)[0])
     else:
         result_axes = _settings.axis("vmap: out_dims", out_dims)
 

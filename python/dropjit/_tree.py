@@ -1,89 +1,182 @@
-"""Nested tuples, lists and dicts as the flat lists that the library takes and gives."""
+"""Converts between nested containers and the flat lists that the library takes and gives.
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+optree takes the containers apart and rebuilds them. This module adds two rules. A leaf is only what
+a kernel can take, so strings, dtypes and None stay in the structure. And the leaves of every kind
+of dict come in the order of their keys' `repr`, so that a dict of tangents or of outputs matches
+its primals in whatever order it was filled, even if its keys cannot be compared.
+"""
+
+import collections
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
+
+import optree
 
 from . import _core
 from ._dtypes import is_dtype
 
+_NAMESPACE = "dropjit"  # The classes that are registered here stay leaves for optree's other users.
+
 
 class Structure(NamedTuple):
-    """A tree without its leaves."""
+    """A tree without its leaves. A place is an index among what optree takes for leaves."""
 
-    kind: type | None  # None for a leaf.
-    fixed: Hashable = None  # A dict's keys, or the whole of something that is no container.
-    children: tuple["Structure", ...] = ()
-
-    def size(self) -> int:
-        """The number of leaves."""
-        return 1 if self.kind is None else sum(child.size() for child in self.children)
-
-
-LEAF = Structure(None)
+    spec: optree.PyTreeSpec
+    places: tuple[int, ...]  # The place of each of our leaves.
+    fixed: tuple[tuple[int, type, Hashable], ...]  # The place, type and value of all the others.
 
 
 def flatten(
     tree: Any, is_leaf: Callable[[Any], bool] = _core.is_operand
 ) -> tuple[list[Any], Structure]:
-    """The arrays, numbers and values in `tree`. None, strings and dtypes stay in the structure."""
-    leaves: list[Any] = []
-    return leaves, _take_leaves(tree, is_leaf, leaves)
-
-
-def _take_leaves(tree: Any, is_leaf: Callable[[Any], bool], leaves: list[Any]) -> Structure:
-    if isinstance(tree, (tuple, list, dict)):
-        # Sorted, so that a dict of tangents or of axes matches its primals in whatever order.
-        keys = tuple(sorted(tree, key=repr)) if isinstance(tree, dict) else None
-        items = tree if keys is None else [tree[key] for key in keys]
-        children = tuple([_take_leaves(item, is_leaf, leaves) for item in items])
-        return Structure(type(tree), keys, children)
-    if is_leaf(tree):
-        leaves.append(tree)
-        return LEAF
-    if tree is None or isinstance(tree, (str, int)) or is_dtype(tree):
-        return Structure(type(tree), tree)
-    raise TypeError(
-        "expected an array, a number, a string, a dtype, None, or a tuple, list or dict of them, "
-        f"got {type(tree).__name__}"
-    )
+    """The arrays, numbers and values in `tree`, and its structure."""
+    items, spec = optree.tree_flatten(tree, none_is_leaf=True, namespace=_NAMESPACE)
+    leaves, places, fixed = [], [], []
+    for place in _sorted_places(spec):
+        item = items[place]
+        if is_leaf(item):
+            leaves.append(item)
+            places.append(place)
+        elif item is None or isinstance(item, (str, int)) or is_dtype(item):
+            fixed.append((place, type(item), item))
+        else:
+            _register(item)
+            return flatten(tree, is_leaf)
+    return leaves, Structure(spec, tuple(places), tuple(fixed))
 
 
 def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
-    """Undoes `flatten`."""
-    return _put_leaves(structure, iter(leaves))
+    """Undoes `flatten`. It ignores any leaves past those that the structure has places for."""
+    spec, places, fixed = structure
+    items = [None] * spec.num_leaves
+    for place, leaf in zip(places, leaves, strict=False):
+        items[place] = leaf
+    for place, _, value in fixed:
+        items[place] = value
+    return spec.traverse(items, _with_sorted_keys)
 
 
-def _put_leaves(structure: Structure, leaves: Iterator[Any]) -> Any:
-    kind: Any = structure.kind
-    fixed: Any = structure.fixed
-    if kind is None:
-        return next(leaves)
-    items = [_put_leaves(child, leaves) for child in structure.children]
-    if issubclass(kind, dict):
-        return dict(zip(fixed, items, strict=True))
-    if issubclass(kind, (tuple, list)):
-        return kind(*items) if hasattr(kind, "_fields") else kind(items)
-    return fixed
+def _with_sorted_keys(node: Any) -> Any:
+    """Dicts that differ only in their order share a trace, so the function must see one order."""
+    if type(node) in (dict, collections.defaultdict) and len(node) > 1:
+        for key in sorted(node, key=repr):
+            node[key] = node.pop(key)
+    return node
+
+
+def _branches(spec: optree.PyTreeSpec) -> list[tuple[Any, optree.PyTreeSpec, int]]:
+    """The key, structure and first place of each child of a container, in our order."""
+    branches, start = [], 0
+    for key, child in zip(spec.entries(), spec.children(), strict=True):
+        branches.append((key, child, start))
+        start += child.num_leaves
+    return sorted(branches, key=lambda branch: repr(branch[0])) if _is_dict(spec) else branches
+
+
+def _is_dict(spec: optree.PyTreeSpec) -> bool:
+    return spec.type is not None and issubclass(spec.type, dict)
+
+
+@functools.lru_cache(maxsize=1024)
+def _sorted_places(spec: optree.PyTreeSpec) -> tuple[int, ...]:
+    if spec.is_leaf():
+        return (0,)
+    return tuple(start + at for _, child, start in _branches(spec) for at in _sorted_places(child))
+
+
+def is_container(item: Any) -> bool:
+    if isinstance(item, (tuple, list, dict, collections.deque)):
+        return True
+    return dataclasses.is_dataclass(type(item)) and not hasattr(item, "__dlpack__")
+
+
+def _register(item: Any) -> None:
+    """Teaches optree the class of `item`: a dataclass, or a subclass of tuple, list or dict."""
+    kind = type(item)
+    parts: Callable[[Any], Any]
+    rebuild: Callable[[Any, Any], Any]
+    if isinstance(item, dict):  # Its constructor may take anything, so it becomes a plain dict.
+        parts, rebuild = _dict_parts, lambda keys, values: dict(zip(keys, values, strict=True))
+    elif isinstance(item, (tuple, list)):
+        parts, rebuild = lambda items: (tuple(items), None), lambda _, items: kind(list(items))
+    elif dataclasses.is_dataclass(kind) and is_container(item):
+        parts, rebuild = _dataclass_parts, functools.partial(_dataclass_from_parts, kind)
+    else:
+        raise TypeError(
+            "expected an array, a number, a string, a dtype, None, or a tuple, list, dict or "
+            f"dataclass of them, got {kind.__name__}"
+        )
+    with contextlib.suppress(ValueError):  # Another thread has just registered it.
+        optree.register_pytree_node(kind, parts, rebuild, namespace=_NAMESPACE)
+
+
+def _dict_parts(mapping: dict[Any, Any]) -> tuple[Any, Any, Any]:
+    keys = tuple(sorted(mapping, key=repr))
+    return [mapping[key] for key in keys], keys, keys
+
+
+def _dataclass_parts(instance: Any) -> tuple[Any, Any]:
+    names = tuple(field.name for field in dataclasses.fields(instance))
+    return [getattr(instance, name) for name in names], names
+
+
+def _dataclass_from_parts(kind: type, names: tuple[str, ...], values: Iterable[Any]) -> Any:
+    """Skips `__init__`, as `copy` does: a `__post_init__` has already had its effect."""
+    instance: Any = object.__new__(kind)
+    for name, value in zip(names, values, strict=True):
+        object.__setattr__(instance, name, value)
+    return instance
+
+
+LEAF = flatten(0)[1]
+
+
+def flatten_entries(tree: Any) -> tuple[list[Any], Structure]:
+    """`flatten` for a tree of options, in which all but the containers are leaves."""
+    return flatten(tree, lambda item: not is_container(item))
 
 
 def spread(label: str, prefix: Any, structure: Structure) -> list[Any]:
-    """An entry for each leaf, where one entry of `prefix` may stand for a whole branch."""
-    if not isinstance(prefix, (tuple, list, dict)):
-        return [prefix] * structure.size()
-    if isinstance(prefix, dict):
-        keys = structure.fixed if isinstance(structure.fixed, tuple) else ()
-        if set(prefix) != set(keys):
-            raise ValueError(f"{label} has the keys {list(prefix)}, but should have {list(keys)}")
-        prefix = [prefix[key] for key in keys]
-    if len(prefix) != len(structure.children):
-        raise ValueError(
-            f"{label} has {len(prefix)} entries, but should have {len(structure.children)}"
-        )
-    return [
-        entry
-        for part, child in zip(prefix, structure.children, strict=True)
-        for entry in spread(label, part, child)
-    ]
+    """An entry for each leaf, where one entry of `prefix` may stand for a whole branch.
+
+    Unlike `optree.broadcast_prefix`, this lets a tuple or a list stand for any container.
+    """
+    entries, given = flatten_entries(prefix)
+    remaining, by_place = iter(entries), {}
+
+    def visit(part: optree.PyTreeSpec, whole: optree.PyTreeSpec, start: int) -> None:
+        if part.is_leaf():
+            by_place.update(dict.fromkeys(range(start, start + whole.num_leaves), next(remaining)))
+            return
+        keys = whole.entries() if _is_dict(whole) else []
+        if _is_dict(part) and set(part.entries()) != set(keys):
+            raise ValueError(f"{label} has the keys {part.entries()}, but should have {keys}")
+        if part.num_children != whole.num_children:
+            raise ValueError(
+                f"{label} has {part.num_children} entries, but should have {whole.num_children}"
+            )
+        for (_, entry, _), (_, child, at) in zip(_branches(part), _branches(whole), strict=True):
+            visit(entry, child, start + at)
+
+    visit(given.spec, structure.spec, 0)
+    return [by_place[place] for place in structure.places]
+
+
+class ResultStructures(dict[int, Structure]):
+    """How a function nests its results, by their number. That is all that a flat call tells."""
+
+    def add(self, name: str, structure: Structure) -> None:
+        known = self.setdefault(len(structure.places), structure)
+        # `==` would tell two defaultdicts apart if each run of the function makes a new factory.
+        if known.fixed != structure.fixed or not known.spec <= structure.spec <= known.spec:
+            raise TypeError(f"{name}: the function's results are nested differently from before")
+
+    def rebuild(self, results: tuple[Any, ...]) -> Any:
+        structure = self[len(results)]
+        return results[0] if structure == LEAF else unflatten(structure, results)
 
 
 class FlatFunction:

@@ -10,6 +10,7 @@ import torch
 
 import dropjit as dj
 
+from .. import _torch_internals as internals
 from .._jit import name_of
 from .._tree import Structure, flatten, unflatten
 from ._autograd import run
@@ -65,6 +66,7 @@ class Traces:
     def _settings(self) -> list[Callable[[], Any]]:
         return [getattr(torch, name) for name in _SETTINGS if name in self.names]
 
+    @internals.never_compiled
     def call(
         self,
         key: Any,
@@ -99,7 +101,7 @@ class Traces:
         else:
             key = key_for(key, device, any([x.requires_grad for x in data]))
         results = keeping_subclass(run, program, key, *operands)
-        return unflatten(variant.results[len(results)], results)
+        return variant.results.rebuild(results)
 
     def _variant(self, structure: Structure, form: Form | None, objects: dict[int, Any]) -> Variant:
         if self._bytes > _MOST_BYTES + _MOST_STATES * self._most_added:
@@ -143,6 +145,6 @@ def _call_flat(
         name_of(function),
         lambda module: function(module, key, *args, **kwargs),
         form,
-        operands[structure.size() :],
+        operands[len(structure.places) :],
         objects,
     )

@@ -8,7 +8,7 @@ from torch import Tensor
 import dropjit as dj
 
 from .._jit import Internal
-from .._tree import Structure, flatten
+from .._tree import ResultStructures, flatten
 from ._guards import Guards
 from ._program import Program
 from ._recorded import MOST_BYTES, Recorded
@@ -26,19 +26,16 @@ class Variant:
     """`function(key, *operands)`, whose results may be nested."""
 
     def __init__(self, name: str, function: Callable[..., Any], guards: Guards) -> None:
-        structures: dict[int, Structure] = {}
+        structures = ResultStructures()
 
         def body(*operands: dj.Value) -> list[Any]:
             results, structure = flatten(function(*operands))
             if any(getattr(result, "dtype", None) == "saved_key" for result in results):
                 raise TypeError("fuse: a saved key is no tensor, and backward has the key anyway")
-            if structures.setdefault(len(results), structure) != structure:
-                raise TypeError(
-                    f"{name}: the function's results are nested differently from before"
-                )
+            structures.add(name, structure)
             return results
 
-        self.results = structures  # By their number, which is all that a call tells.
+        self.results = structures
         self.recorded = Recorded(name, body, guards)
         self._name = name
         self._uses: dict[Hashable, Uses] = {}

@@ -3,6 +3,7 @@
 import pytest
 import torch
 import torch._inductor.config
+from containers import Point
 from torch import func, nn, vmap
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
@@ -163,6 +164,17 @@ def test_nested_arguments_and_a_numpy_key():
         return fused({"x": x, "rest": [x, None]}, train=True, key=dj.key(1))[0]
 
     assert torch.equal(compiled(f)(noise(64)), f(noise(64)))
+
+
+def test_a_dataclass_and_a_jit_function_run_between_graphs():
+    fused = djt.fuse(lambda key, point: point.x - point.y)
+    jitted = dj.jit(lambda parts: {"sum": parts["x"] + parts["y"]})
+
+    def f(x):
+        return jitted({"y": fused(Point(3 * x, x)), "x": x})["sum"] + 1
+
+    expected = f(noise(8))
+    assert torch.equal(torch.compile(f, backend="aot_eager")(noise(8)), expected)
 
 
 def test_checkpointing_and_forward_mode():

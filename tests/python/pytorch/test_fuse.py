@@ -8,6 +8,7 @@ import weakref
 import pytest
 import stream
 import torch
+from containers import CONTAINERS, parts_of
 from torch import func, vmap
 from torch.autograd import gradcheck, gradgradcheck
 from torch.nn import functional
@@ -288,3 +289,18 @@ def test_a_tensor_on_the_left_of_a_traced_value(name):
     if name.endswith("_"):
         left, right = left > 1, right > 1
     assert torch.equal(djt.fuse(lambda key, x: apply(left, x))(right), apply(left.clone(), right))
+
+
+@pytest.mark.parametrize("make", CONTAINERS.values(), ids=CONTAINERS.keys())
+def test_a_container_comes_back_as_itself(make):
+    @djt.fuse
+    def scale(key, given):
+        assert type(given) is type(make(0, 0))
+        x, y = parts_of(given)
+        return make(2 * x, 3 * y)
+
+    x, y = (torch.ones(4, requires_grad=True) for _ in range(2))
+    results = scale(make(x, y))
+    assert type(results) is type(make(0, 0))
+    sum(parts_of(results)).sum().backward()
+    assert x.grad.tolist() == [2] * 4 and y.grad.tolist() == [3] * 4
