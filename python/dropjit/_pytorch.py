@@ -8,10 +8,16 @@ from torch.autograd import forward_ad
 import dropjit
 
 from . import _torch_internals as internals
+from ._jit import Compiled
 
 _USE_FUSE = "wrap the function in dropjit.torch.fuse, and pass the tensor as an argument"
 _OUR_NAMES = {"amax": "max", "clip": "clamp", "expand": "broadcast_to", "view": "reshape"}
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "neg": "-"}
+
+# Under torch.compile, a call of a `Compiled` runs between two graphs. Dynamo must not compile the
+# Python that the binding calls back, since it would swap optree's objects for imitations.
+for _name in ("_call_general", "_trace", "_rebuild"):
+    setattr(Compiled, _name, internals.never_compiled(getattr(Compiled, _name)))
 
 
 def why_unreadable(tensor: torch.Tensor, captured: bool) -> str | None:

@@ -140,6 +140,15 @@ def batched_at(tensor: torch.Tensor, level: int) -> torch.Tensor:
 is_legacy_batched = _functorch.is_legacy_batchedtensor
 
 
+def innermost_legacy_batch(tensor: torch.Tensor) -> tuple[int, int]:
+    """Its level and size. PyTorch does not tell, so this takes levels off until none is left."""
+    level = 0
+    while is_legacy_batched(tensor):
+        level += 1
+        tensor = without_legacy_batch(tensor, level, 1)
+    return level, len(tensor)
+
+
 def without_legacy_batch(tensor: torch.Tensor, level: int, size: int) -> torch.Tensor:
     """Makes the batch the first axis. A tensor that lacks the level is expanded to `size`."""
     return torch._remove_batch_dim(tensor, level, size, 0)
@@ -200,11 +209,17 @@ def _running_autograd_functions() -> Iterator[Any]:
 # Graphs.
 
 is_jit_tracing = torch._C._is_tracing
+_UNKNOWN_EXTENT = 1021  # Stands in for an extent that depends on the data.
 
 
-def hint_of(extent: torch.SymInt) -> int | None:
-    hint: int | None = extent.node.hint
-    return hint
+def is_making_graph() -> bool:
+    return get_proxy_mode() is not None
+
+
+def example_extent(extent: Any) -> int:
+    """The extent in the call that is being traced. Asking adds no guard."""
+    hint = extent.node.hint if isinstance(extent, torch.SymInt) else extent
+    return _UNKNOWN_EXTENT if hint is None else int(hint)
 
 
 def assume(condition: Any) -> None:

@@ -51,7 +51,7 @@ def flatten(
 def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
     """Undoes `flatten`. It ignores any leaves past those that the structure has places for."""
     spec, places, fixed = structure
-    items = [None] * spec.num_leaves
+    items: list[Any] = [None] * spec.num_leaves
     for place, leaf in zip(places, leaves, strict=False):
         items[place] = leaf
     for place, _, value in fixed:
@@ -96,7 +96,7 @@ def is_container(item: Any) -> bool:
 def _register(item: Any) -> None:
     """Teaches optree the class of `item`: a dataclass, or a subclass of tuple, list or dict."""
     kind = type(item)
-    parts: Callable[[Any], Any]
+    parts: Any
     rebuild: Callable[[Any, Any], Any]
     if isinstance(item, dict):  # Its constructor may take anything, so it becomes a plain dict.
         parts, rebuild = _dict_parts, lambda keys, values: dict(zip(keys, values, strict=True))

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -14,9 +15,8 @@ import dropjit as dj
 from .. import _torch_internals as internals
 from ._autograd import run
 from ._fx import record_in_fx
+from ._keyed_function import KeyedFunction, Memory, TensorType
 from ._keys import key_for
-from ._program import Program
-from ._subclasses import keeping_subclass
 
 _NAME = "scaled_dot_product_attention"
 
@@ -30,15 +30,26 @@ def _weights(dtype: str, key: Any, scores: Any, p: Any, *masks: Any) -> list[Any
     return [dj.to(dj.dropout(key, weights, p), dtype)]
 
 
-def _program(dtype: str) -> Program:
-    program = Program("attention_weights", functools.partial(_weights, dtype))
-    program.pytorch_allocates = True
-    return program
+def _weights_function(dtype: str, gradient_memory: Memory) -> KeyedFunction:
+    """Autograd saves the weights, and hooks for saved tensors may resize what it saves."""
+    return KeyedFunction(
+        "attention_weights",
+        functools.partial(_weights, dtype),
+        lambda key, scores, *rest: [TensorType(getattr(torch, dtype), scores.shape)],
+        memory=Memory.PYTORCH,
+        gradient_memory=gradient_memory,
+    )
 
 
-# By the dtype of the query. In float16, the weights' gradient would overflow under loss scaling.
-_PROGRAMS = {getattr(torch, name): _program(name) for name in ("float64", "float32", "bfloat16")}
-_PROGRAMS[torch.float16] = _PROGRAMS[torch.float32]
+# By the query's dtype and the gradient's memory.
+_WEIGHTS = {
+    getattr(torch, name): {
+        memory: _weights_function(name, memory) for memory in (Memory.DROPJIT, Memory.PYTORCH)
+    }
+    for name in ("float64", "float32", "bfloat16")
+}
+# In float16, the weights' gradient would overflow under loss scaling.
+_WEIGHTS[torch.float16] = _WEIGHTS[torch.float32]
 
 
 def _broadcast(*shapes: Any) -> tuple[Any, ...] | None:
@@ -58,7 +69,7 @@ def scores_shape(
     """`[..., H, L, S]`. Raises an error that names an argument that does not fit the others."""
     operands = {"query": query, "key": key, "value": value}
     for name, tensor in operands.items():
-        if tensor.dtype != query.dtype or tensor.dtype not in _PROGRAMS:
+        if tensor.dtype != query.dtype or tensor.dtype not in _WEIGHTS:
             raise TypeError(
                 f"{_NAME}: {name} must have query's dtype, a floating-point one, got {tensor.dtype}"
             )
@@ -90,16 +101,20 @@ def scores_shape(
     return scores
 
 
-def autocast(*tensors: Any) -> list[Any]:
-    """The tensors as autocast would hand them to PyTorch's attention."""
+@contextlib.contextmanager
+def autocast_applied(*tensors: Any) -> Iterator[list[Any]]:
+    """Gives the tensors as autocast would hand them to PyTorch's attention, and turns it off."""
     device = tensors[0].device.type
     if not torch.amp.is_autocast_available(device) or not torch.is_autocast_enabled(device):
-        return list(tensors)
+        yield list(tensors)
+        return
     dtype = torch.get_autocast_dtype(device)
-    return [
+    cast = [
         x.to(dtype) if x is not None and x.is_floating_point() and x.dtype != torch.float64 else x
         for x in tensors
     ]
+    with torch.autocast(device, enabled=False):
+        yield cast
 
 
 def attend(
@@ -113,7 +128,7 @@ def attend(
     enable_gqa: bool,
     dropout_key: Any,
 ) -> torch.Tensor:
-    """Takes what `autocast` gave and `scores_shape` accepted, with at least one score."""
+    """Runs inside `autocast_applied`. `scores_shape` must accept the tensors, and hold no 0."""
     if enable_gqa:
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
     if scale is None:
@@ -124,32 +139,23 @@ def attend(
         rows, columns = (torch.arange(x.shape[-2], device=query.device) for x in (query, key))
         masks.append(columns <= rows[:, None])
 
-    with _without_autocast(query.device.type):
-        scores = _exact_copy(query).mul_(scale) @ _exact_copy(key).mT
-        if mask is not None and mask.dtype != torch.bool:
-            scores = _with_mask_added(scores, mask)
-        has_backward = scores.requires_grad or value.requires_grad
-        operands = (key_for(dropout_key, query.device, has_backward), scores, p, *masks)
-        weights = keeping_subclass(run, _PROGRAMS[query.dtype], *operands)[0]
-        return (weights @ value.to(weights.dtype)).to(query.dtype)
+    scores = _exact_copy(query).mul_(scale) @ _exact_copy(key).mT
+    gradient_memory = Memory.DROPJIT
+    if mask is not None and mask.dtype != torch.bool:
+        fits = type(mask) is type(scores) and not internals.is_transforming()
+        scores = scores.add_(mask) if fits else scores + mask
+        # The scores' gradient then reaches the user as the mask's, and so must be resizable.
+        if mask.requires_grad and statically_known_true(mask.numel() == scores.numel()):
+            gradient_memory = Memory.PYTORCH
+    dropout_key = key_for(dropout_key, query.device, scores.requires_grad or value.requires_grad)
+    weights = run(_WEIGHTS[query.dtype][gradient_memory], dropout_key, scores, p, *masks)[0]
+    return (weights @ value.to(weights.dtype)).to(query.dtype)
 
 
 def _exact_copy(x: torch.Tensor) -> torch.Tensor:
     """In 16 bits, a score of 30 would put an error of a tenth on its weight."""
     dtype = torch.promote_types(x.dtype, torch.float32)
     return x.to(dtype, copy=True, memory_format=torch.contiguous_format)
-
-
-def _with_mask_added(scores: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-    if mask.requires_grad and statically_known_true(mask.numel() == scores.numel()):
-        mask = mask * 1  # Else its gradient is that of the scores, whose storage cannot be resized.
-    fits = type(mask) is type(scores) and not internals.is_transforming()
-    return scores.add_(mask) if fits else scores + mask
-
-
-def _without_autocast(device: str) -> Any:
-    has_autocast = torch.amp.is_autocast_available(device)
-    return torch.autocast(device, enabled=False) if has_autocast else contextlib.nullcontext()
 
 
 @torch.compiler.allow_in_graph
@@ -178,12 +184,12 @@ def scaled_dot_product_attention(
     if dropout_p > 0:
         if any(x.layout != torch.strided or x.is_nested for x in (query, key, value)):
             raise TypeError(f"{_NAME}: the tensors must be dense, and not sparse or nested")
-        query, key, value, attn_mask = autocast(query, key, value, attn_mask)
-        if 0 not in scores_shape(query, key, value, attn_mask, enable_gqa):
-            p = float(dropout_p)
-            return attend(
-                query, key, value, attn_mask, p, is_causal, scale, enable_gqa, dropout_key
-            )
+        with autocast_applied(query, key, value, attn_mask) as (query, key, value, attn_mask):
+            if 0 not in scores_shape(query, key, value, attn_mask, enable_gqa):
+                p = float(dropout_p)
+                return attend(
+                    query, key, value, attn_mask, p, is_causal, scale, enable_gqa, dropout_key
+                )
     if is_causal and attn_mask is not None:  # PyTorch takes only one of them.
         seen = torch.ones(query.shape[-2], key.shape[-2], dtype=torch.bool, device=query.device)
         hidden = False if attn_mask.dtype == torch.bool else -math.inf

@@ -1,4 +1,4 @@
-"""A program as a PyTorch function that is differentiable and vmappable to any depth.
+"""Runs a `KeyedFunction` so that it is differentiable and vmappable to any depth.
 
 The key is an operand like any other, so nothing here is random. Registering these rules on the
 operator would be shorter, but raises under `vmap(grad)` and gives zero tangents under `jvp`.
@@ -8,84 +8,69 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.overrides import handle_torch_function
 
 from .. import _torch_internals as internals
-from ._keys import draw_cpu_key, draw_key, given_key
-from ._launch import Tensors, are_plain, call_compiled, launch
-from ._program import Program, chosen, scattered
+from ._keyed_function import KeyedFunction, chosen, scattered
+from ._launch import Tensors, launch
+from ._opaque import call_operator
 
-_MAX_LEGACY_LEVELS = 64
-
-
-def is_untracked(operands: Sequence[Any]) -> bool:
-    """Whether neither autograd nor a transform nor a tracer takes an interest in a call."""
-    if internals.is_transforming() or internals.has_dual_level():
-        return False
-    if torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in operands):
-        return False
-    return are_plain(operands)
+_USUAL_CLASSES = frozenset({torch.Tensor, torch.nn.Parameter, float, int})
 
 
-def run(program: Program, *operands: Any) -> Tensors:
-    """Calls `program` on a key, and then on tensors and numbers."""
-    if is_untracked(operands):
-        return call_compiled(program, *operands)
-    if internals.is_jit_tracing():
+def run(function: KeyedFunction, *operands: Any) -> Tensors:
+    """Calls `function` on a key, and then on tensors and numbers."""
+    results: Tensors
+    # As with PyTorch's operators, a subclass sees the user's call, and not its batch or backward.
+    if not function.is_derived and _has_overriding_class(operands):
+        results = handle_torch_function(run, operands, function, *operands)
+    elif internals.is_jit_tracing():
         raise RuntimeError(
-            f"{program.name}: torch.jit.trace cannot record dropjit's kernels: use torch.compile, "
+            f"{function.name}: torch.jit.trace cannot record dropjit's kernels: use torch.compile, "
             "or trace a model that has no fused function, in eval mode or before patch"
         )
-    function = _Run if internals.is_transforming() else _RunOutsideTransforms
-    results: Tensors = function.apply(program, *operands)
+    elif internals.is_transforming():
+        results = _Run.apply(function, *operands)
+    elif _is_differentiated(operands) or not _are_just_memory(operands):
+        results = _RunOutsideTransforms.apply(function, *operands)
+    else:
+        results = launch(function, *operands)
     return results
 
 
-def run_affine(program: Program, key: Any, x: torch.Tensor, p: float) -> torch.Tensor | None:
-    """The usual call of a dropout, in a third of the time of `run`. None if it is not that."""
-    if (
-        not internals.has_plain_class(x)
-        or internals.is_transforming()
-        or internals.has_dual_level()
-        or not internals.is_just_memory(x)
-        or internals.is_jit_tracing()
-        or x.is_nested
-    ):
-        return None
-    if key is None:
-        key = draw_cpu_key() if x.is_cpu else draw_key(x.device)
-    elif type(key := given_key(key)) is not torch.Tensor or not are_plain([key]):
-        return None
-    if x.requires_grad and torch.is_grad_enabled():
-        return _RunAffine.apply(x, (program, key, float(p)))
-    return call_compiled(program, key, x, float(p))[0]
+def _has_overriding_class(operands: Sequence[Any]) -> bool:
+    """Whether a tensor's class has a `__torch_function__`, which chooses the results' class."""
+    for x in operands:
+        is_subclass = type(x) not in _USUAL_CLASSES and isinstance(x, torch.Tensor)
+        if is_subclass and internals.overrides_functions(type(x)):
+            return bool(internals.are_overrides_enabled())
+    return False
 
 
-class _RunAffine(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: torch.Tensor, call: tuple[Program, torch.Tensor, float]) -> Any:
-        ctx.program, key, ctx.p = call
-        ctx.save_for_backward(key)
-        # A tensor that requires grad would be checked again, and slowly.
-        return call_compiled(ctx.program, key, x.detach(), ctx.p)[0]
+def _is_differentiated(operands: Sequence[Any]) -> bool:
+    if torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in operands):
+        return True
+    return internals.has_dual_level()
 
-    @staticmethod
-    @internals.never_compiled
-    def backward(ctx: Any, cotangent: torch.Tensor) -> tuple[torch.Tensor, None]:
-        operands = (*ctx.saved_tensors, cotangent, ctx.p)
-        return _run_under_legacy_vmap(ctx.program.linear_part(), operands)[0], None
+
+def _are_just_memory(operands: Sequence[Any]) -> bool:
+    for operand in operands:
+        if isinstance(operand, torch.Tensor) and not internals.is_just_memory(operand):
+            return False
+    return True
 
 
 class _Run(torch.autograd.Function):
     @staticmethod
-    def forward(program: Program, *operands: Any) -> Tensors:
-        return launch(program, *operands)
+    def forward(function: KeyedFunction, *operands: Any) -> Tensors:
+        return (launch if _are_just_memory(operands) else call_operator)(function, *operands)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensors) -> None:
-        ctx.program, *operands = inputs
-        if ctx.program.affine:
+        ctx.function, *operands = inputs
+        if ctx.function.affine:
             operands[1] = None
-        ctx.versions = ctx.program.captures.versions() if ctx.program.captures else None
+        ctx.versions = ctx.function.captures.versions() if ctx.function.captures else None
         ctx.is_tensor = tuple(isinstance(operand, torch.Tensor) for operand in operands)
         ctx.numbers = [None if isinstance(x, torch.Tensor) else x for x in operands]
         ctx.is_float = tuple(result.is_floating_point() for result in output)
@@ -102,27 +87,29 @@ class _Run(torch.autograd.Function):
         seeded = tuple(cotangent is not None for cotangent in cotangents)
         if not any(seeded):
             return (None,) * len(ctx.needs_input_grad)
-        if ctx.versions and ctx.program.captures.were_written_since(ctx.versions):
+        if ctx.versions and ctx.function.captures.were_written_since(ctx.versions):
             raise RuntimeError(
-                f"{ctx.program.name}: a captured array was modified in place between forward and "
+                f"{ctx.function.name}: a captured array was modified in place between forward and "
                 "backward, which needs its earlier values"
             )
         gradients = _differentiate(
-            ctx, chosen(cotangents, seeded), Program.pulled_back, varied, seeded
+            ctx, chosen(cotangents, seeded), KeyedFunction.pulled_back, varied, seeded
         )
         return None, *scattered(gradients, varied)
 
     @staticmethod
     def jvp(ctx: Any, _: None, *tangents: torch.Tensor | None) -> tuple[Any, ...]:
         varied = tuple(tangent is not None for tangent in tangents)
-        derivatives = _differentiate(ctx, chosen(tangents, varied), Program.pushed_forward, varied)
+        derivatives = _differentiate(
+            ctx, chosen(tangents, varied), KeyedFunction.pushed_forward, varied
+        )
         return tuple(scattered(derivatives, ctx.is_float))
 
     @staticmethod
     def vmap(
-        info: Any, in_dims: tuple[int | None, ...], program: Program, *operands: Any
+        info: Any, in_dims: tuple[int | None, ...], function: KeyedFunction, *operands: Any
     ) -> tuple[Tensors, int]:
-        batched, in_front = _over_batch(program, operands, in_dims[1:], info.batch_size)
+        batched, in_front = _over_batch(function, operands, in_dims[1:], info.batch_size)
         return run(batched, *in_front), 0
 
 
@@ -132,55 +119,61 @@ class _RunOutsideTransforms(_Run):
     setup_context = torch.autograd.Function.setup_context
 
     @staticmethod
-    def forward(ctx: Any, program: Program, *operands: Any) -> Tensors:  # type: ignore[override]
-        results = launch(program, *operands)
-        _Run.setup_context(ctx, (program, *operands), results)
+    def forward(ctx: Any, function: KeyedFunction, *operands: Any) -> Tensors:  # type: ignore[override]
+        results = _Run.forward(function, *operands)
+        _Run.setup_context(ctx, (function, *operands), results)
         return results
 
 
+class EagerDropout(torch.autograd.Function):
+    """`run` for an eager dropout of a plain tensor, in a third of the time."""
+
+    @staticmethod
+    def forward(ctx: Any, x: torch.Tensor, call: tuple[KeyedFunction, torch.Tensor, float]) -> Any:
+        ctx.function, key, ctx.p = call
+        ctx.save_for_backward(key)
+        # The binding checks a tensor that requires grad in Python, which is slow.
+        return launch(ctx.function, key, x.detach(), ctx.p)[0]
+
+    @staticmethod
+    @internals.never_compiled
+    def backward(ctx: Any, cotangent: torch.Tensor) -> tuple[torch.Tensor, None]:
+        operands = (*ctx.saved_tensors, cotangent, ctx.p)
+        return _run_under_legacy_vmap(ctx.function.linear_part(), operands)[0], None
+
+
 def _over_batch(
-    program: Program, operands: Sequence[Any], dims: Sequence[int | None], size: int
-) -> tuple[Program, list[Any]]:
-    """The program over a batch, and the operands with their batch axes in front."""
+    function: KeyedFunction, operands: Sequence[Any], dims: Sequence[int | None], size: int
+) -> tuple[KeyedFunction, list[Any]]:
+    """The function over a batch, and the operands with their batch axes in front."""
     in_front = [x.movedim(dim, 0) if dim else x for x, dim in zip(operands, dims, strict=True)]
     in_dims = [None if dim is None else 0 for dim in dims]
-    if program.affine and dims[1] is None:  # It must keep the shape of the result.
+    if function.affine and dims[1] is None:  # The first operand must have the result's shape.
         in_front[1], in_dims[1] = in_front[1].expand(size, *in_front[1].shape), 0
-    return program.batched(tuple(in_dims)), in_front
+    return function.batched(tuple(in_dims)), in_front
 
 
 def _differentiate(ctx: Any, seeds: list[Any], derive: Any, *how: Any) -> Tensors:
     operands = scattered(ctx.saved_tensors, ctx.is_tensor, ctx.numbers)
-    if ctx.program.affine:
+    if ctx.function.affine:
         operands[1] = seeds[0]
-        return _run_under_legacy_vmap(ctx.program.linear_part(), operands)
-    return _run_under_legacy_vmap(derive(ctx.program, *how), operands + seeds)
+        return _run_under_legacy_vmap(ctx.function.linear_part(), operands)
+    return _run_under_legacy_vmap(derive(ctx.function, *how), operands + seeds)
 
 
 def _is_legacy_batched(operand: Any) -> bool:
     return isinstance(operand, torch.Tensor) and internals.is_legacy_batched(operand)
 
 
-def _legacy_batch_size(operand: Any, level: int) -> int | None:
-    if not _is_legacy_batched(operand):
-        return None
-    one, two = (internals.without_legacy_batch(operand, level, size).shape[0] for size in (1, 2))
-    return int(one) if one == two else None
-
-
-def _run_under_legacy_vmap(program: Program, operands: Sequence[Any]) -> Tensors:
+def _run_under_legacy_vmap(function: KeyedFunction, operands: Sequence[Any]) -> Tensors:
     """`run`, also for `is_grads_batched`, whose vmap would loop over rows and lose the graph."""
     if not any(map(_is_legacy_batched, operands)):
-        return run(program, *operands)
-    for level in range(_MAX_LEGACY_LEVELS):
-        sizes = [_legacy_batch_size(operand, level) for operand in operands]
-        size = next((size for size in sizes if size is not None), None)
-        if size is not None:
-            dims = [None if size is None else 0 for size in sizes]
-            unwrapped = [
-                x if dim is None else internals.without_legacy_batch(x, level, size)
-                for x, dim in zip(operands, dims, strict=True)
-            ]
-            results = _run_under_legacy_vmap(*_over_batch(program, unwrapped, dims, size))
-            return tuple(internals.with_legacy_batch(result, level) for result in results)
-    raise RuntimeError("dropjit: a batched gradient has no batch level")
+        return run(function, *operands)
+    level, size = max(map(internals.innermost_legacy_batch, filter(_is_legacy_batched, operands)))
+    dims = [0 if _is_legacy_batched(x) else None for x in operands]
+    unwrapped = [
+        x if dim is None else internals.without_legacy_batch(x, level, size)
+        for x, dim in zip(operands, dims, strict=True)
+    ]
+    results = _run_under_legacy_vmap(*_over_batch(function, unwrapped, dims, size))
+    return tuple(internals.with_legacy_batch(result, level) for result in results)

@@ -10,21 +10,21 @@ import dropjit as dj
 
 from .. import _torch_internals as internals
 from ._autograd import run
+from ._keyed_function import KeyedFunction, like_input
 from ._keys import key_for
 from ._launch import Tensors
-from ._program import Program
 
 
 @functools.lru_cache(maxsize=256)
-def _window(global_shape: tuple[int, ...], offset: tuple[int, ...]) -> Program:
+def _window(global_shape: tuple[int, ...], offset: tuple[int, ...]) -> KeyedFunction:
     def body(key: dj.Value, x: dj.Value, p: dj.Value) -> Any:
         return [dj.dropout(key, x, p, global_shape=global_shape, offset=offset)]
 
-    return Program("dropout", body, affine=True)
+    return KeyedFunction("dropout", body, like_input, affine=True)
 
 
 def run_on_shards(
-    program: Program, input: DTensor, p: float, key: Any, has_windows: bool
+    function: KeyedFunction, input: DTensor, p: float, key: Any, has_windows: bool
 ) -> Tensors:
     """Each rank drops its own shard if the operation `has_windows`, and else the whole tensor."""
     mesh = input.device_mesh
@@ -38,7 +38,7 @@ def run_on_shards(
     ]
     local = input.redistribute(mesh, working).to_local()
     if has_windows and local.numel() > 0:
-        program = _window(tuple(input.shape), internals.shard_offset(input, working))
+        function = _window(tuple(input.shape), internals.shard_offset(input, working))
 
     final = [Replicate() if placement.is_partial() else placement for placement in input.placements]
     strides = torch.empty(input.shape, device="meta").stride()
@@ -46,5 +46,5 @@ def run_on_shards(
         DTensor.from_local(result, mesh, working, shape=input.shape, stride=strides).redistribute(
             mesh, final
         )
-        for result in run(program, key, local, p)
+        for result in run(function, key, local, p)
     )

@@ -1,6 +1,9 @@
-"""`torch.nn.functional`'s dropout operations, each with `key=` and `memory_format=`."""
+"""`torch.nn.functional`'s dropout operations, each with `key=` and `memory_format=`.
 
-import sys
+A call goes down this file: a public function, `_apply`, and `drop`. From there it goes to `launch`,
+either directly or through `_autograd.py`.
+"""
+
 from collections.abc import Callable
 from typing import Any
 
@@ -10,114 +13,13 @@ from torch.nn import functional
 
 import dropjit as dj
 
-from .._tree import flatten
-from ._autograd import is_untracked, run, run_affine
+from .. import _torch_internals as internals
+from ._autograd import EagerDropout, run
 from ._fx import record_in_fx
-from ._keys import key_for
-from ._launch import Tensors, call_compiled
-from ._layout import keeps_layout
-from ._program import Program
-from ._subclasses import keeping_subclass
-
-
-def _leading_dropout(key: dj.Value, x: dj.Value, p: dj.Value) -> Any:
-    """What PyTorch's `dropout3d` does at every rank but 5: it takes `x` as one sample."""
-    return dj.reshape(dj.feature_dropout(key, dj.reshape(x, (1, *x.shape)), p), x.shape)
-
-
-def _variant(name: str, operation: Callable[..., Any]) -> Program:
-    program = Program(name, lambda *operands: flatten(operation(*operands))[0], affine=True)
-    program.has_mask = name == "native_dropout"
-    return program
-
-
-PROGRAMS = {
-    name: _variant(name, operation)
-    for name, operation in (
-        ("dropout", dj.dropout),
-        ("dropout1d", dj.dropout1d),
-        ("dropout3d", _leading_dropout),
-        ("feature_dropout", dj.feature_dropout),
-        ("alpha_dropout", dj.alpha_dropout),
-        ("feature_alpha_dropout", dj.feature_alpha_dropout),
-        ("native_dropout", dj.native_dropout),
-    )
-}
-_KEEPING_LAYOUT = {name: program.keeping_layout() for name, program in PROGRAMS.items()}
-
-
-def _is_float_tensor(input: object) -> bool:
-    return isinstance(input, torch.Tensor) and input.is_floating_point()
-
-
-def program_for(function: str, input: torch.Tensor, p: float, training: bool) -> str | None:
-    """The program that does what `functional`'s `function` would, and gives its warning.
-
-    If there is none, no mask is drawn, and PyTorch's own function gives the result or the error.
-    """
-    if not (training and 0 < p < 1 and _is_float_tensor(input)):
-        return None
-    is_empty = input.numel() == 0  # Under torch.jit.trace, which `run` refuses, this is a tensor.
-    if is_empty is True or (type(is_empty) is torch.SymBool and statically_known_true(is_empty)):
-        return None
-    if function in ("dropout", "alpha_dropout"):
-        return function
-    rank = input.dim()
-    if function == "dropout1d":
-        return function if rank in (2, 3) else None
-    if rank < (1 if function == "dropout3d" else 2):
-        return None
-    if function == "feature_alpha_dropout":
-        return function
-    if rank not in ((4,) if function == "dropout2d" else (4, 5)):
-        getattr(functional, function)(input, p, training=False)  # For its warning.
-    return "dropout3d" if function == "dropout3d" and rank != 5 else "feature_dropout"
-
-
-# Dynamo cannot follow these two, and AOTAutograd can. They take a name, which a graph can hold.
-@torch.compiler.allow_in_graph
-def _results(name: str, input: torch.Tensor, p: float, key: Any, preserve: bool) -> Tensors:
-    program = (_KEEPING_LAYOUT if preserve else PROGRAMS)[name]
-    distributed = sys.modules.get("torch.distributed.tensor")
-    if distributed is not None and isinstance(input, distributed.DTensor):
-        from ._distributed import run_on_shards
-
-        return run_on_shards(PROGRAMS[name], input, float(p), key, has_windows=name == "dropout")
-    if input.layout != torch.strided or input.is_nested:
-        raise TypeError(f"{name}: the tensor must be dense, and not sparse or nested")
-    operands = key_for(key, input.device, input.requires_grad), input, float(p)
-    return keeping_subclass(run, program, *operands)
-
-
-@torch.compiler.allow_in_graph
-def drop(
-    name: str, input: torch.Tensor, p: float, inplace: bool, key: Any, preserve: bool
-) -> torch.Tensor:
-    """The program `name`. With `preserve`, its result is laid out like `input`, and its gradient
-    like the cotangent."""
-    if not inplace:
-        program = (_KEEPING_LAYOUT if preserve else PROGRAMS)[name]
-        result = run_affine(program, key, input, p)
-        return _results(name, input, p, key, preserve)[0] if result is None else result
-    # Where PyTorch would refuse to write, `copy_` says so.
-    may_write = not input.is_inference() or torch.is_inference_mode_enabled()
-    if may_write and is_untracked((input, key)) and input.is_contiguous():
-        call_compiled(PROGRAMS[name], key_for(key, input.device), input, float(p), out=input)
-        return input
-    return input.copy_(_results(name, input, p, key, preserve)[0])
-
-
-def _apply(
-    function: str, input: Any, p: float, training: bool, inplace: bool, key: Any, memory_format: Any
-) -> Any:
-    preserve = keeps_layout(function, memory_format)
-    if isinstance(input, torch.fx.Proxy):
-        options = {"key": key, "memory_format": memory_format}
-        return record_in_fx(globals()[function], (input, p, training, inplace), options)
-    program = program_for(function, input, p, training)
-    if program is None:
-        return getattr(functional, function)(input, p, training, inplace)
-    return drop(program, input, p, inplace, key, preserve)
+from ._keyed_function import KeyedFunction, Memory, TensorType, like_input
+from ._keys import draw_cpu_key, draw_key, given_key, key_for
+from ._launch import launch
+from ._stock import is_dtensor
 
 
 def dropout(
@@ -207,12 +109,157 @@ def native_dropout(
     memory_format: torch.memory_format = torch.contiguous_format,
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """`torch.native_dropout`: the result and its bool mask. A `train` of None means true."""
-    preserve = keeps_layout("native_dropout", memory_format)
+    preserve = preserves_layout("native_dropout", memory_format)
     if isinstance(input, torch.fx.Proxy):
         options = {"key": key, "memory_format": memory_format}
         pair = record_in_fx(native_dropout, (input, p, train), options)
     elif (train is None or train) and 0 <= p <= 1 and _is_float_tensor(input):
-        pair = _results("native_dropout", input, p, key, preserve)
+        pair = drop("native_dropout", input, p, False, key, preserve)
     else:
         pair = torch.native_dropout(input, p, train)
     return pair[0], pair[1]
+
+
+def _apply(
+    name: str, input: Any, p: float, training: bool, inplace: bool, key: Any, memory_format: Any
+) -> Any:
+    """Leaves to torch.fx or to PyTorch a call that draws no mask now."""
+    preserve = preserves_layout(name, memory_format)
+    if isinstance(input, torch.fx.Proxy):
+        options = {"key": key, "memory_format": memory_format}
+        return record_in_fx(globals()[name], (input, p, training, inplace), options)
+    variant = variant_for(name, input, p, training)
+    if variant is None:
+        return getattr(functional, name)(input, p, training, inplace)
+    return drop(variant, input, p, inplace, key, preserve)
+
+
+# Dynamo cannot follow this, and AOTAutograd can. The variant is a name, which a graph can hold.
+@torch.compiler.allow_in_graph
+def drop(
+    variant: str, input: torch.Tensor, p: float, inplace: bool, key: Any, preserve: bool
+) -> Any:
+    """Gets the key, and chooses the way to the kernel. For `native_dropout` it gives a pair.
+
+    With `preserve`, the result is laid out like `input`, and the gradient like the cotangent.
+    """
+    function = (_PRESERVING if preserve else VARIANTS)[variant]
+    has_mask, p = variant == "native_dropout", float(p)
+    if key is not None:
+        key = given_key(key)
+
+    if not has_mask and _is_eager(input, key):
+        if key is None:
+            key = draw_cpu_key() if input.is_cpu else draw_key(input.device)
+        if input.requires_grad and torch.is_grad_enabled():
+            results = (EagerDropout.apply(input, (function, key, p)),)
+        elif inplace and _may_overwrite(input):
+            return launch(function, key, input, p, out=input)
+        else:
+            results = launch(function, key, input, p)
+    elif is_dtensor(input):
+        from ._distributed import run_on_shards
+
+        results = run_on_shards(VARIANTS[variant], input, p, key, has_windows=variant == "dropout")
+    elif input.layout != torch.strided or input.is_nested:
+        raise TypeError(f"{variant}: the tensor must be dense, and not sparse or nested")
+    else:
+        results = run(function, key_for(key, input.device, input.requires_grad), input, p)
+
+    if inplace:
+        return input.copy_(results[0])
+    return results if has_mask else results[0]
+
+
+# The questions that a call asks on its way.
+
+
+def preserves_layout(name: str, memory_format: Any) -> bool:
+    if memory_format is torch.contiguous_format or memory_format is torch.preserve_format:
+        return memory_format is torch.preserve_format
+    raise ValueError(
+        f"{name}: memory_format must be torch.contiguous_format or torch.preserve_format, "
+        f"got {memory_format!r}"
+    )
+
+
+def variant_for(name: str, input: torch.Tensor, p: float, training: bool) -> str | None:
+    """The variant that does what PyTorch's function `name` would. It also gives that one's warning.
+
+    If there is none, no mask is drawn, and PyTorch's own function gives the result or the error.
+    """
+    if not (training and 0 < p < 1 and _is_float_tensor(input)):
+        return None
+    is_empty = input.numel() == 0  # Under torch.jit.trace, which `run` refuses, this is a tensor.
+    if is_empty is True or (type(is_empty) is torch.SymBool and statically_known_true(is_empty)):
+        return None
+    if name in ("dropout", "alpha_dropout"):
+        return name
+    rank = input.dim()
+    if name == "dropout1d":
+        return name if rank in (2, 3) else None
+    if rank < (1 if name == "dropout3d" else 2):
+        return None
+    if name == "feature_alpha_dropout":
+        return name
+    if rank not in ((4,) if name == "dropout2d" else (4, 5)):
+        getattr(functional, name)(input, p, training=False)  # For its warning.
+    return "dropout3d" if name == "dropout3d" and rank != 5 else "feature_dropout"
+
+
+def _is_float_tensor(input: object) -> bool:
+    return isinstance(input, torch.Tensor) and input.is_floating_point()
+
+
+def _is_eager(input: torch.Tensor, key: torch.Tensor | None) -> bool:
+    """Whether these are plain tensors, and nothing but reverse-mode autograd may be watching."""
+    return (
+        internals.has_plain_class(input)
+        and not internals.is_transforming()
+        and not internals.has_dual_level()
+        and internals.is_just_memory(input)
+        and not internals.is_jit_tracing()
+        and not input.is_nested
+        and (key is None or (type(key) is torch.Tensor and internals.is_just_memory(key)))
+    )
+
+
+def _may_overwrite(input: torch.Tensor) -> bool:
+    """If not, the result goes through `copy_`, which raises where PyTorch would refuse to write."""
+    is_frozen = input.is_inference() and not torch.is_inference_mode_enabled()
+    return not is_frozen and bool(input.is_contiguous())
+
+
+# The variants.
+
+
+def _leading_dropout(key: dj.Value, x: dj.Value, p: dj.Value) -> Any:
+    """What PyTorch's `dropout3d` does at every rank but 5: it takes `x` as one sample."""
+    return dj.reshape(dj.feature_dropout(key, dj.reshape(x, (1, *x.shape)), p), x.shape)
+
+
+def _with_mask(key: TensorType, x: TensorType, p: float) -> list[TensorType]:
+    return [x, TensorType(torch.bool, x.shape)]
+
+
+def _variants(memory: Memory) -> dict[str, KeyedFunction]:
+    def one(name: str, operation: Callable[..., Any]) -> KeyedFunction:
+        has_mask = operation is dj.native_dropout
+        body = operation if has_mask else lambda *operands: [operation(*operands)]
+        types: Any = _with_mask if has_mask else like_input
+        return KeyedFunction(name, body, types, affine=True, memory=memory)
+
+    operations: dict[str, Callable[..., Any]] = {
+        "dropout": dj.dropout,
+        "dropout1d": dj.dropout1d,
+        "dropout3d": _leading_dropout,
+        "feature_dropout": dj.feature_dropout,
+        "alpha_dropout": dj.alpha_dropout,
+        "feature_alpha_dropout": dj.feature_alpha_dropout,
+        "native_dropout": dj.native_dropout,
+    }
+    return {name: one(name, operation) for name, operation in operations.items()}
+
+
+VARIANTS = _variants(Memory.DROPJIT)
+_PRESERVING = _variants(Memory.PYTORCH_LIKE_INPUT)

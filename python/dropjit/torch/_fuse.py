@@ -13,20 +13,20 @@ import torch
 from torch.compiler import is_dynamo_compiling
 
 from .. import _core, _settings
+from ._cases import Cases, HasProxyError
 from ._fx import find_tracer, record_in_fx
 from ._module_state import Form, describe, from_graph
-from ._traces import HasProxyError, Traces
 
 # An older Dynamo cannot list the attributes of a module, which `describe` does.
 _DYNAMO_READS_MODULES = torch.__version__ >= (2, 12)
 
 _serial_numbers = itertools.count()
-_by_label: weakref.WeakValueDictionary[str, Traces] = weakref.WeakValueDictionary()
+_by_label: weakref.WeakValueDictionary[str, Cases] = weakref.WeakValueDictionary()
 
 
-def _label(traces: Traces) -> str:
-    label = f"{traces.name}#{next(_serial_numbers)}"
-    _by_label[label] = traces
+def _label(cases: Cases) -> str:
+    label = f"{cases.name}#{next(_serial_numbers)}"
+    _by_label[label] = cases
     return label
 
 
@@ -61,21 +61,21 @@ def _is_nested_call(name: str, key: Any) -> bool:
 class _Fused:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._traces = Traces(function)
-        self._label = _label(self._traces)
+        self._cases = Cases(function)
+        self._label = _label(self._cases)
 
     def __call__(self, /, *args: Any, key: Any = None, **kwargs: Any) -> Any:
-        if _is_nested_call(self._traces.name, key):
+        if _is_nested_call(self._cases.name, key):
             return self._function(key, *args, **kwargs)
         if is_dynamo_compiling():
             return _call_function(self._label, key, *args, **kwargs)
         try:
-            return self._traces.call(key, args, kwargs)
+            return self._cases.call(key, args, kwargs)
         except HasProxyError:
             return record_in_fx(self, args, kwargs | {"key": key})
 
     def __repr__(self) -> str:
-        return f"<dropjit.torch.fuse of {self._traces.name}>"
+        return f"<dropjit.torch.fuse of {self._cases.name}>"
 
     def __reduce__(self) -> Any:
         """By name if it is a decorator's result, since that name no longer finds the function."""
@@ -89,11 +89,11 @@ class _Fused:
 
 
 def _fuse_method(function: Callable[..., Any]) -> Callable[..., Any]:
-    traces = Traces(function)
-    label = _label(traces)
+    cases = Cases(function)
+    label = _label(cases)
 
     def method(self: Any, /, *args: Any, key: Any = None, **kwargs: Any) -> Any:
-        if _is_nested_call(traces.name, key):
+        if _is_nested_call(cases.name, key):
             return function(self, key, *args, **kwargs)
         if not _DYNAMO_READS_MODULES and is_dynamo_compiling():
             return outside_graph(self, *args, key=key, **kwargs)
@@ -103,18 +103,19 @@ def _fuse_method(function: Callable[..., Any]) -> Callable[..., Any]:
         if is_dynamo_compiling():
             return _call_method(label, key, form, tensors, *args, **kwargs)
         try:
-            return traces.call(key, args, kwargs, form, tensors, objects)
+            return cases.call(key, args, kwargs, form, tensors, objects)
         except HasProxyError:
             if self is find_tracer((args, kwargs)).root:
                 raise TypeError(
-                    f"{traces.name}: torch.fx cannot record a fused method of the module that it "
+                    f"{cases.name}: torch.fx cannot record a fused method of the module that it "
                     "traces: put that module inside another"
                 ) from None
             return record_in_fx(method, (self, *args), kwargs | {"key": key})
 
-    outside_graph = torch.compiler.disable(
-        method, reason="dropjit: a fused method needs PyTorch 2.12 to be part of a graph"
-    )
+    if not _DYNAMO_READS_MODULES:
+        outside_graph = torch.compiler.disable(
+            method, reason="dropjit: a fused method needs PyTorch 2.12 to be part of a graph"
+        )
     return method
 
 

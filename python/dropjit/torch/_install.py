@@ -9,13 +9,14 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 
 from .. import _torch_internals as internals
-from ._launch import before_graph_calls
+from ._opaque import before_graph_calls
 from ._operators import Operators
 from ._report import Counter, Report
 
 _lock = threading.RLock()
 _undo: contextlib.ExitStack | None = None  # Set while dropjit is installed.
 _counter = Counter()
+_checked_routes: set[tuple[Any, str]] = set()  # The operators and keys that have been tried.
 
 
 class Installation:
@@ -52,9 +53,15 @@ def install() -> Installation:
         counter = Counter()
         with contextlib.ExitStack() as undo:
             try:
-                undo.enter_context(internals.registered(Operators(counter, _on_taken).kernels()))
+                kernels = Operators(counter, _on_taken).kernels()
+                undo.enter_context(internals.registered(kernels))
                 undo.enter_context(internals.without_autograd_cache())
-                _check_routes(counter)
+                if not _checked_routes.issuperset(kernels):
+                    _check_routes(counter)
+                    _checked_routes.update(kernels)
+                # These are first needed in the middle of a user's call, so they are tried now.
+                internals.wrap_recomputations(lambda function: function)
+                internals.activation_memory_budget()
                 before_graph_calls.append(_on_taken)  # A compiled graph skips the kernels above.
                 undo.callback(before_graph_calls.remove, _on_taken)
             except Exception as error:
@@ -98,9 +105,6 @@ def _check_routes(counter: Counter) -> None:
                 call(torch.zeros(1, 1, 1, dtype=torch.int64, device="cpu"))
             if counter.counts() == before:
                 raise RuntimeError(f"{name} under {route} does not reach its kernel")
-    # These are first needed in the middle of a user's call.
-    internals.wrap_recomputations(lambda function: function)
-    internals.activation_memory_budget()
 
 
 class _Reinstalling:

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from .. import _torch_internals as internals
-from ._launch import is_making_graph
 
 _BOUND, _CPU = 2**63 - 1, torch.device("cpu")
 
@@ -39,7 +38,7 @@ def given_key(key: Any) -> torch.Tensor:
 def key_for(key: Any, device: torch.device, has_backward: bool = False) -> torch.Tensor:
     if key is not None:
         return given_key(key)
-    if not is_making_graph():
+    if not internals.is_making_graph():
         return draw_key(device)
     # To save memory, torch.compile would otherwise run `randint` again in backward.
     with internals.never_recomputed():

@@ -1,161 +1,47 @@
-"""Runs a program below autograd: directly, or as an operator where PyTorch has to see the call."""
+"""The last step of every call: allocates the results and runs the kernels on real memory."""
 
-import itertools
-import weakref
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
-from .. import _torch_internals as internals
-from ._layout import ready_to_write, result_like
-from ._program import Program
-from ._shapes import result_types
+from .. import _core
+from ._keyed_function import KeyedFunction, Memory
 
 Tensors = tuple[torch.Tensor, ...]
 
-_by_label: weakref.WeakValueDictionary[str, Program] = weakref.WeakValueDictionary()
-_in_graphs: set[Program] = set()  # A graph does not say when it is done with one.
-before_graph_calls: list[Callable[[], None]] = []  # Called before a graph runs a forward program.
+_HUGE_PAGE = 2 << 20
+_DROPJIT = Memory.DROPJIT  # Looking a member up in its enumeration would show in a small call.
 
 
-def is_making_graph() -> bool:
-    return get_proxy_mode() is not None
-
-
-def are_plain(operands: Sequence[Any]) -> bool:
-    """Whether each tensor is just its memory, and nothing is watching the operators."""
-    for operand in operands:
-        if isinstance(operand, torch.Tensor) and not internals.is_just_memory(operand):
-            return False
-    return not internals.is_jit_tracing()
-
-
-def _results_like(program: Program, x: torch.Tensor) -> Tensors:
-    return (result_like(x), result_like(x, torch.bool)) if program.has_mask else (result_like(x),)
-
-
-def _new_results(program: Program, key: torch.Tensor, operands: Sequence[Any]) -> Tensors:
-    if program.keeps_layout:
-        return _results_like(program, operands[0])
-    return tuple(
-        operands[0].new_empty(shape, dtype=getattr(torch, dtype))
-        for dtype, shape in result_types(program, key, operands)
-    )
-
-
-def call_compiled(program: Program, key: torch.Tensor, *operands: Any, out: Any = None) -> Tensors:
-    if program.pytorch_allocates and out is None:
-        out = tuple(map(ready_to_write, _new_results(program, key, operands)))
+def launch(function: KeyedFunction, key: torch.Tensor, *operands: Any, out: Any = None) -> Tensors:
+    if function.memory is not _DROPJIT and out is None:
+        x, types = operands[0], function.result_types(key, *operands)
+        if function.memory is Memory.PYTORCH_LIKE_INPUT:
+            out = tuple([_with_huge_pages(result_like(x, y.dtype)) for y in types])
+        else:
+            out = tuple([_with_huge_pages(x.new_empty(y.shape, dtype=y.dtype)) for y in types])
     if key.dtype is not torch.uint64:  # PyTorch drew it as int64.
         key = key.view(torch.uint64)
-    results: Tensors = program.compiled(key, *operands, out=out)
+    results: Tensors = function.compiled(key, *operands, out=out)
     return results
 
 
-def launch(program: Program, key: torch.Tensor, *operands: Any) -> Tensors:
-    if are_plain((key, *operands)):
-        return call_compiled(program, key, *operands)
+def result_like(x: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """An empty tensor with the strides that a pointwise operation gives its result.
 
-    _by_label[program.label] = program
-    if is_making_graph():
-        _in_graphs.add(program)
-    types = result_types(program, key, operands)
-    kinds = "".join(map(_kind, operands))
-    of_kind = {kind: [x for x in operands if _kind(x) == kind] for kind in "tfi"}
-    results = _operator(
-        program.label,
-        key,
-        kinds,
-        of_kind["t"],
-        [float(number) for number in of_kind["f"]],
-        of_kind["i"],
-        " ".join(dtype for dtype, _ in types),
-        [len(shape) for _, shape in types],
-        [extent for _, shape in types for extent in shape],
-        program.captures.versions() if program.is_backward else [],
-    )
-    return tuple(results)
+    That differs from `empty_like` only in the strides of axes of extent 1.
+    """
+    if x.is_contiguous():
+        memory_format = torch.contiguous_format
+    elif x.dim() == 4 and x.is_contiguous(memory_format=torch.channels_last):
+        memory_format = torch.channels_last
+    else:
+        memory_format = torch.preserve_format
+    return torch.empty_like(x, dtype=dtype, memory_format=memory_format)
 
 
-def _kind(operand: Any) -> str:
-    if isinstance(operand, torch.Tensor):
-        return "t"
-    return "f" if isinstance(operand, (float, torch.SymFloat)) else "i"
-
-
-# The results' types are arguments so that they are part of the key of Inductor's disk cache: in
-# another process, the label may belong to another function.
-@torch.library.custom_op("dropjit::run", mutates_args=())
-def _operator(
-    label: str,
-    key: torch.Tensor,
-    kinds: str,
-    tensors: Sequence[torch.Tensor],
-    floats: Sequence[float],
-    integers: Sequence[int],
-    dtypes: str,
-    ranks: Sequence[int],
-    extents: Sequence[int],
-    versions: Sequence[int],
-) -> list[torch.Tensor]:
-    if label not in _by_label:
-        raise RuntimeError(f"dropjit: the graph with {label} was traced in another process")
-    program = _by_label[label]
-    if not program.is_backward:
-        program.check_current()
-        for function in before_graph_calls:
-            function()
-    # A graph keeps no note of what forward read, so backward can trust only what never changed.
-    if versions and program.captures.were_written_since(list(versions)):
-        raise RuntimeError(
-            f"{program.name}: a captured array was modified in place after torch.compile saw it: "
-            "pass it as an argument"
-        )
-    of_kind = {"t": iter(tensors), "f": iter(floats), "i": iter(integers)}
-    with torch.no_grad():
-        results = call_compiled(program, key, *(next(of_kind[kind]) for kind in kinds))
-    if not program.affine:
-        _check_types(program, results, dtypes, ranks, extents)
-    return list(results)
-
-
-def _check_types(
-    program: Program, results: Tensors, dtypes: str, ranks: Sequence[int], extents: Sequence[int]
-) -> None:
-    """The graph's types were found by trying a few shapes, and a function may treat one apart."""
-    if (
-        [extent for result in results for extent in result.shape] != list(extents)
-        or [result.dim() for result in results] != list(ranks)
-        or [result.dtype for result in results] != [getattr(torch, x) for x in dtypes.split()]
-    ):
-        found = ", ".join(f"{result.dtype} {list(result.shape)}" for result in results)
-        raise RuntimeError(
-            f"{program.name}: its results ({found}) do not follow the arguments' shapes as they "
-            "did when torch.compile traced it: compile with dynamic=False"
-        )
-
-
-@_operator.register_fake
-def _results_without_data(
-    label: str,
-    key: torch.Tensor,
-    kinds: str,
-    tensors: Sequence[torch.Tensor],
-    floats: Sequence[float],
-    integers: Sequence[int],
-    dtypes: str,
-    ranks: Sequence[int],
-    extents: Sequence[int],
-    versions: Sequence[int],
-) -> list[torch.Tensor]:
-    program = _by_label.get(label)
-    if program is not None and program.keeps_layout:
-        return list(_results_like(program, tensors[0]))
-    remaining = iter(extents)
-    lead = next((tensor for tensor in tensors if tensor.dtype != torch.uint64), key)
-    return [
-        lead.new_empty(list(itertools.islice(remaining, rank)), dtype=getattr(torch, dtype))
-        for dtype, rank in zip(dtypes.split(), ranks, strict=True)
-    ]
+def _with_huge_pages(result: torch.Tensor) -> torch.Tensor:
+    """Faulting in a large result 4 KiB at a time takes several times longer than computing it."""
+    if result.nbytes >= 2 * _HUGE_PAGE and result.is_cpu:
+        _core.advise_huge_pages(result.data_ptr(), result.nbytes)
+    return result

@@ -10,7 +10,6 @@ from torch.nn import functional
 
 from .. import _torch_internals as internals
 from . import _functional
-from ._layout import keeps_layout
 from ._plain import drop_plain, plain_elements
 from ._stock import why_not
 
@@ -20,19 +19,20 @@ Model = TypeVar("Model", bound=nn.Module)
 @torch.compiler.allow_in_graph
 def _as_stock(function: str, input: Any, p: float, inplace: bool) -> Any:
     """`torch.nn.functional`'s `function` in training, on dropjit wherever that can do the same."""
+    if not isinstance(input, torch.Tensor):
+        return getattr(functional, function)(input, p, True, inplace)
     if elements := plain_elements(input):
-        if program := _functional.program_for(function, input, p, True):
-            return drop_plain(program, input, elements, float(p), inplace)
+        if variant := _functional.variant_for(function, input, p, True):
+            return drop_plain(variant, input, elements, float(p), inplace)
     elif (
-        isinstance(input, torch.Tensor)
-        and (type(input) is torch.Tensor or not internals.overrides_functions(type(input)))
+        (type(input) is torch.Tensor or not internals.overrides_functions(type(input)))
         and (input.is_cpu or input.is_cuda)
         and not internals.is_jit_tracing()
         and why_not(input) is None
-        and (program := _functional.program_for(function, input, p, True))
+        and (variant := _functional.variant_for(function, input, p, True))
     ):
-        return _functional.drop(program, input, p, inplace, None, True)
-    if function == "dropout" and getattr(input, "is_quantized", False):
+        return _functional.drop(variant, input, p, inplace, None, True)
+    if function == "dropout" and input.is_quantized:
         return input  # Quantizing a model turns each of PyTorch's `Dropout` into the identity.
     return getattr(functional, function)(input, p, True, inplace)
 
@@ -52,7 +52,7 @@ class _OnDropjit(nn.Module):
         memory_format: torch.memory_format = torch.contiguous_format,
     ) -> None:
         super().__init__(p, inplace)
-        if keeps_layout(type(self).__name__, memory_format):
+        if _functional.preserves_layout(type(self).__name__, memory_format):
             self.memory_format = memory_format
         self._pass_for_stock()
 

@@ -12,12 +12,11 @@ import torch
 from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from .. import _torch_internals as internals
-from ._attention import attend, autocast, scores_shape
+from .._torch_internals import example_extent, is_making_graph
+from ._attention import attend, autocast_applied, scores_shape
 from ._functional import drop
-from ._launch import is_making_graph
 from ._plain import FEW_ELEMENTS_TRANSFORMED, drop_plain, plain_elements
 from ._report import Counter
-from ._shapes import example_extent
 from ._stock import batch_elements, is_dtensor, why_not, why_not_subclass
 
 Kernel = Callable[..., Any]
@@ -28,7 +27,6 @@ _ATTENTION = "scaled_dot_product_attention"
 # Up to these, PyTorch has drawn its mask before Python has drawn a key and launched a kernel.
 _TINY_ELEMENTS = 1024
 _TINY_ELEMENTS_TRANSFORMED = 4096  # With the other members of the batch.
-_TINY = "it is tiny, and so quicker there"
 # Below this, an opaque operator costs a compiled graph more than Inductor's own dropout.
 _FEW_ELEMENTS_COMPILED = 65536
 
@@ -56,19 +54,20 @@ def _why_not_here(tensors: tuple[torch.Tensor, ...], elements: Any) -> str | Non
     return None
 
 
-def _is_tiny(elements: Any) -> bool:
-    limit = _TINY_ELEMENTS_TRANSFORMED if internals.is_transforming() else _TINY_ELEMENTS
-    return bool(guard_or_false(elements <= limit))
-
-
 def _why_not_drop(name: str, input: torch.Tensor, elements: Any) -> str | None:
-    """`elements` counts the other members of the batch too."""
-    if reason := _why_not_here((input,), input.numel()):
+    if reason := _why_not_here((input,), elements):
         return reason
-    if is_dtensor(input):
-        is_local = name == "dropout" and input.is_contiguous()
-        return None if is_local else "dropjit would have to gather or transpose the DTensor"
-    return _TINY if not is_making_graph() and _is_tiny(elements) else None
+    if is_dtensor(input) and not (name == "dropout" and input.is_contiguous()):
+        return "dropjit would have to gather or transpose the DTensor"
+    return None
+
+
+def _may_be_tiny(input: torch.Tensor) -> bool:
+    """Not in a graph, which has its own limit, nor if the report has a better reason to give."""
+    if plain_elements(input):
+        return True
+    is_in_graph = is_making_graph() or internals.is_in_torch_compile()
+    return not (is_in_graph or is_dtensor(input) or why_not(input))
 
 
 def _is_rehearsal() -> bool:
@@ -113,10 +112,8 @@ class Operators:
         name, inplace = operator.removesuffix("_"), operator.endswith("_")
         is_feature, is_transformed = "feature" in name, key == internals.TRANSFORM_KEY
         tiny_elements = _TINY_ELEMENTS_TRANSFORMED if is_transformed else _TINY_ELEMENTS
-        tiny = self._counter.tally(operator, _TINY)
+        tiny = self._counter.tally(operator, "it is tiny, and so quicker there")
 
-        # `_why_not_drop` decides. The two cases before it are shortcuts to the same answer, for the
-        # calls that are so cheap that asking would show.
         @internals.never_compiled
         def kernel(keys: Any, input: torch.Tensor, p: float, train: bool) -> Any:
             is_plain = type(input) is torch.Tensor
@@ -124,27 +121,27 @@ class Operators:
                 return (stock if is_plain else hand_back)(keys, input, p, train)
             if is_feature and input.dim() < 2:  # PyTorch refuses it.
                 return stock(keys, input, p, train)
+
+            # This comes first and asks little, since PyTorch takes only microseconds on these.
+            is_usual = is_plain and not is_transformed
+            elements = batch_elements(input.numel()) if is_transformed else input.numel()
             if (
-                is_plain
-                and not is_transformed
+                type(elements) is int
+                and 0 < elements <= tiny_elements
                 and input.is_cpu
-                and 0 < (elements := input.numel()) <= _TINY_ELEMENTS
+                and (is_usual or _may_be_tiny(input))
             ):
                 tiny.calls += 1
                 tiny.elements += elements
-                return stock(keys, input, p, train)
+                return (stock if is_usual else hand_back)(keys, input, p, train)
 
             if elements := plain_elements(input):
-                if elements <= tiny_elements:
-                    self._count(operator, _TINY, elements)
-                    return hand_back(keys, input, p, train)
                 self._count(operator, None, elements)
                 return drop_plain(name, input, elements, p, inplace)
 
-            if not guard_or_false(input.numel() == 0) and not _is_rehearsal():
-                elements = batch_elements(input.numel())
+            if not guard_or_false((elements := input.numel()) == 0) and not _is_rehearsal():
                 reason = _why_not_drop(name, input, elements)
-                self._count(operator, reason, example_extent(elements))
+                self._count(operator, reason, example_extent(batch_elements(elements)))
                 if reason is None:
                     return drop(name, input, p, inplace, None, True)
             return hand_back(keys, input, p, train)
@@ -170,15 +167,15 @@ class Operators:
                 back = stock if type(query) is torch.Tensor else hand_back
                 return back(*arguments, scale=scale, enable_gqa=enable_gqa)
             # Under a transform, the call comes here before autocast has seen it.
-            tensors = autocast(query, key, value, mask)
-            reason, elements = _why_not_attend(tensors, is_causal, enable_gqa)
-            self._count(_ATTENTION, reason, example_extent(batch_elements(elements)))
-            if reason is None:
-                # PyTorch's batching rule comes before autocast, and keeps the query's dtype.
-                dtype = (query if internals.is_vmap_innermost() else tensors[0]).dtype
-                query, key, value, mask = tensors
-                y = attend(query, key, value, mask, p, is_causal, scale, enable_gqa, None)
-                return y.to(dtype)
+            with autocast_applied(query, key, value, mask) as tensors:
+                reason, elements = _why_not_attend(tensors, is_causal, enable_gqa)
+                self._count(_ATTENTION, reason, example_extent(batch_elements(elements)))
+                if reason is None:
+                    # PyTorch's batching rule comes before autocast, and keeps the query's dtype.
+                    dtype = (query if internals.is_vmap_innermost() else tensors[0]).dtype
+                    query, key, value, mask = tensors
+                    y = attend(query, key, value, mask, p, is_causal, scale, enable_gqa, None)
+                    return y.to(dtype)
             return hand_back(*arguments, scale=scale, enable_gqa=enable_gqa)
 
         return kernel

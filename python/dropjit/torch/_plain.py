@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from .. import _torch_internals as internals
-from ._functional import PROGRAMS, drop
+from ._functional import VARIANTS, drop
 from ._keys import draw_cpu_key
 
-# With the other members of the batch.
+# Up to these, `_multiply` is the quicker. They count the other members of the batch too.
 _FEW_ELEMENTS = 16384
 FEW_ELEMENTS_TRANSFORMED = 65536
 
@@ -27,8 +27,9 @@ _FACTORS = {
 
 def plain_elements(input: torch.Tensor) -> int:
     """The elements of a plain tensor on the CPU, with those of its batch. 0 for any other."""
+    # A parameter counts as plain: a checkpoint repeats the call with a tensor in its place.
     if (
-        not (type(input) is torch.Tensor or _is_like_parameter(input))
+        not (type(input) is torch.Tensor or internals.has_plain_class(input))
         or not input.is_cpu
         or input.dtype not in _FACTORS
         or input.layout is not torch.strided
@@ -47,13 +48,8 @@ def plain_elements(input: torch.Tensor) -> int:
     return int(input.numel() * math.prod(sizes)) if is_plain else 0
 
 
-def _is_like_parameter(input: Any) -> bool:
-    """A checkpoint recomputes with a plain tensor in its place, which must go the same way."""
-    return isinstance(input, torch.Tensor) and internals.has_plain_class(input)
-
-
 def drop_plain(name: str, input: torch.Tensor, elements: int, p: float, inplace: bool) -> Any:
-    """The program `name`, with PyTorch's layout, on an input with that many `plain_elements`."""
+    """The dropout variant `name`, with PyTorch's layout. `elements` is from `plain_elements`."""
     few = FEW_ELEMENTS_TRANSFORMED if internals.is_transforming() else _FEW_ELEMENTS
     if elements <= few and "alpha" not in name:
         return _multiply(name, input, p, inplace)
@@ -61,23 +57,23 @@ def drop_plain(name: str, input: torch.Tensor, elements: int, p: float, inplace:
 
 
 def _multiply(name: str, input: torch.Tensor, p: float, inplace: bool) -> torch.Tensor:
-    """A linear program's bits, as PyTorch's own product with dropjit's scaled mask.
+    """Lets PyTorch multiply `input` by dropjit's scaled mask, which gives the same bits.
 
     Backward keeps the mask rather than the key. In return there is no Python autograd function,
     which under `torch.func` costs more than a small model's whole step.
     """
     shape, dtype = input.shape, _FACTORS[input.dtype]
-    program, key = PROGRAMS[name], draw_cpu_key()
+    function, key = VARIANTS[name], draw_cpu_key()
     if not internals.is_transforming():
         factors = torch.empty_like(input, dtype=dtype, memory_format=torch.contiguous_format)
-        program.compiled(key, _ones(shape, dtype), p, out=factors)
+        function.compiled(key, _ones(shape, dtype), p, out=factors)
     else:
         key, batches = internals.unwrapped(key)
         for _ in batches:  # `torch.randint` puts each batch in front.
-            program = program.batched((0, None, None))
+            function = function.batched((0, None, None))
         with internals.without_transforms():
             factors = torch.empty(key.shape[:-1] + shape, dtype=dtype, device=_CPU)
-            program.compiled(key, _ones(shape, dtype), p, out=factors)
+            function.compiled(key, _ones(shape, dtype), p, out=factors)
         for level, _ in batches:
             factors = internals.batched_at(factors, level)
     if inplace:

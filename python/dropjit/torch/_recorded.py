@@ -1,6 +1,6 @@
 """A user's function, run once for each set of dtypes and shapes and replayed from then on.
 
-Backward and the other derived programs are traced long after forward. Were they to call the
+Backward and the other derived functions are traced long after forward. Were they to call the
 function again, they would see whatever its closure holds by then.
 """
 
@@ -18,7 +18,7 @@ from .._core import Recording
 from .._generators import ADVICE, is_only_thread, noticing_draws
 from ._guards import Guards
 
-# A fused function starts afresh once one variant has recorded this much. A compiled graph cannot,
+# A fused function starts afresh once one case has recorded this much. A compiled graph cannot,
 # and loses its older recordings at twice as much.
 MOST_BYTES = 4 << 20
 _BYTES_AROUND_RECORDING = 1024

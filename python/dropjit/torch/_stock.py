@@ -7,7 +7,6 @@ from typing import Any
 import torch
 
 from .. import _torch_internals as internals
-from ._launch import is_making_graph
 
 _DTYPES = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
 _MAX_RANK = 12
@@ -26,7 +25,7 @@ def why_not(tensor: torch.Tensor) -> str | None:
         return f"its dtype is {tensor.dtype}"
     if torch.compiler.is_exporting():
         return "an exported graph keeps PyTorch's operators"
-    if is_making_graph() and not internals.is_in_torch_compile():
+    if internals.is_making_graph() and not internals.is_in_torch_compile():
         return "a traced graph keeps PyTorch's operators"
     if internals.is_legacy_batched(tensor):
         return "it is under is_grads_batched"
@@ -40,7 +39,11 @@ def why_not(tensor: torch.Tensor) -> str | None:
 
 def why_not_subclass(tensor: torch.Tensor) -> str | None:
     inner = internals.unwrapped(tensor)[0]
-    if internals.has_own_dispatch(inner) and not is_dtensor(tensor) and not is_making_graph():
+    if (
+        internals.has_own_dispatch(inner)
+        and not is_dtensor(tensor)
+        and not internals.is_making_graph()
+    ):
         return f"it is a {type(inner).__name__}"
     return None
 

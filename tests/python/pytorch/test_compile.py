@@ -73,6 +73,31 @@ def test_dynamic_shapes_take_one_graph():
         assert_close(with_gradients(dynamic, *primals), with_gradients(f, *primals))
 
 
+@torch._dynamo.config.patch(error_on_recompile=True)
+def test_dynamic_shapes_of_attention_and_of_a_batch_take_one_graph():
+    def f(x, bias):
+        y = djt.scaled_dot_product_attention(x, x, x, dropout_p=0.5, is_causal=True)
+        y = vmap(lambda x: block(x, bias, 0.25)[0], randomness="different")(y)
+        return y * djt.native_dropout(y, 0.5, True)[1]
+
+    dynamic = compiled(f, dynamic=True)
+    for shape in ((3, 5, 8), (4, 7, 8), (9, 2, 8)):
+        primals = noise(*shape).requires_grad_(), noise(shape[-1]).requires_grad_()
+        assert_close(with_gradients(dynamic, *primals), with_gradients(f, *primals))
+
+
+def test_a_graph_of_dropout_and_attention_is_made_without_a_trace():
+    class Model(nn.Module):
+        def forward(self, x):
+            return djt.dropout(djt.scaled_dot_product_attention(x, x, x, dropout_p=0.5))
+
+    before, length = dj.stats()["traces"], torch.export.Dim("length")
+    exported = torch.export.export(Model(), (noise(2, 11, 4),), dynamic_shapes=[{1: length}])
+    assert dj.stats()["traces"] == before
+    for x in (noise(2, 11, 4), noise(2, 4, 4)):
+        assert torch.equal(seeded(exported.module(), x), seeded(Model(), x))
+
+
 def test_a_shape_that_cannot_stay_symbolic_is_fixed():
     flatten = djt.fuse(lambda key, x: dj.reshape(x, -1))
     dynamic = compiled(lambda x: flatten(x) * 2, dynamic=True)
@@ -166,6 +191,7 @@ def test_nested_arguments_and_a_numpy_key():
     assert torch.equal(compiled(f)(noise(64)), f(noise(64)))
 
 
+@pytest.mark.filterwarnings("error:Dynamo detected a call")
 def test_a_dataclass_and_a_jit_function_run_between_graphs():
     fused = djt.fuse(lambda key, point: point.x - point.y)
     jitted = dj.jit(lambda parts: {"sum": parts["x"] + parts["y"]})

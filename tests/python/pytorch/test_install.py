@@ -186,6 +186,14 @@ def test_the_import_says_why_it_cannot_work(change, message):
     assert message in run_python("-c", script)[0]
 
 
+def test_only_the_first_installation_tries_the_operators():
+    with djt.install():
+        pass
+    with torch.profiler.profile() as profile, djt.install():
+        pass
+    assert not [event.name for event in profile.events() if event.name.startswith("aten::")]
+
+
 def test_other_threads():
     started = threading.Barrier(4)
 

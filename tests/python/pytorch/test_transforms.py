@@ -160,6 +160,18 @@ def test_batched_gradients_are_one_launch_and_keep_their_graph():
     assert_close(torch.autograd.grad(jacobian.sum(), x), torch.autograd.grad(expected.sum(), x))
 
 
+@pytest.mark.parametrize("drop", [djt.dropout, djt.fuse(lambda key, x: dj.dropout(key, x, 0.5))])
+def test_batched_gradients_inside_batched_gradients(drop):
+    x = noise(6).requires_grad_()
+    y, rows, factors = drop(x, key=KEY), torch.eye(6, dtype=x.dtype), noise(2)
+
+    def jacobian(factor):
+        return torch.autograd.grad(y, x, rows * factor, retain_graph=True, is_grads_batched=True)[0]
+
+    found = torch._vmap_internals._vmap(jacobian)(factors)
+    assert torch.equal(found, torch.stack([jacobian(factor) for factor in factors]))
+
+
 @pytest.mark.parametrize("use_reentrant", [True, False])
 def test_checkpointing(use_reentrant):
     def layer(x):

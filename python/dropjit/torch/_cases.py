@@ -1,0 +1,254 @@
+"""The cases of one fused function, and the choice among them for each call.
+
+A case is one nesting of the arguments, with one value for each setting among them and for each
+variable that the function reads.
+"""
+
+import functools
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+import dropjit as dj
+
+from .. import _torch_internals as internals
+from .._jit import Internal, name_of
+from .._tree import ResultStructures, Structure, flatten, unflatten
+from ._autograd import run
+from ._guards import Changes, Guards
+from ._keyed_function import KeyedFunction
+from ._keys import key_for
+from ._module_state import Form, with_stand_in
+from ._reach import Reach
+from ._recorded import MOST_BYTES, Recorded
+from ._shapes import stand_in, traced_types
+
+_NUMBERS = (int, float, np.integer, np.floating, torch.SymInt, torch.SymFloat)
+
+_MOST_STATES = 4  # For the same arguments. Training and evaluation are two.
+# Past this, all cases are dropped. The arrays that a few cases made for themselves come on top.
+_MOST_TOTAL_BYTES = 24 << 20
+_BYTES_OF_CASE = 64 << 10  # With the plans that its programs keep for good.
+
+# The settings of PyTorch's that a function may ask for.
+_SETTINGS = ("is_grad_enabled", "is_inference_mode_enabled", "get_default_dtype")
+
+
+class HasProxyError(TypeError):
+    """An argument stands for a tensor while torch.fx traces."""
+
+
+def _is_operand(leaf: Any) -> bool:
+    """A bool is not an operand: it is fixed in the trace, so that it can be `train`."""
+    if isinstance(leaf, Tensor):
+        return True
+    if isinstance(leaf, np.ndarray):
+        raise TypeError("fuse: arguments must be PyTorch tensors, got a NumPy array")
+    if isinstance(leaf, torch.fx.Proxy):
+        raise HasProxyError
+    return isinstance(leaf, _NUMBERS) and not isinstance(leaf, bool)
+
+
+class Cases:
+    """A pending backward pass keeps its own case alive, whatever is dropped here."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.name = name_of(function)
+        self._function = function
+        self._module = getattr(function, "__module__", None)
+        self._cases: dict[Hashable, list[Case]] = {}
+        self._all_guards: weakref.WeakSet[Guards] = weakref.WeakSet()
+        self._bytes = self._most_added = 0
+
+    @functools.cached_property
+    def names(self) -> tuple[str, ...]:
+        """The attributes that it may read. Its globals may be defined after it, so this waits."""
+        return tuple(sorted(Reach(self._module, [self._function]).names))
+
+    @functools.cached_property
+    def _settings(self) -> list[Callable[[], Any]]:
+        return [getattr(torch, name) for name in _SETTINGS if name in self.names]
+
+    @internals.never_compiled
+    def call(
+        self,
+        key: Any,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        form: Form | None = None,
+        tensors: Any = (),
+        objects: Any = None,
+    ) -> Any:
+        """The last three are what `describe` made of a method's `self`."""
+        leaves, structure = flatten((args, kwargs), _is_operand)
+        operands = [leaf.item() if isinstance(leaf, np.generic) else leaf for leaf in leaves]
+        operands += tensors
+        case = self._case(structure, form, objects or {})
+        recorded = case.recorded
+        before = recorded.bytes + recorded.bytes_of_own_arrays
+        uses = case.uses(operands)
+        if (added := recorded.bytes + recorded.bytes_of_own_arrays - before) > 0:
+            self._bytes += added
+            self._most_added = max(self._most_added, added)
+
+        # A parameter that is not used gets no gradient, rather than one of zeros.
+        unused = tuple([i for i in range(len(leaves), len(operands)) if not uses.operands[i]])
+        for index in unused:
+            operands[index] = operands[index].detach()
+
+        data = [x for x in operands if isinstance(x, Tensor) and x.dtype != torch.uint64]
+        device = data[0].device if data else torch.device("cpu")
+        keyed = case.keyed_function(uses.key if key is None else None, unused)
+        if key is None and not uses.key:  # The generator is left alone, and vmap sees no draw.
+            key = torch.zeros(2, dtype=torch.int64, device=device)
+        else:
+            key = key_for(key, device, any([x.requires_grad for x in data]))
+        return case.results.rebuild(run(keyed, key, *operands))
+
+    def _case(self, structure: Structure, form: Form | None, objects: dict[int, Any]) -> "Case":
+        if self._bytes > _MOST_TOTAL_BYTES + _MOST_STATES * self._most_added:
+            self._cases, self._bytes = {}, 0
+        place = (structure, form, *[setting() for setting in self._settings])
+        known = self._cases.get(place, [])
+        for case in known:
+            if case.is_current():
+                return case
+
+        classes = [value for value in objects.values() if isinstance(value, type)]
+        others = [value for value in objects.values() if not isinstance(value, type)]
+        search = functools.partial(Reach, self._module, [self._function, *others], classes)
+        guards = Guards(search, functools.partial(_tell_all, self._all_guards))
+        self._all_guards.add(guards)
+        flat = functools.partial(_call_flat, self._function, structure, form, objects)
+        case = Case(self.name, flat, guards)
+        usable = [other for other in known if not other.is_full()]
+        self._cases[place] = [case, *usable[: _MOST_STATES - 1]]
+        self._bytes += _BYTES_OF_CASE
+        return case
+
+
+def _tell_all(all_guards: weakref.WeakSet[Guards], changes: Changes) -> None:
+    for guards in list(all_guards) if changes else ():
+        guards.absorb(changes)
+
+
+def _call_flat(
+    function: Callable[..., Any],
+    structure: Structure,
+    form: Form | None,
+    objects: dict[int, Any],
+    key: dj.Value,
+    *operands: dj.Value,
+) -> Any:
+    args, kwargs = unflatten(structure, operands)
+    if form is None:
+        return function(key, *args, **kwargs)
+    return with_stand_in(
+        name_of(function),
+        lambda module: function(module, key, *args, **kwargs),
+        form,
+        operands[len(structure.places) :],
+        objects,
+    )
+
+
+class Uses(NamedTuple):
+    """What the results of a call are computed from."""
+
+    key: bool
+    operands: tuple[bool, ...]
+
+
+class Case:
+    """One case of a fused function, as `function(key, *operands)`. Its results may be nested."""
+
+    def __init__(self, name: str, function: Callable[..., Any], guards: Guards) -> None:
+        structures = ResultStructures()
+
+        def body(*operands: dj.Value) -> list[Any]:
+            results, structure = flatten(function(*operands))
+            if any(getattr(result, "dtype", None) == "saved_key" for result in results):
+                raise TypeError("fuse: a saved key is no tensor, and backward has the key anyway")
+            structures.add(name, structure)
+            return results
+
+        self.results = structures
+        self.recorded = Recorded(name, body, guards)
+        self._name = name
+        self._uses: dict[Hashable, Uses] = {}
+        self._keyed_functions: dict[Hashable, KeyedFunction] = {}
+
+    def is_full(self) -> bool:
+        return self.recorded.bytes > MOST_BYTES
+
+    def is_current(self) -> bool:
+        captures = self.recorded.captures
+        return (
+            not self.is_full()
+            and self.recorded.guards.hold()
+            and not (captures and captures.are_stale())
+        )
+
+    def uses(self, operands: Sequence[Any]) -> Uses:
+        """What a call with the dtypes and shapes of `operands` uses, whatever other calls did."""
+        types: Any = tuple(
+            [(x.dtype, x.shape) if isinstance(x, Tensor) else type(x) for x in operands]
+        )
+        try:
+            uses = self._uses.get(types)
+        except TypeError:  # An extent is a symbol, which has no hash.
+            uses = types = None
+        if uses is None:
+            uses = self._uses[types] = self._probe(operands)
+        return uses
+
+    def _probe(self, operands: Sequence[Any]) -> Uses:
+        used: list[bool] = []
+
+        def probe(*values: dj.Value) -> dj.Value:
+            used.extend(map(self.recorded.recording(values).depends_on, range(len(values))))
+            return values[0]
+
+        Internal(probe, self._name).result_types(dj.key(0), *map(stand_in, operands))
+        return Uses(used[0], tuple(used[1:]))
+
+    def keyed_function(self, draws: bool | None, unused: tuple[int, ...]) -> KeyedFunction:
+        """`draws` is True for calls that draw a key, False for those that take a blank one, and
+        None for those that bring their own. The operands at `unused` have been detached.
+        """
+        if (draws, unused) not in self._keyed_functions:
+            body = _insisting(self._name, self.recorded, draws, unused)
+            types = functools.partial(traced_types, Internal(body, self._name))
+            keyed = KeyedFunction(self._name, body, types)
+            keyed.captures = self.recorded.captures
+            keyed.check_current = self.recorded.check_current
+            self._keyed_functions.setdefault((draws, unused), keyed)
+        return self._keyed_functions[draws, unused]
+
+
+def _insisting(
+    name: str, recorded: Recorded, draws: bool | None, unused: tuple[int, ...]
+) -> Callable[..., list[dj.Value]]:
+    """`recorded`, but it raises if a call uses another key or parameter than the caller assumed.
+
+    That can happen only in a graph with dynamic shapes, which does not ask `uses` again.
+    """
+
+    def body(*operands: dj.Value) -> list[dj.Value]:
+        depends_on = recorded.recording(operands).depends_on
+        if draws is not None and depends_on(0) != draws:
+            change = "draws no mask, but drew one" if draws else "draws a mask, but drew none"
+        elif any(depends_on(1 + index) for index in unused):
+            change = "uses a parameter that it did not use"
+        else:
+            return recorded(*operands)
+        raise RuntimeError(
+            f"{name}: it {change} when torch.compile traced it: pass what decides that as an "
+            "argument, or compile with dynamic=False"
+        )
+
+    return body
