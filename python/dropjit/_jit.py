@@ -9,7 +9,7 @@ from typing import Any, Literal
 from . import _core, _settings
 from ._captures import Captures, collecting
 from ._generators import ADVICE, is_only_thread, noticing_draws
-from ._tree import LEAF, ResultStructures, Structure, flatten, unflatten
+from ._tree import LEAF, ResultStructures, Structure, flatten, flatten_call, unflatten_call
 
 Specialize = Literal["automatic", "always", "never"]
 
@@ -99,10 +99,10 @@ class Compiled(_core.NativeCompiled):
     ) -> tuple["Compiled", tuple[Any, ...]]:
         """The function of flat arguments that serves this call, and those arguments."""
         try:
-            leaves, structure = flatten((args, kwargs))
+            leaves, structure = flatten_call(args, kwargs, _core.is_operand)
         except TypeError as error:
             raise TypeError(f"{self._options[0]}: {error}") from None
-        if any(isinstance(leaf, _core.Value) for leaf in leaves):
+        if _core.Value in map(type, leaves):
             raise TypeError(f"{self._options[0]}: got a traced value, but its trace has ended")
         if not kwargs and len(args) == len(leaves) and all(map(operator.is_, args, leaves)):
             return self, args
@@ -133,8 +133,8 @@ class Internal(Compiled):
 
 
 def _call_with_leaves(function: Callable[..., Any], structure: Structure, *leaves: Any) -> Any:
-    """Calls `function` with what was flattened from `(args, kwargs)`."""
-    args, kwargs = unflatten(structure, leaves)
+    """Calls `function` with the arguments that `flatten_call` took apart."""
+    args, kwargs = unflatten_call(structure, leaves)
     return function(*args, **kwargs)
 
 

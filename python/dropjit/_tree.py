@@ -10,7 +10,7 @@ import collections
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import optree
@@ -19,6 +19,7 @@ from . import _core
 from ._dtypes import is_dtype
 
 _NAMESPACE = "dropjit"  # The classes that are registered here stay leaves for optree's other users.
+_USUAL_CONTAINERS = frozenset({tuple, list, dict})
 
 
 class Structure(NamedTuple):
@@ -27,36 +28,80 @@ class Structure(NamedTuple):
     spec: optree.PyTreeSpec
     places: tuple[int, ...]  # The place of each of our leaves.
     fixed: tuple[tuple[int, type, Hashable], ...]  # The place, type and value of all the others.
+    keywords: tuple[str, ...] = ()  # In a call, the names of the last arguments.
 
 
-def flatten(
-    tree: Any, is_leaf: Callable[[Any], bool] = _core.is_operand
-) -> tuple[list[Any], Structure]:
+Flat = tuple[list[Any], Structure]
+IsLeaf = Callable[[Any], bool]
+
+
+def flatten(tree: Any, is_leaf: IsLeaf = _core.is_operand, keywords: tuple[str, ...] = ()) -> Flat:
     """The arrays, numbers and values in `tree`, and its structure."""
     items, spec = optree.tree_flatten(tree, none_is_leaf=True, namespace=_NAMESPACE)
+    if flat := _split(items, spec, _sorted_places(spec), is_leaf, keywords):
+        return flat
+    for item in items:
+        if not is_leaf(item) and not _is_fixed(item):
+            _register(item)
+    return flatten(tree, is_leaf, keywords)
+
+
+def flatten_call(args: tuple[Any, ...], kwargs: dict[str, Any], is_leaf: IsLeaf) -> Flat:
+    """`flatten` for the arguments of a call."""
+    keywords: tuple[str, ...] = ()
+    if kwargs:
+        keywords = tuple(sorted(kwargs))
+        args += tuple(map(kwargs.get, keywords))
+    # Most calls have no container, and optree would take as long as a small kernel to say so.
+    if _USUAL_CONTAINERS.isdisjoint(map(type, args)) and (
+        flat := _split(args, _tuple_spec(len(args)), range(len(args)), is_leaf, keywords)
+    ):
+        return flat
+    return flatten(args, is_leaf, keywords)
+
+
+@functools.cache
+def _tuple_spec(length: int) -> optree.PyTreeSpec:
+    return flatten((0,) * length)[1].spec
+
+
+def _split(
+    items: Sequence[Any], spec: Any, order: Iterable[int], is_leaf: IsLeaf, keywords: Any
+) -> Flat | None:
+    """Separates our leaves from the fixed items. Gives None if an item is neither."""
     leaves, places, fixed = [], [], []
-    for place in _sorted_places(spec):
+    for place in order:
         item = items[place]
         if is_leaf(item):
             leaves.append(item)
             places.append(place)
-        elif item is None or isinstance(item, (str, int)) or is_dtype(item):
+        elif _is_fixed(item):
             fixed.append((place, type(item), item))
         else:
-            _register(item)
-            return flatten(tree, is_leaf)
-    return leaves, Structure(spec, tuple(places), tuple(fixed))
+            return None
+    return leaves, Structure(spec, tuple(places), tuple(fixed), keywords)
 
 
-def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
+def _is_fixed(item: Any) -> bool:
+    return item is None or isinstance(item, (str, int)) or is_dtype(item)
+
+
+def unflatten(structure: Structure, leaves: Sequence[Any]) -> Any:
     """Undoes `flatten`. It ignores any leaves past those that the structure has places for."""
-    spec, places, fixed = structure
+    spec, places, fixed, _ = structure
     items: list[Any] = [None] * spec.num_leaves
-    for place, leaf in zip(places, leaves, strict=False):
-        items[place] = leaf
-    for place, _, value in fixed:
+    for index, place in enumerate(places):
+        items[place] = leaves[index]
+    for place, _kind, value in fixed:
         items[place] = value
     return spec.traverse(items, _with_sorted_keys)
+
+
+def unflatten_call(structure: Structure, leaves: Sequence[Any]) -> tuple[Any, dict[str, Any]]:
+    """Undoes `flatten_call`."""
+    values = unflatten(structure, leaves)
+    count = len(values) - len(structure.keywords)
+    return values[:count], dict(zip(structure.keywords, values[count:], strict=True))
 
 
 def _with_sorted_keys(node: Any) -> Any:
@@ -169,14 +214,14 @@ class ResultStructures(dict[int, Structure]):
     """How a function nests its results, by their number. That is all that a flat call tells."""
 
     def add(self, name: str, structure: Structure) -> None:
-        known = self.setdefault(len(structure.places), structure)
+        known = self.setdefault(len(structure.places), LEAF if structure == LEAF else structure)
         # `==` would tell two defaultdicts apart if each run of the function makes a new factory.
         if known.fixed != structure.fixed or not known.spec <= structure.spec <= known.spec:
             raise TypeError(f"{name}: the function's results are nested differently from before")
 
     def rebuild(self, results: tuple[Any, ...]) -> Any:
         structure = self[len(results)]
-        return results[0] if structure == LEAF else unflatten(structure, results)
+        return results[0] if structure is LEAF else unflatten(structure, results)
 
 
 class FlatFunction:
@@ -187,6 +232,6 @@ class FlatFunction:
         self._arguments = arguments
         self.results = LEAF  # Known once it has been called.
 
-    def __call__(self, leaves: Iterable[Any]) -> list[Any]:
+    def __call__(self, leaves: Sequence[Any]) -> list[Any]:
         results, self.results = flatten(self._function(*unflatten(self._arguments, leaves)))
         return results

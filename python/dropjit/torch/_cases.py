@@ -17,7 +17,7 @@ import dropjit as dj
 
 from .. import _torch_internals as internals
 from .._jit import Internal, name_of
-from .._tree import ResultStructures, Structure, flatten, unflatten
+from .._tree import ResultStructures, Structure, flatten, flatten_call, unflatten_call
 from ._autograd import run
 from ._guards import Changes, Guards
 from ._keyed_function import KeyedFunction
@@ -32,7 +32,7 @@ _NUMBERS = (int, float, np.integer, np.floating, torch.SymInt, torch.SymFloat)
 _MOST_STATES = 4  # For the same arguments. Training and evaluation are two.
 # Past this, all cases are dropped. The arrays that a few cases made for themselves come on top.
 _MOST_TOTAL_BYTES = 24 << 20
-_BYTES_OF_CASE = 64 << 10  # With the plans that its programs keep for good.
+_BYTES_OF_CASE = 64 << 10  # With the plans that its functions keep for good.
 
 # The settings of PyTorch's that a function may ask for.
 _SETTINGS = ("is_grad_enabled", "is_inference_mode_enabled", "get_default_dtype")
@@ -84,7 +84,7 @@ class Cases:
         objects: Any = None,
     ) -> Any:
         """The last three are what `describe` made of a method's `self`."""
-        leaves, structure = flatten((args, kwargs), _is_operand)
+        leaves, structure = flatten_call(args, kwargs, _is_operand)
         operands = [leaf.item() if isinstance(leaf, np.generic) else leaf for leaf in leaves]
         operands += tensors
         case = self._case(structure, form, objects or {})
@@ -144,7 +144,7 @@ def _call_flat(
     key: dj.Value,
     *operands: dj.Value,
 ) -> Any:
-    args, kwargs = unflatten(structure, operands)
+    args, kwargs = unflatten_call(structure, operands)
     if form is None:
         return function(key, *args, **kwargs)
     return with_stand_in(

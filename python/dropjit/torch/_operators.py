@@ -62,12 +62,13 @@ def _why_not_drop(name: str, input: torch.Tensor, elements: Any) -> str | None:
     return None
 
 
-def _may_be_tiny(input: torch.Tensor) -> bool:
-    """Not in a graph, which has its own limit, nor if the report has a better reason to give."""
-    if plain_elements(input):
-        return True
+def _unusual_elements(input: torch.Tensor) -> int:
+    """What `plain_elements` does not count, such as a subclass. 0 if size does not decide: a graph
+    has a limit of its own, and any other reason to hand a call back goes first."""
     is_in_graph = is_making_graph() or internals.is_in_torch_compile()
-    return not (is_in_graph or is_dtensor(input) or why_not(input))
+    if is_in_graph or not input.is_cpu or is_dtensor(input) or why_not(input):
+        return 0
+    return example_extent(batch_elements(input.numel()))
 
 
 def _is_rehearsal() -> bool:
@@ -122,20 +123,16 @@ class Operators:
             if is_feature and input.dim() < 2:  # PyTorch refuses it.
                 return stock(keys, input, p, train)
 
-            # This comes first and asks little, since PyTorch takes only microseconds on these.
-            is_usual = is_plain and not is_transformed
-            elements = batch_elements(input.numel()) if is_transformed else input.numel()
-            if (
-                type(elements) is int
-                and 0 < elements <= tiny_elements
-                and input.is_cpu
-                and (is_usual or _may_be_tiny(input))
-            ):
+            # PyTorch takes microseconds on a tiny tensor, so the usual case comes first.
+            is_usual = is_plain and not is_transformed and input.is_cpu
+            plain = 0 if is_usual else plain_elements(input)
+            elements = input.numel() if is_usual else plain or _unusual_elements(input)
+            if 0 < elements <= tiny_elements:
                 tiny.calls += 1
                 tiny.elements += elements
                 return (stock if is_usual else hand_back)(keys, input, p, train)
 
-            if elements := plain_elements(input):
+            if elements := plain or plain_elements(input):
                 self._count(operator, None, elements)
                 return drop_plain(name, input, elements, p, inplace)
 
