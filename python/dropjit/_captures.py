@@ -20,7 +20,7 @@ def _is_tensor(array: Any) -> bool:
 
 
 def placement(array: Any) -> Hashable:
-    """All that a trace takes for granted."""
+    """The address, dtype and layout of an array, which a trace assumes will not change."""
     if isinstance(array, np.ndarray):
         is_masked = type(array) is not np.ndarray and np.ma.is_masked(array)
         return array.ctypes.data, array.dtype, array.shape, array.strides, is_masked
@@ -99,7 +99,7 @@ def note(array: Any) -> None:
             return
         from ._torch_internals import base_of
 
-        base = base_of(array)  # Its `data` may be replaced under the view.
+        base = base_of(array)  # A view does not follow `base.data = new`, so watch the base too.
         if base is not None and base.layout == array.layout and not base.is_nested:
             note(base)
 

@@ -48,7 +48,7 @@ def export_capsule(array: Any) -> Any:
 
 
 def import_like(result: Any, model: Any) -> Any:
-    """`result` in the library of `model`. If that has no `from_dlpack`, in NumPy if it can."""
+    """Converts `result` to the library of `model`, or else to NumPy if it is on the CPU."""
     if hasattr(model, "__array_namespace__"):
         library = model.__array_namespace__()
     else:

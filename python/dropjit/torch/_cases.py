@@ -54,7 +54,7 @@ def _is_operand(leaf: Any) -> bool:
 
 
 class Cases:
-    """A pending backward pass keeps its own case alive, whatever is dropped here."""
+    """The cases of one function. A pending backward pass keeps its own, even if it is dropped."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.name = name_of(function)

@@ -30,7 +30,7 @@ def _label(cases: Cases) -> str:
     return label
 
 
-# Dynamo guards on the label's value. It tells closures apart only by their code, which all share.
+# This takes a label because Dynamo guards on strings, but confuses closures that share their code.
 @torch.compiler.allow_in_graph
 def _call_function(label: str, key: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _by_label[label].call(key, args, kwargs)
@@ -78,7 +78,7 @@ class _Fused:
         return f"<dropjit.torch.fuse of {self._cases.name}>"
 
     def __reduce__(self) -> Any:
-        """By name if it is a decorator's result, since that name no longer finds the function."""
+        """Pickles a decorator's result by name, since that name no longer leads to the function."""
         name = getattr(self, "__qualname__", "")
         try:
             if operator.attrgetter(name)(sys.modules.get(self.__module__)) is self:
@@ -138,7 +138,8 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     ]
     fused = _fuse_method(function) if is_method else _Fused(function)
     functools.update_wrapper(fused, function, updated=())
-    del fused.__wrapped__  # type: ignore[attr-defined]  # Its signature, with the key, is not ours.
+    # With this, `inspect.signature` would list the key among the parameters.
+    del fused.__wrapped__  # type: ignore[attr-defined]
     if not getattr(fused, "__name__", "").isidentifier():  # torch.fx writes the name into code.
         fused.__name__ = "fused"
     return fused

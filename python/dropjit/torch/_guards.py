@@ -14,7 +14,7 @@ from .. import _torch_internals as internals
 from .._captures import Captures, placement, version
 from ._reach import PLAIN, Reach, Read
 
-# Every call checks the arrays that the function computed from. Of a larger one it takes a sample.
+# Every call hashes the arrays that the function computed from. Above this size it takes a sample.
 _MOST_BYTES_HASHED = 256 << 10
 _SAMPLES = 256
 
@@ -62,7 +62,7 @@ def _as_bytes(tensor: torch.Tensor) -> Any:
 
 
 def _contents(array: Any) -> Any:
-    """Changes with a write, also one through `tensor.data`, which PyTorch does not count."""
+    """A value that changes when the array is written to, even through `tensor.data`."""
     if not isinstance(array, np.ndarray):
         return version(array), _contents(_as_bytes(array)) if array.is_cpu else None
     if array.nbytes <= _MOST_BYTES_HASHED:
@@ -77,7 +77,7 @@ class _NoticingReads(TorchFunctionMode):
         super().__init__()
         self.seen: dict[int, torch.Tensor] = {}  # By the address of their storage.
         self.read: set[int] = set()  # Those whose elements it has computed from.
-        self._made: dict[int, torch.Tensor] = {}  # Held, so that no other gets the address.
+        self._made: dict[int, torch.Tensor] = {}  # Held, so that the addresses are not reused.
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         results = function(*args, **(kwargs or {}))
@@ -131,7 +131,7 @@ class Guards:
         return True
 
     def absorb(self, changes: Changes) -> None:
-        """Goes along with what another trace changed, such as a count of the function's runs."""
+        """Accepts what the function itself changed in another trace, such as a run counter."""
         expected = self._expected.copy()  # Another thread may be going through the old one.
         for name in expected.keys() & changes.keys():
             (read, then), (before, after) = expected[name], changes[name]
@@ -149,7 +149,7 @@ class Guards:
 
     @contextlib.contextmanager
     def tracing(self, captures: Captures) -> Iterator[None]:
-        """Wraps a run of the function, which fills `captures`, and guards the data it fixed."""
+        """Wraps a run of the function, and then guards the arrays that it computed from."""
         with _NoticingReads() as mode:
             yield
         now = {name: (then, read()) for name, (read, then) in self._expected.items()}
@@ -165,7 +165,8 @@ class Guards:
                 data["placement", address] = functools.partial(placement, tensor)
             if address in mode.read:
                 data["contents", address] = functools.partial(_contents, tensor)
-        # NumPy does not say what it reads. A large array that a kernel reads gets the benefit.
+        # NumPy does not say what it reads, so every array in reach is guarded. The exception is a
+        # large one that a kernel reads: we assume that NumPy did not read it too.
         captured = [array for array in captures.values() if isinstance(array, np.ndarray)]
         for array in (array for array in self._arrays if isinstance(array, np.ndarray)):
             is_large = array.nbytes > _MOST_BYTES_HASHED

@@ -108,7 +108,7 @@ def _check_routes(counter: Counter) -> None:
 
 
 class _Reinstalling:
-    """What repeats a forward pass in backward. It must draw as that did, even after `uninstall`."""
+    """Wraps a checkpoint's recomputation, which needs the same masks even after `uninstall`."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function

@@ -25,7 +25,7 @@ _SEQUENCES = {"tuple": tuple, "list": list}
 _DATA = frozenset((*PLAIN, tuple, list, dict, set, OrderedDict, torch.Tensor))
 _UNREAD = ("unread",)
 
-# What graphs refer to by number. A graph does not say when it is done with one.
+# The objects that graphs refer to by number. They stay: a graph does not say when it is dropped.
 _in_graphs: dict[int, Any] = {}
 
 
@@ -118,7 +118,7 @@ def _number(value: Any, objects: dict[int, Any]) -> int:
 
 
 def from_graph(form: Any, objects: dict[int, Any]) -> Any:
-    """A form that a graph passed, with its numbers fixed. Adds what it refers to to `objects`."""
+    """Makes the symbols in a graph's form concrete, and adds the objects it names to `objects`."""
     if isinstance(form, torch.SymInt):
         return int(form)
     if isinstance(form, torch.SymFloat):
@@ -198,7 +198,7 @@ def with_stand_in(
     values: Sequence[dj.Value],
     objects: dict[int, Any],
 ) -> Any:
-    """Calls `method` on a copy of the module, and raises if it changed that: the change is lost."""
+    """Calls `method` on a copy of the module. A change to the copy would be lost, so it raises."""
     module = _stand_in(form, values, objects)
 
     def state() -> Any:

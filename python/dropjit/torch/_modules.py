@@ -40,7 +40,7 @@ def _as_stock(function: str, input: Any, p: float, inplace: bool) -> Any:
 class _OnDropjit(nn.Module):
     """What the modules share. TorchScript sees only the first branch of each `forward`."""
 
-    # Modules that were pickled before these existed get them from here.
+    # These are class attributes because a pickle of version 0.1 holds neither.
     memory_format = torch.contiguous_format
     _is_patched = False
 
@@ -61,7 +61,7 @@ class _OnDropjit(nn.Module):
         self._pass_for_stock()
 
     def _pass_for_stock(self) -> None:
-        # torch.fx keeps a module as one node, which then follows `eval()`, if this names torch.nn.
+        # torch.fx keeps a module from torch.nn as one node, and only such a node follows `eval()`.
         self.__module__ = nn.Dropout.__module__
 
     def extra_repr(self) -> str:

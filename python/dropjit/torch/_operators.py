@@ -26,13 +26,13 @@ _ATTENTION = "scaled_dot_product_attention"
 
 # Up to these, PyTorch has drawn its mask before Python has drawn a key and launched a kernel.
 _TINY_ELEMENTS = 1024
-_TINY_ELEMENTS_TRANSFORMED = 4096  # With the other members of the batch.
+_TINY_ELEMENTS_TRANSFORMED = 4096  # In the whole batch.
 # Below this, an opaque operator costs a compiled graph more than Inductor's own dropout.
 _FEW_ELEMENTS_COMPILED = 65536
 
 
 class _HandedBack(threading.local):
-    """The operator that PyTorch is running. Under transforms, it comes here once a level."""
+    """The operator that was handed back. Each level of a transform brings the call here again."""
 
     operator: str | None = None
 
@@ -63,8 +63,10 @@ def _why_not_drop(name: str, input: torch.Tensor, elements: Any) -> str | None:
 
 
 def _unusual_elements(input: torch.Tensor) -> int:
-    """What `plain_elements` does not count, such as a subclass. 0 if size does not decide: a graph
-    has a limit of its own, and any other reason to hand a call back goes first."""
+    """`plain_elements` for the tensors that it leaves out, such as a subclass.
+
+    It is 0 in a graph, which has a limit of its own, and if size is not what decides the call.
+    """
     is_in_graph = is_making_graph() or internals.is_in_torch_compile()
     if is_in_graph or not input.is_cpu or is_dtensor(input) or why_not(input):
         return 0

@@ -37,7 +37,7 @@ MODULE_INTERNALS = frozenset(vars(torch.nn.Module())) - {"training"}
 # many variables, and of a container with more items it notes only the length.
 _MOST_FOUND = 4096
 
-# Their code is not searched: it reads no state of the user's that the user's code does not name.
+# These packages are not searched: they read only the state that the user's code hands them.
 _LIBRARIES = sys.stdlib_module_names | {"dropjit", "numpy", "torch"}
 # Python calls these without their being named.
 _IMPLIED = ("__call__", "forward", "__getattr__", "__getattribute__", "__getitem__", "__iter__")
@@ -139,9 +139,9 @@ class Reach:
         self.names = {*_IMPLIED, *names}
         self._package = _package(module)
         known = 0
-        while known < len(self.names):  # New names open attributes of objects that were passed.
+        while known < len(self.names):  # A new name may apply to an object already visited.
             known = len(self.names)
-            # Each gives a variable or the items of a container. Its key says which.
+            # Functions that each read one variable, or the items of one container.
             self.reads: dict[Hashable, Read] = {}
             self.arrays: list[Any] = []
             self.generators: list[Any] = []
@@ -168,7 +168,7 @@ class Reach:
 
     def _follow_attributes(self, owner: Any, mapping: Mapping[str, Any], names: set[str]) -> None:
         self._follow_entries(owner, mapping, names)
-        # One that is added later may hide another, or change what `hasattr` says.
+        # An attribute that is added later may hide another, or change what `hasattr` says.
         self.reads[id(owner), None] = functools.partial(
             (names - mapping.keys()).isdisjoint, mapping
         )

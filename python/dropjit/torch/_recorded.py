@@ -23,7 +23,7 @@ from ._guards import Guards
 MOST_BYTES = 4 << 20
 _BYTES_AROUND_RECORDING = 1024
 
-# Another thread's draw looks like the function's, but is usually gone on a rerun.
+# A draw by another thread looks like one by the function, but rarely recurs if that runs again.
 _MOST_RUNS = 4
 _NAMES_THAT_DRAW = frozenset(
     ("random", "rand", "randn", "randint", "randperm", "rand_like", "randn_like", "multinomial")

@@ -49,5 +49,5 @@ def why_not_subclass(tensor: torch.Tensor) -> str | None:
 
 
 def batch_elements(elements: Any) -> Any:
-    """With those of the other members of any `torch.vmap`."""
+    """The elements of the whole batch under `torch.vmap`, given those of one member."""
     return elements * math.prod(internals.vmap_sizes() or ())
