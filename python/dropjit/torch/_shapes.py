@@ -24,10 +24,18 @@ from ._keyed_function import TensorType
 _TENSORS = (torch.Tensor, TensorType)
 
 
-def stand_in(operand: Any, concrete: Callable[[Any], int] = internals.example_extent) -> Any:
+def _concrete(operand: Any, extent_of: Callable[[Any], int]) -> Any:
+    """The operand's type without symbols. For a number, that is any number of its kind."""
+    if isinstance(operand, _TENSORS):
+        return TensorType(operand.dtype, tuple(map(extent_of, operand.shape)))
+    return 0.5 if isinstance(operand, (float, torch.SymFloat)) else 1
+
+
+def stand_in(operand: Any) -> Any:
     """An argument to trace with, of the operand's type. It takes no memory."""
-    if not isinstance(operand, _TENSORS):
-        return 0.5 if isinstance(operand, (float, torch.SymFloat)) else 1
+    operand = _concrete(operand, internals.example_extent)
+    if not isinstance(operand, TensorType):
+        return operand
     dtype = dtype_name(operand.dtype)
     if dtype == "bfloat16":
         import ml_dtypes  # noqa: F401  # It gives NumPy the name.
@@ -35,16 +43,21 @@ def stand_in(operand: Any, concrete: Callable[[Any], int] = internals.example_ex
         element = np.empty((), dtype)
     except TypeError:
         raise TypeError(f"dropjit has no dtype {dtype}") from None
-    return np.broadcast_to(element, tuple(map(concrete, operand.shape)))
+    return np.broadcast_to(element, operand.shape)
+
+
+@functools.lru_cache(maxsize=1024)  # PyTorch asks several times while it makes one graph.
+def _trace(compiled: dj.Compiled, *operands: Any) -> list[TensorType]:
+    types = compiled.result_types(*map(stand_in, operands))
+    return [TensorType(getattr(torch, dtype), shape) for dtype, shape in types]
 
 
 def traced_types(compiled: dj.Compiled, key: Any, *operands: Any) -> Sequence[TensorType]:
     """The results' types in terms of the operands' symbols. Failing that, it fixes the symbols."""
     operands = (TensorType(torch.uint64, key.shape), *operands)
 
-    def trace(concrete: Callable[[Any], int]) -> list[TensorType]:
-        types = compiled.result_types(*[stand_in(operand, concrete) for operand in operands])
-        return [TensorType(getattr(torch, dtype), shape) for dtype, shape in types]
+    def trace(extent_of: Callable[[Any], int]) -> list[TensorType]:
+        return _trace(compiled, *[_concrete(operand, extent_of) for operand in operands])
 
     symbols: dict[int, Any] = {}  # By their present value. Those that share it must stay equal.
     constants = set()
