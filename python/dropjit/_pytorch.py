@@ -8,15 +8,21 @@ from torch.autograd import forward_ad
 import dropjit
 
 from . import _torch_internals as internals
+from ._jit import Compiled
 
 _USE_FUSE = "wrap the function in dropjit.torch.fuse, and pass the tensor as an argument"
 _OUR_NAMES = {"amax": "max", "clip": "clamp", "expand": "broadcast_to", "view": "reshape"}
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "neg": "-"}
 
+# Under torch.compile, a call of a `Compiled` runs between two graphs. Dynamo must not compile the
+# Python that the binding calls back, since it would swap optree's objects for imitations.
+for _name in ("_call_general", "_trace", "_rebuild"):
+    setattr(Compiled, _name, internals.never_compiled(getattr(Compiled, _name)))
 
-def objection(tensor: torch.Tensor, captured: bool) -> str | None:
-    """Why a view of the tensor's memory would not stand for it, if it would not."""
-    # A capture outlives this call, and so the present grad mode.
+
+def why_unreadable(tensor: torch.Tensor, captured: bool) -> str | None:
+    """What would be lost by reading the tensor's memory directly, or None if nothing would."""
+    # A captured tensor is read again by later calls, when grad mode may be on.
     if tensor.requires_grad and (captured or torch.is_grad_enabled()):
         return f"the tensor requires grad, which would be lost: detach it, or {_USE_FUSE}"
     if internals.is_transformed(tensor):

@@ -94,6 +94,9 @@ is_transformed = _functorch.is_functorch_wrapped_tensor
 is_forward_grad_enabled = torch._C._is_fwd_grad_enabled
 without_transforms = torch._C._DisableFuncTorch
 
+# Where PyTorch keeps the depth of forward mode. pytorch.cpp reads it there on every call.
+DUAL_LEVEL_MODULE, DUAL_LEVEL_NAME = forward_ad, "_current_level"
+
 
 def has_dual_level() -> bool:
     return bool(forward_ad._current_level >= 0)
@@ -135,6 +138,15 @@ def batched_at(tensor: torch.Tensor, level: int) -> torch.Tensor:
 # The older vmap of `is_grads_batched`.
 
 is_legacy_batched = _functorch.is_legacy_batchedtensor
+
+
+def innermost_legacy_batch(tensor: torch.Tensor) -> tuple[int, int]:
+    """Its level and size. PyTorch does not tell, so this takes levels off until none is left."""
+    level = 0
+    while is_legacy_batched(tensor):
+        level += 1
+        tensor = without_legacy_batch(tensor, level, 1)
+    return level, len(tensor)
 
 
 def without_legacy_batch(tensor: torch.Tensor, level: int, size: int) -> torch.Tensor:
@@ -197,11 +209,17 @@ def _running_autograd_functions() -> Iterator[Any]:
 # Graphs.
 
 is_jit_tracing = torch._C._is_tracing
+_UNKNOWN_EXTENT = 1021  # Stands in for an extent that depends on the data.
 
 
-def hint_of(extent: torch.SymInt) -> int | None:
-    hint: int | None = extent.node.hint
-    return hint
+def is_making_graph() -> bool:
+    return get_proxy_mode() is not None
+
+
+def example_extent(extent: Any) -> int:
+    """The extent in the call that is being traced. Asking adds no guard."""
+    hint = extent.node.hint if isinstance(extent, torch.SymInt) else extent
+    return _UNKNOWN_EXTENT if hint is None else int(hint)
 
 
 def assume(condition: Any) -> None:
@@ -213,8 +231,9 @@ def is_in_torch_compile() -> bool:
 
 
 def never_compiled(function: Function) -> Function:
-    """For a function that PyTorch's C++ calls back. In the parts of a compiled function that run
-    eagerly, Dynamo would compile it. Unlike `torch.compiler.disable`, this adds nothing to a call.
+    """Keeps Dynamo from compiling `function` when an eager part of a compiled function calls it.
+
+    Unlike `torch.compiler.disable`, this adds nothing to the time of a call.
     """
     try:
         frames = torch._C._dynamo.eval_frame
