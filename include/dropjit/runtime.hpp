@@ -94,4 +94,8 @@ class DROPJIT_API Runtime {
   std::shared_ptr<jit::Context> context_;
 };
 
+/// Waits until a `CUstream` of `device`, or its default stream if that is null, has done its work.
+/// On the CPU there is nothing to wait for.
+DROPJIT_API void synchronize(Device device, void* stream = nullptr);
+
 }  // namespace dropjit

@@ -159,6 +159,21 @@ nb::list build(nb::handle self, const nb::tuple& arguments, const std::string& t
   return binaries;
 }
 
+std::string explain(nb::handle self, const nb::tuple& arguments, const nb::tuple& outputs,
+                    const std::optional<std::string>& target) {
+  return ask(self, arguments, outputs, [&](const Compiled& compiled, const Operands& operands) {
+    return compiled.explain(operands.arguments(), operands.outputs(),
+                            target ? std::optional(target_named(*target)) : std::nullopt);
+  });
+}
+
+std::string dump(nb::handle self, Representation representation, const nb::tuple& arguments,
+                 const std::string& target) {
+  return ask(self, arguments, {}, [&](const Compiled& compiled, const Operands& operands) {
+    return compiled.dump(representation, operands.arguments(), target_named(target));
+  });
+}
+
 nb::list result_types(nb::handle self, const nb::tuple& arguments) {
   const auto question = [](const Compiled& compiled, const Operands& operands) {
     return compiled.result_types(operands.arguments());
@@ -200,6 +215,10 @@ void bind_compiled(nb::module_& module) {
       .value("automatic", Specialize::automatic)
       .value("always", Specialize::always)
       .value("never", Specialize::never);
+  nb::enum_<Representation>(module, "Representation")
+      .value("graph", Representation::graph)
+      .value("plan", Representation::plan)
+      .value("kernel_ir", Representation::kernel_ir);
   nb::enum_<Returns>(module, "Returns")
       .value("array", Returns::array)
       .value("tuple", Returns::tuple)
@@ -217,6 +236,8 @@ void bind_compiled(nb::module_& module) {
       .def("_prepare", prepare)
       .def("_source", source)
       .def("_build", build)
+      .def("_explain", explain)
+      .def("_dump", dump)
       .def("_result_types", result_types);
   module.def("stats", stats, "The counters of what this process has traced, compiled and run.");
 }

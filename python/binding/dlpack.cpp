@@ -96,9 +96,4 @@ nb::object wrap(const Tensor& result, nb::handle model) {
   return invoke(import_like.get(), nb::cast(array), model);
 }
 
-void synchronize(Device device, void* stream) {
-  static Imported wait("dropjit._dlpack", "synchronize");
-  invoke(wait.get(), nb::int_(device.index), checked(PyLong_FromVoidPtr(stream)));
-}
-
 }  // namespace dropjit::python::dlpack

@@ -23,7 +23,4 @@ void require_mutable(nb::handle object);
 /// `result` as an array of the library that `model` comes from.
 nb::object wrap(const Tensor& result, nb::handle model);
 
-/// Waits until a CUDA stream has done its work.
-void synchronize(Device device, void* stream);
-
 }  // namespace dropjit::python::dlpack

@@ -1,5 +1,7 @@
 #include "operands.hpp"
 
+#include <dropjit/runtime.hpp>
+
 #include "dlpack.hpp"
 #include "pytorch.hpp"
 
@@ -19,6 +21,11 @@ void reading(const std::string& function, const char* noun, Py_ssize_t index, co
   } catch (const ValueError& error) {
     throw ValueError(placed(error));
   }
+}
+
+void wait_for(Device device, void* stream) {
+  const ReleasedGil released;
+  synchronize(device, stream);
 }
 
 }  // namespace
@@ -69,12 +76,12 @@ const Tensor& Operands::add(nb::handle object, Kind kind, bool is_output) {
 // it. So a call on such an array is synchronous.
 void Operands::before_run() const {
   if (has_foreign_gpu_array_ && options_.stream != nullptr) {
-    dlpack::synchronize(lead_.device, nullptr);
+    wait_for(lead_.device, nullptr);
   }
 }
 
 void Operands::after_run() const {
-  if (has_foreign_gpu_array_) dlpack::synchronize(lead_.device, options_.stream);
+  if (has_foreign_gpu_array_) wait_for(lead_.device, options_.stream);
   for (Py_ssize_t index = 0; index < output_count_; ++index) {
     const nb::handle output = PyTuple_GetItem(outputs_.ptr(), index);
     if (kind_of(output) == Kind::pytorch) pytorch::mark_written(output);

@@ -18,11 +18,11 @@ Function borrowed(nb::handle function) {
 }
 
 nb::list apply_vmap(nb::handle function, nb::handle arguments, AxisList in_dims,
-                    std::variant<int, AxisList> out_dims, int randomness,
+                    std::variant<int, AxisList> out_dims, Randomness randomness,
                     std::optional<std::int64_t> batch_size) {
   VmapOptions options{.in_dims = std::move(in_dims),
                       .out_dims = std::visit([](auto& dims) { return BatchDims(dims); }, out_dims),
-                      .randomness = static_cast<Randomness>(randomness),
+                      .randomness = randomness,
                       .batch_size = batch_size};
   return to_list(vmap(borrowed(function), std::move(options)).call(to_values(arguments)));
 }
@@ -51,7 +51,7 @@ void bind_recording(nb::module_& module) {
            [](Recording* self, nb::handle function, nb::handle arguments) {
              new (self) Recording(borrowed(function), to_values(arguments));
            })
-      .def_static("signature",
+      .def_static("types_of",
                   [](nb::handle arguments) { return Recording::types_of(to_values(arguments)); })
       .def("replay",
            [](const Recording& self, nb::handle arguments) {
@@ -70,6 +70,10 @@ void bind_transforms(nb::module_& module) {
   nb::class_<Function>(module, "Pullback").def("__call__", [](const Function& self, nb::handle of) {
     return to_list(self.call(to_values(of)));
   });
+  nb::enum_<Randomness>(module, "Randomness")
+      .value("error", Randomness::error)
+      .value("same", Randomness::same)
+      .value("different", Randomness::different);
   bind_recording(module);
   module.def("vmap", apply_vmap);
   module.def("vjp", apply_vjp);

@@ -1,6 +1,7 @@
 #include "values.hpp"
 
 #include <dropjit/operations.hpp>
+#include <dropjit/registry.hpp>
 
 #include "arrays.hpp"
 
@@ -30,33 +31,33 @@ std::optional<Value> read_value(nb::handle operand) {
 struct Operator {
   const char* name;
   const char* reflected;  ///< Null for comparisons, which Python mirrors by itself.
-  Value (*apply)(const Value&, const Value&);
+  const char* operation;
 };
 
-constexpr std::array<Operator, 12> operators = {{{"__add__", "__radd__", operator+ },
-                                                  {"__sub__", "__rsub__", operator- },
-                                                   {"__mul__", "__rmul__", operator* },
-                                                    {"__truediv__", "__rtruediv__", operator/ },
-                                                     {"__and__", "__rand__", operator& },
-                                                      {"__or__", "__ror__", operator| },
-                                                       {"__eq__", nullptr, operator== },
-                                                        {"__ne__", nullptr, operator!= },
-                                                         {"__lt__", nullptr, operator<},
-                                                          {"__le__", nullptr, operator<= },
-                                                           {"__gt__", nullptr, operator> },
-                                                            {
-                                                                "__ge__",
-                                                                nullptr,
-                                                                operator>= },
-                                                           }};
+constexpr std::array<Operator, 12> operators = {{
+    {"__add__", "__radd__", "add"},
+    {"__sub__", "__rsub__", "subtract"},
+    {"__mul__", "__rmul__", "multiply"},
+    {"__truediv__", "__rtruediv__", "divide"},
+    {"__and__", "__rand__", "logical_and"},
+    {"__or__", "__ror__", "logical_or"},
+    {"__eq__", nullptr, "equal"},
+    {"__ne__", nullptr, "not_equal"},
+    {"__lt__", nullptr, "less"},
+    {"__le__", nullptr, "less_equal"},
+    {"__gt__", nullptr, "greater"},
+    {"__ge__", nullptr, "greater_equal"},
+}};
 
 void bind_operator(nb::class_<Value>& type, const Operator& binary, bool reflected) {
   type.def(
       reflected ? binary.reflected : binary.name,
-      [apply = binary.apply, reflected](const Value& self, nb::handle operand) -> nb::object {
+      [operation = binary.operation, reflected](const Value& self,
+                                                nb::handle operand) -> nb::object {
         const std::optional<Value> other = read_value(operand);
         if (!other) return nb::not_implemented();
-        return nb::cast(reflected ? apply(*other, self) : apply(self, *other));
+        return nb::cast(
+            apply_operation(operation, reflected ? Values{*other, self} : Values{self, *other})[0]);
       },
       nb::arg("other").none());
 }

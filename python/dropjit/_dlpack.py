@@ -1,7 +1,5 @@
 """The Python half of dlpack.cpp: arrays of libraries that dropjit knows only through DLPack."""
 
-import ctypes
-import functools
 import sys
 from typing import Any
 
@@ -56,30 +54,3 @@ def import_like(result: Any, model: Any) -> Any:
     if hasattr(library, "from_dlpack"):
         return library.from_dlpack(result)
     return result if _is_on_gpu(result) else np.from_dlpack(result)
-
-
-@functools.cache
-def _driver() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")
-
-
-def _call_driver(function: str, *arguments: Any) -> None:
-    status = getattr(_driver(), function)(*arguments)
-    if status != 0:
-        raise RuntimeError(f"CUDA: {function} failed with status {status}")
-
-
-@functools.cache
-def _primary_context(index: int) -> ctypes.c_void_p:
-    device, context = ctypes.c_int(), ctypes.c_void_p()
-    _call_driver("cuDeviceGet", ctypes.byref(device), index)
-    _call_driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
-    return context
-
-
-def synchronize(index: int, stream: int) -> None:
-    _call_driver("cuCtxPushCurrent_v2", _primary_context(index))
-    try:
-        _call_driver("cuStreamSynchronize", ctypes.c_void_p(stream))
-    finally:
-        _call_driver("cuCtxPopCurrent_v2", ctypes.byref(ctypes.c_void_p()))

@@ -27,10 +27,10 @@ class Compiled(_core.NativeCompiled):
         specialize: _core.Specialize | int = _core.Specialize.automatic,
         fuse: bool = True,
     ) -> None:
-        specialize = _core.Specialize(specialize)  # A pickle of version 0.1 holds the number.
+        specialize = _core.Specialize(specialize)  # A pickle holds the number.
         super().__init__(name, specialize, fuse)
         self._function = function
-        self._options = (name, specialize, fuse)
+        self._options = (name, specialize.value, fuse)
         self._results = ResultStructures()
         self._flat_forms: dict[Structure, Compiled] = {}
         self._captures = Captures()
@@ -60,6 +60,29 @@ class Compiled(_core.NativeCompiled):
         """Each kernel's object file or CUBIN, through the disk cache. Needs no such device."""
         flat, leaves = self._flat_form(args, kwargs)
         return flat._build(leaves, _settings.text("build: target", target))
+
+    def explain(self, *args: Any, out: Any = None, target: str | None = None, **kwargs: Any) -> str:
+        """Which kernels this call runs, what each reads and writes, and why they are not one.
+
+        That is for the arguments' device, unless `target` names one as in `source`. Compiles
+        nothing. The text is for people to read: its wording may change.
+        """
+        flat, leaves = self._flat_form(args, kwargs)
+        chosen = None if target is None else _settings.text("explain: target", target)
+        return flat._explain(leaves, tuple(flatten(out)[0]), chosen)
+
+    def dump(
+        self,
+        representation: Literal["graph", "plan", "kernel_ir"],
+        /,
+        *args: Any,
+        target: str = "cpu",
+        **kwargs: Any,
+    ) -> str:
+        """The program in one of the compiler's own forms, for debugging. Its format may change."""
+        form = _settings.enumerator("dump: representation", representation, _core.Representation)
+        flat, leaves = self._flat_form(args, kwargs)
+        return flat._dump(form, leaves, _settings.text("dump: target", target))
 
     def _run_function(self, values: list[_core.Value]) -> Any:
         with noticing_draws() as drawn:

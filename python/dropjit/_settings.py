@@ -2,7 +2,7 @@
 
 import enum
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, SupportsIndex, TypeVar
 
 import numpy as np
@@ -55,16 +55,12 @@ def optional_dims(label: str, given: Dims | None) -> tuple[int, ...] | None:
     return None if given is None else dims(label, given)
 
 
-def choice(label: str, given: str, names: Sequence[str]) -> int:
-    """The position of `given` in `names`."""
-    if not isinstance(given, str) or given not in names:
-        raise ValueError(f"{label} must be one of {', '.join(map(repr, names))}, got {given!r}")
-    return names.index(given)
-
-
 def enumerator(label: str, given: str, kind: type[Enum]) -> Enum:
     """The member of `kind` that has the name `given`."""
-    return list(kind)[choice(label, given, list(kind.__members__))]
+    names = kind.__members__
+    if not isinstance(given, str) or given not in names:
+        raise ValueError(f"{label} must be one of {', '.join(map(repr, names))}, got {given!r}")
+    return names[given]
 
 
 def text(label: str, given: object) -> str:

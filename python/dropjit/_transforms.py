@@ -44,7 +44,7 @@ def vmap(
     a "different" one, `fold_in(key, i)`. `batch_size` is needed when no argument is batched.
     """
     _settings.function("vmap", function)
-    mode = _settings.choice("vmap: randomness", randomness, ("error", "same", "different"))
+    mode = _settings.enumerator("vmap: randomness", randomness, _core.Randomness)
     size = None if batch_size is None else _settings.bounded("vmap: batch_size", batch_size, 64)
     result_axes: int | list[int | None]
     if out_dims is None or is_container(out_dims):

@@ -57,13 +57,14 @@ DRIVER(unload_module, PFN_cuModuleUnload_v2000);
 DRIVER(get_function, PFN_cuModuleGetFunction_v2000);
 DRIVER(set_function_attribute, PFN_cuFuncSetAttribute_v9000);
 DRIVER(launch, PFN_cuLaunchKernel_v4000);
+DRIVER(synchronize_stream, PFN_cuStreamSynchronize_v2000);
 DRIVER(get_capture_status, PFN_cuStreamIsCapturing_v10000);
 DRIVER(create_pool, PFN_cuMemPoolCreate_v11020);
 DRIVER(destroy_pool, PFN_cuMemPoolDestroy_v11020);
 DRIVER(set_pool_attribute, PFN_cuMemPoolSetAttribute_v11020);
 DRIVER(allocate, PFN_cuMemAllocFromPoolAsync_v11020);
 DRIVER(free, PFN_cuMemFreeAsync_v11020);
-static_assert(sizeof(Driver) == 21 * sizeof(DriverFunction<>), "a function is not checked above");
+static_assert(sizeof(Driver) == 22 * sizeof(DriverFunction<>), "a function is not checked above");
 static_assert(agrees<GetAddress, PFN_cuGetProcAddress_v12000>);
 
 #define NVRTC(ours, theirs) static_assert(agrees<decltype(Nvrtc::ours), decltype(&(theirs))>)

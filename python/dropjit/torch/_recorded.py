@@ -68,11 +68,11 @@ class Recorded:
         self.guards.renew()
 
     def recording(self, operands: Sequence[dj.Value]) -> Recording:
-        signature = Recording.signature(operands)
-        run = self._runs.get(signature)
+        types = Recording.types_of(operands)
+        run = self._runs.get(types)
         if run is None:
             self.check_current()
-            run = self._runs.setdefault(signature, self._run_without_draws(operands))
+            run = self._runs.setdefault(types, self._run_without_draws(operands))
             self.captures.add(run.captures)
             own = (array for array in run.captures.values() if not self.guards.reaches(array))
             self.bytes_of_own_arrays += sum(array.nbytes for array in own)

@@ -206,4 +206,9 @@ std::unique_ptr<Backend> make_backend(int index, Allocator allocator) {
   return std::make_unique<CudaBackend>(Gpu(index), std::move(allocator));
 }
 
+void synchronize(int index, void* stream) {
+  const ContextScope scope(Gpu(index).primary_context());
+  driver().synchronize_stream(stream);
+}
+
 }  // namespace dropjit::jit::cuda

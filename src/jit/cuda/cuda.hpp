@@ -21,6 +21,9 @@ std::unique_ptr<Compiler> make_compiler(const std::string& architecture);
 /// Device `index`. `allocator` may be empty. Throws an error that names what is missing.
 std::unique_ptr<Backend> make_backend(int index, Allocator allocator);
 
+/// Waits for a stream of device `index`.
+void synchronize(int index, void* stream);
+
 /// A library that is loaded at run time. Just one of the two fields is empty.
 struct Component {
   std::string version;  ///< Such as "13.0".

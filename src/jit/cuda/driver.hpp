@@ -92,6 +92,7 @@ struct Driver {
   Function<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
            void**, void**>
       launch{"cuLaunchKernel"};
+  Function<Handle> synchronize_stream{"cuStreamSynchronize"};
   Function<Handle, int*> get_capture_status{"cuStreamIsCapturing"};
   Function<Handle*, const PoolProperties*> create_pool{"cuMemPoolCreate"};
   Function<Handle> destroy_pool{"cuMemPoolDestroy"};

@@ -50,3 +50,7 @@ std::unique_ptr<Compiler> Backends::compiler_for(const Target& target) const {
 }
 
 }  // namespace dropjit::jit
+
+void dropjit::synchronize(Device device, void* stream) {
+  if (device.kind == DeviceKind::cuda) jit::cuda::synchronize(device.index, stream);
+}

@@ -68,6 +68,7 @@ const std::array symbols{
     SYMBOL(cuModuleGetFunction, 2000),
     SYMBOL(cuFuncSetAttribute, 9000),
     SYMBOL(cuLaunchKernel, 4000),
+    SYMBOL(cuStreamSynchronize, 2000),
     SYMBOL(cuStreamIsCapturing, 10000),
     SYMBOL(cuMemPoolCreate, 11020),
     SYMBOL(cuMemPoolDestroy, 11020),
