@@ -20,18 +20,18 @@ target_link_options(dropjit PRIVATE LINKER:--version-script=${exports} LINKER:-B
 # See jit/process/no_destructors.cpp.
 target_link_options(dropjit PRIVATE LINKER:--wrap=__cxa_atexit LINKER:-z,nodelete)
 
-# One stage of the library, as objects that the tests can also link.
+# One layer of the library, as objects that the tests can also link.
 function(dropjit_stage name)
   add_library(dropjit_${name} OBJECT ${ARGN})
   target_link_libraries(dropjit_${name} PUBLIC dropjit_internal)
   target_link_libraries(dropjit PRIVATE dropjit_${name})
-  set_property(GLOBAL APPEND PROPERTY DROPJIT_STAGES dropjit_${name})
+  set_property(GLOBAL APPEND PROPERTY DROPJIT_LAYERS dropjit_${name})
 endfunction()
 
 add_subdirectory(jit)
 add_subdirectory(rules)
 add_subdirectory(c)
 
-foreach(stage backend c runtime tensor)
-  dropjit_tune_for_calls(dropjit_${stage})
+foreach(layer backend c runtime tensor)
+  dropjit_tune_for_calls(dropjit_${layer})
 endforeach()

@@ -1,4 +1,4 @@
-dropjit_stage(c arguments.cpp errors.cpp functions.cpp keys.cpp operations.cpp option_checks.cpp
+dropjit_layer(c arguments.cpp errors.cpp functions.cpp keys.cpp operations.cpp option_checks.cpp
                 runtime.cpp settings.cpp status.cpp)
 # The library uses its own declaration of DLTensor. The tests hold that against DLPack's.
 target_compile_definitions(dropjit_c PRIVATE DROPJIT_NO_DLPACK)

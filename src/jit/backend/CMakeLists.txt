@@ -1,1 +1,1 @@
-dropjit_stage(backend backend.cpp)
+dropjit_layer(backend backend.cpp)

@@ -1,11 +1,11 @@
-dropjit_stage(cpu arithmetic.cpp backend.cpp custom.cpp draws.cpp fused.cpp held.cpp helpers.cpp
+dropjit_layer(cpu arithmetic.cpp backend.cpp custom.cpp draws.cpp fused.cpp held.cpp helpers.cpp
                   instructions.cpp loop_nest.cpp memory.cpp pass_loops.cpp prefetches.cpp
                   printer.cpp reductions.cpp row_loops.cpp scope.cpp threads.cpp totals.cpp
                   transposes.cpp types.cpp writer.cpp)
 target_link_libraries(dropjit_cpu PUBLIC OpenMP::OpenMP_CXX)
 
 # The only files that see LLVM's headers.
-dropjit_stage(llvm llvm_compile.cpp llvm_link.cpp processor.cpp)
+dropjit_layer(llvm llvm_compile.cpp llvm_link.cpp processor.cpp)
 target_include_directories(dropjit_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(dropjit_llvm PUBLIC ${DROPJIT_LLVM_LIBRARIES})
 foreach(backend IN LISTS DROPJIT_LLVM_BACKENDS)

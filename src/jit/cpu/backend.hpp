@@ -9,7 +9,7 @@
 
 namespace dropjit::jit::cpu {
 
-/// Runs kernels for `target` on up to `threads` threads. `allocator` and `parallel_for` may be
+/// Runs kernels for `processor` on up to `threads` threads. `allocator` and `parallel_for` may be
 /// empty.
 std::unique_ptr<Backend> make_backend(const Processor& processor, int threads, Allocator allocator,
                                       ParallelFor parallel_for);

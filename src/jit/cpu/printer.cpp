@@ -24,7 +24,7 @@ Tile LlvmPrinter::tile(const Space& space) const {
 Accumulators LlvmPrinter::accumulators() const { return {.count = accumulators_per_block}; }
 
 bool LlvmPrinter::keeps_accumulators(std::int64_t rows, std::int64_t columns) const {
-  // With few rows to a lane, the lanes would take as much memory traffic as the data.
+  // With few rows to each, the accumulators would take as much memory traffic as the data.
   constexpr std::int64_t few_rows = std::int64_t{8} * accumulators_per_block;
   return columns <= short_row || (rows <= few_rows && columns <= 8 * block_terms);
 }

@@ -16,10 +16,10 @@ struct Processor {
   bool converts_float16 = false;
 };
 
-/// The target for a name that `dropjit::Target::cpu` takes, or this machine's for an empty one.
+/// The processor for a name that `dropjit::Target::cpu` takes, or this machine's for an empty one.
 Processor find_processor(const std::string& name);
 
-/// Throws `ValueError`, naming a feature that it lacks, unless this machine can run `target`.
+/// Throws `ValueError`, naming a feature that it lacks, unless this machine can run `processor`.
 void require_runnable(const Processor& processor);
 
 }  // namespace dropjit::jit::cpu

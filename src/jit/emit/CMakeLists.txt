@@ -7,6 +7,6 @@ add_custom_command(
   COMMENT "Embedding the kernel templates"
   VERBATIM)
 
-dropjit_stage(emit builder.cpp custom.cpp dump.cpp kernel.cpp passes.cpp storage.cpp template.cpp
+dropjit_layer(emit builder.cpp custom.cpp dump.cpp kernel.cpp passes.cpp storage.cpp template.cpp
                    verify.cpp templates.inc)
 target_include_directories(dropjit_emit PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

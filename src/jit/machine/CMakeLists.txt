@@ -1,1 +1,1 @@
-dropjit_stage(machine machine.cpp)
+dropjit_layer(machine machine.cpp)

@@ -1,1 +1,1 @@
-dropjit_stage(process environment.cpp)
+dropjit_layer(process environment.cpp)

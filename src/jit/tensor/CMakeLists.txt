@@ -1,1 +1,1 @@
-dropjit_stage(tensor dtypes.cpp host_memory.cpp overlap.cpp shapes.cpp tensor.cpp)
+dropjit_layer(tensor dtypes.cpp host_memory.cpp overlap.cpp shapes.cpp tensor.cpp)

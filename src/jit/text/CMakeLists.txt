@@ -1,1 +1,1 @@
-dropjit_stage(text format.cpp quantity.cpp words.cpp)
+dropjit_layer(text format.cpp quantity.cpp words.cpp)

@@ -1,1 +1,1 @@
-dropjit_stage(transform differentiate.cpp recording.cpp saved_key.cpp vmap.cpp)
+dropjit_layer(transform differentiate.cpp recording.cpp saved_key.cpp vmap.cpp)
