@@ -21,7 +21,7 @@ target_link_options(dropjit PRIVATE LINKER:--version-script=${exports} LINKER:-B
 target_link_options(dropjit PRIVATE LINKER:--wrap=__cxa_atexit LINKER:-z,nodelete)
 
 # One layer of the library, as objects that the tests can also link.
-function(dropjit_stage name)
+function(dropjit_layer name)
   add_library(dropjit_${name} OBJECT ${ARGN})
   target_link_libraries(dropjit_${name} PUBLIC dropjit_internal)
   target_link_libraries(dropjit PRIVATE dropjit_${name})

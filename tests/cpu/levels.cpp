@@ -164,3 +164,13 @@ TEST_CASE("Threads and vector width change no bit of a drawn program", "[laws]")
   });
   CHECK(shared_launches > 0);
 }
+
+TEST_CASE("A comparison with a lone float16 compiles for every level") {
+  const dj::Compiled less = test::runtime().jit([](dj::Value a, dj::Value b) { return a < b; });
+  const dj::Tensor one = test::full({}, 1, DType::float16);
+  const dj::Tensor many = test::full({64}, 2, DType::float16);
+  for (const CpuLevel& level : compilable_levels()) {
+    INFO(level.name);
+    CHECK(less.build({one, many}, dj::Target::cpu(level.name)).at(0).binary.starts_with("\177ELF"));
+  }
+}

@@ -28,7 +28,9 @@ std::string Helpers::define(std::string_view helper, int lanes) {
     slots["keep_block"] = function("keep_block", lanes);
     slots["lane_numbers"] = lane_numbers(Scalar::u64, lanes);
   }
-  const bool native = converts_float16_ && helper.ends_with("_float16");
+  const bool native = helper == "widen_float16" && lanes == 1
+                          ? processor_.widens_lone_float16
+                          : processor_.converts_float16 && helper.ends_with("_float16");
   return fill(text("llvm/helpers/{}{}.ll", helper, native ? "_native" : ""), slots);
 }
 

@@ -12,7 +12,7 @@ namespace dropjit::jit::cpu {
 /// lane, so that one template serves every width. LLVM declares its own intrinsics.
 class Helpers {
  public:
-  explicit Helpers(const Processor& processor) : converts_float16_(processor.converts_float16) {}
+  explicit Helpers(const Processor& processor) : processor_(processor) {}
 
   /// The name of `helper` for vectors of `lanes`, such as "@philox.x16". It is now to be defined.
   std::string function(std::string_view helper, int lanes);
@@ -22,7 +22,7 @@ class Helpers {
  private:
   std::string define(std::string_view helper, int lanes);
 
-  bool converts_float16_;
+  const Processor& processor_;
   std::map<std::string, std::string> definitions_;
 };
 

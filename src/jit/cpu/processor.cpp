@@ -46,7 +46,8 @@ Processor make_processor(const std::string& triple, const std::string& name,
           .features = join(features, ","),
           .lanes = features.contains("+avx512bw") ? 16 : 8,
           .counters = features.contains("+avx512bw") ? 32 : 8,
-          .converts_float16 = triple == arm_triple || features.contains("+f16c")};
+          .converts_float16 = triple == arm_triple || features.contains("+f16c"),
+          .widens_lone_float16 = features.contains("+f16c")};
 }
 
 }  // namespace

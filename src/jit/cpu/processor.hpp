@@ -14,6 +14,9 @@ struct Processor {
   int lanes = 8;         ///< Elements to a vector. At least 8, so that a mask fills whole bytes.
   int counters = 8;      ///< Philox blocks in flight: as many as its registers hold.
   bool converts_float16 = false;
+  /// Whether that goes for widening a lone one too. For AArch64, LLVM 19 crashes on a comparison
+  /// with the splat of such a value.
+  bool widens_lone_float16 = false;
 };
 
 /// The processor for a name that `dropjit::Target::cpu` takes, or this machine's for an empty one.
