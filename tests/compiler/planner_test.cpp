@@ -124,11 +124,12 @@ TEST_CASE("Values that are ready together share a kernel, unless there is a reas
   CHECK(second_kernel([](const Value& x) {
           return Values{sum(x, 0), sum(-x, 0), sum(exp(x), 0), sum(x * x, 0), sum(abs(x), 0)};
         }) == because::too_many_reductions);
-  CHECK(second_kernel([](const Value& x) {
-          Values ends{x + 1, x + 2};
-          for (int count = 0; count < 150; ++count) ends = {tanh(ends[0]), tanh(ends[1])};
-          return ends;
-        }) == because::too_large_together);
+  const auto two_long_chains = [](const Value& x) {
+    Values ends{x + 1, x + 2};
+    for (int count = 0; count < 150; ++count) ends = {tanh(ends[0]), tanh(ends[1])};
+    return ends;
+  };
+  CHECK(second_kernel(two_long_chains) == because::too_large_together);
 }
 
 TEST_CASE("A layer norm's backward writes dx and sums the weight's gradient in one pass") {
@@ -159,7 +160,7 @@ TEST_CASE("Temporaries share memory only if their lives do not meet") {
   for (const auto& [first, last] : {std::pair(0, 1), {1, 2}, {2, 3}, {0, 3}}) {
     temporaries.push_back({.reason = {}, .bytes = 1000, .first = first, .last = last});
   }
-  CHECK(jit::pack_workspace(temporaries) == 3 * 1024);
+  CHECK(jit::pack_workspace(temporaries) == 3072);  // Three, each padded to 1,024 bytes.
   CHECK(temporaries[2].offset == temporaries[0].offset);
 
   const Planned chain(
@@ -169,7 +170,7 @@ TEST_CASE("Temporaries share memory only if their lives do not meet") {
       },
       {shaped({1024})}, {.fuse = false});
   CHECK(chain.details().temporaries.size() == 9);
-  CHECK(chain.details().plan.workspace_bytes == 2 * 4096);
+  CHECK(chain.details().plan.workspace_bytes == 8192);  // They take turns in two places.
 }
 
 TEST_CASE("Steps with one fingerprint have one text") {

@@ -28,6 +28,7 @@ TEST_CASE("A name stands for the function of that name") {
     const reference::Operation& row = reference::operation_named(name);
     if (row.choose != nullptr || name == "gelu" || name.ends_with("_norm")) continue;
     std::vector<dj::Argument> arguments;
+    arguments.reserve(row.operands.size());
     for (const reference::Kind kind : row.operands) arguments.push_back(argument_for(kind));
     const auto graph_of = [&](const dj::Function& function) {
       return test::runtime().jit(function).dump(dj::Representation::graph, arguments);

@@ -12,6 +12,7 @@ class CustomPrinter {
 
   std::string print() {
     std::vector<std::string> parameters;
+    parameters.reserve(kernel_.buffers.size() + kernel_.numbers.size());
     for (const std::string& name : kernel_.buffers) parameters.push_back(text("ptr %{}", name));
     std::vector<std::string> arguments = parameters;
     for (const auto& [name, value] : kernel_.numbers) {

@@ -11,6 +11,7 @@ std::string print_function(const ScalarFunction& function, Helpers& helpers) {
   const Kernel& body = function.body;
   Spelling names(body, helpers);
   std::vector<std::string> parameters;
+  parameters.reserve(function.operands.size());
   for (Ref ref = 0; ref < function.operands.size(); ++ref) {
     parameters.push_back(text("{} {}", spell(body[ref].type), names[ref]));
   }

@@ -34,8 +34,8 @@ std::shared_ptr<void> Pool::allocate(std::size_t bytes, Handle stream) {
   open();
   Allocation allocation{.stream = stream, .of_graph = is_capturing(stream)};
   if (!allocation.of_graph) free_deferred(stream);
-  const int status =
-      driver().allocate.attempt(&allocation.address, std::max<std::size_t>(bytes, 1), pool_, stream);
+  const int status = driver().allocate.attempt(&allocation.address, std::max<std::size_t>(bytes, 1),
+                                               pool_, stream);
   if (status == out_of_memory) {
     fail<Error>("CUDA: out of memory on cuda:{} while allocating {} bytes", device_, bytes);
   }

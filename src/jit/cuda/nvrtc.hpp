@@ -23,10 +23,12 @@ struct Nvrtc {
   const char* (*get_error_string)(int status) = nullptr;
   int (*get_architecture_count)(int* count) = nullptr;
   int (*get_architectures)(int* architectures) = nullptr;
-  int (*create_program)(ProgramHandle* program, const char* source, const char* name, int header_count,
-                        const char* const* headers, const char* const* header_names) = nullptr;
+  int (*create_program)(ProgramHandle* program, const char* source, const char* name,
+                        int header_count, const char* const* headers,
+                        const char* const* header_names) = nullptr;
   int (*destroy_program)(ProgramHandle* program) = nullptr;
-  int (*compile_program)(ProgramHandle program, int option_count, const char* const* options) = nullptr;
+  int (*compile_program)(ProgramHandle program, int option_count,
+                         const char* const* options) = nullptr;
   int (*get_log_size)(ProgramHandle program, std::size_t* size) = nullptr;
   int (*get_log)(ProgramHandle program, char* log) = nullptr;
   int (*get_cubin_size)(ProgramHandle program, std::size_t* size) = nullptr;
