@@ -70,7 +70,7 @@ if(SKBUILD)
   # A wheel has no symbolic links, so the library goes in once, under the name that is looked for.
   install(PROGRAMS $<TARGET_FILE:dropjit> RENAME $<TARGET_SONAME_FILE_NAME:dropjit>
           DESTINATION dropjit COMPONENT python)
-  # The program goes beside the library, and a script on the PATH finds it there. Its name has the
+  # The executable goes beside the library, and a script on the PATH finds it there. Its name has the
   # version because several Pythons, each with its own dropjit, may share one bin folder.
   set(wheel_program dropjit-${PROJECT_VERSION})
   set_target_properties(dropjit_program PROPERTIES OUTPUT_NAME ${wheel_program} INSTALL_RPATH $ORIGIN)

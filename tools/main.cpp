@@ -153,7 +153,7 @@ class CommandLine {
                  "Only entries last used longer ago than this");
     add_quantity(app, "--newer-than", "AGE", parse_age, query_.newer_than,
                  "Only entries used within this time");
-    add_quantity(app, "--larger-than", "SIZE", parse_cache_size, query_.larger_than,
+    add_quantity(app, "--larger-than", "SIZE", parse_size, query_.larger_than,
                  "Only entries larger than this");
     static const std::map<std::string, SortKey> keys{{"last-use", SortKey::last_use},
                                                      {"created", SortKey::created},
@@ -212,8 +212,7 @@ class CommandLine {
                             "  dropjit cache prune --older-than 7d --dry-run\n"
                             "  dropjit cache prune    # down to DROPJIT_CACHE_MAX_SIZE{}",
                             help_on_quantities));
-    add_quantity(app, "--max-size", "SIZE", parse_cache_size, limits_.size,
-                 "Keep at most this much");
+    add_quantity(app, "--max-size", "SIZE", parse_size, limits_.size, "Keep at most this much");
     add_quantity(app, "--older-than", "AGE", parse_age, limits_.age,
                  "Remove entries last used longer ago than this");
     add_dry_run(app);

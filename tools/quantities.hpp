@@ -1,6 +1,6 @@
 #pragma once
 
-// Sizes and times, as people type and read them. The library reads sizes: see `parse_cache_size`.
+// Sizes and times, as people type and read them.
 
 #include <dropjit/cache.hpp>
 
@@ -10,6 +10,11 @@
 #include <string_view>
 
 namespace dropjit::tools {
+
+/// Reads a size as the library does. Throws a `ValueError` that names `origin` and the value.
+inline std::uint64_t parse_size(std::string_view origin, std::string_view value) {
+  return parse_cache_size(value, origin);
+}
 
 using Seconds = std::chrono::duration<double>;
 

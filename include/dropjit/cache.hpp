@@ -43,7 +43,7 @@ class DROPJIT_API CacheFile {
   /// Seconds since 1970. A double holds any time that a file may claim, without overflow.
   using Time = std::chrono::time_point<std::chrono::system_clock, std::chrono::duration<double>>;
 
-  /// Whether it is an entry.
+  /// What it holds.
   Kind kind() const;
   /// Its name in the folder.
   const std::string& name() const;
@@ -60,8 +60,8 @@ class DROPJIT_API CacheFile {
   /// An entry's text and binary, or nothing if the file is gone. It checks the whole file, and
   /// throws `DamagedEntry` for any damage. A file of another kind is a `ValueError`.
   std::optional<KernelImage> read() const;
-  /// Deletes the file, which is safe while programs use the cache. Returns false if it was gone
-  /// already. A newer entry is a `ValueError`.
+  /// Deletes the file, which is safe while other processes use the cache. Returns false if it was
+  /// gone already. A newer entry is a `ValueError`.
   bool remove() const;
 
  private:
@@ -111,7 +111,7 @@ DROPJIT_API std::vector<CacheFile> files_to_prune(std::span<const CacheFile> fil
                                                   const CacheLimits& limits);
 
 /// Reads a size such as "500M" or "1.5 GiB" as bytes, just as `DROPJIT_CACHE_MAX_SIZE` is read.
-/// Throws a `ValueError` that names `setting`, the option or variable that `value` came from.
-DROPJIT_API std::uint64_t parse_cache_size(std::string_view setting, std::string_view value);
+/// Throws a `ValueError` that opens with `origin`, such as the option that `size` was given to.
+DROPJIT_API std::uint64_t parse_cache_size(std::string_view size, std::string_view origin = "size");
 
 }  // namespace dropjit

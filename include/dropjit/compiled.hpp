@@ -90,9 +90,9 @@ class DROPJIT_API Compiled {
   /// Compiles nothing. The text is for people to read: its wording may change.
   std::string explain(Arguments arguments, Outputs outputs = {},
                       const std::optional<Target>& target = std::nullopt) const;
-  /// The program in one of the compiler's own forms, for debugging. Its format may change too.
-  std::string dump(Representation representation, Arguments arguments,
-                   const Target& target = {}) const;
+  /// What `explain` describes, in one of the compiler's own forms. Its format may change too.
+  std::string dump(Representation representation, Arguments arguments, Outputs outputs = {},
+                   const std::optional<Target>& target = std::nullopt) const;
 
  private:
   friend class Runtime;

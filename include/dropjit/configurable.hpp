@@ -12,20 +12,22 @@ namespace dropjit {
 inline constexpr std::size_t max_settings = 64;
 
 /// Integers that are fixed in a trace, and mean what the function makes of them: an axis, a flag.
-using Settings = ListView<std::int64_t>;
+using IntegerSettings = ListView<std::int64_t>;
 
-/// Gives the function to trace for these settings.
-using Configure = std::function<Function(Settings settings)>;
+/// Gives the function to trace for these settings. They are a view: copy what it should keep.
+using Configure = std::function<Function(IntegerSettings settings)>;
 
-/// A `Compiled` whose function depends on settings that come with each call. Other settings count
-/// as another shape does: they are traced apart, and share the limits on plans and compiles.
+/// A compiled function that depends on settings that come with each call. Other settings count as
+/// another shape does: they are traced apart, and share the limits on plans and compiles. To
+/// inspect it, give `Runtime::jit` the function for one list of settings.
 class DROPJIT_API Configurable {
  public:
   /// As in `Compiled`.
-  Tensors call(Settings settings, Arguments arguments, const CallOptions& options = {}) const;
-  void call_into(Settings settings, Outputs outputs, Arguments arguments,
+  Tensors call(IntegerSettings settings, Arguments arguments,
+               const CallOptions& options = {}) const;
+  void call_into(IntegerSettings settings, Outputs outputs, Arguments arguments,
                  const CallOptions& options = {}) const;
-  void prepare(Settings settings, Arguments arguments, Outputs outputs = {},
+  void prepare(IntegerSettings settings, Arguments arguments, Outputs outputs = {},
                const CallOptions& options = {}) const;
 
  private:

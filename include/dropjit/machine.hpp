@@ -11,7 +11,8 @@ namespace dropjit {
 class DROPJIT_API Machine {
  public:
   /// Examines the machine. It loads NVRTC and starts the CUDA driver if they are there, but creates
-  /// no CUDA context. Throws `ValueError` on a bad `DROPJIT_NUM_THREADS` or `DROPJIT_LOG`.
+  /// no CUDA context. A child that is forked afterwards cannot use CUDA. Throws `ValueError` on a
+  /// bad `DROPJIT_NUM_THREADS` or `DROPJIT_LOG`.
   Machine();
 
   /// LLVM's name for the CPU, such as "znver5".

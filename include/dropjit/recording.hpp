@@ -20,7 +20,7 @@ class DROPJIT_API Recording {
   /// Applies it in the running trace. Throws `TypeError` for arguments of other types.
   Values replay(const Values& arguments) const;
   /// What `function` does now with the types that this was made for. It needs no running trace.
-  Recording again(const Function& function) const;
+  Recording retrace(const Function& function) const;
 
   /// Whether they are one program, apart from the memory of the tensors that they captured.
   bool is_like(const Recording& other) const;

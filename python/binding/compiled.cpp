@@ -159,18 +159,22 @@ nb::list build(nb::handle self, const nb::tuple& arguments, const std::string& t
   return binaries;
 }
 
+std::optional<Target> optional_target(const std::optional<std::string>& name) {
+  return name ? std::optional(target_named(*name)) : std::nullopt;
+}
+
 std::string explain(nb::handle self, const nb::tuple& arguments, const nb::tuple& outputs,
                     const std::optional<std::string>& target) {
   return ask(self, arguments, outputs, [&](const Compiled& compiled, const Operands& operands) {
-    return compiled.explain(operands.arguments(), operands.outputs(),
-                            target ? std::optional(target_named(*target)) : std::nullopt);
+    return compiled.explain(operands.arguments(), operands.outputs(), optional_target(target));
   });
 }
 
 std::string dump(nb::handle self, Representation representation, const nb::tuple& arguments,
-                 const std::string& target) {
-  return ask(self, arguments, {}, [&](const Compiled& compiled, const Operands& operands) {
-    return compiled.dump(representation, operands.arguments(), target_named(target));
+                 const nb::tuple& outputs, const std::optional<std::string>& target) {
+  return ask(self, arguments, outputs, [&](const Compiled& compiled, const Operands& operands) {
+    return compiled.dump(representation, operands.arguments(), operands.outputs(),
+                         optional_target(target));
   });
 }
 

@@ -57,8 +57,8 @@ void bind_recording(nb::module_& module) {
            [](const Recording& self, nb::handle arguments) {
              return to_list(self.replay(to_values(arguments)));
            })
-      .def("again", [](const Recording& self,
-                       nb::handle function) { return self.again(borrowed(function)); })
+      .def("retrace", [](const Recording& self,
+                         nb::handle function) { return self.retrace(borrowed(function)); })
       .def("is_like", &Recording::is_like)
       .def("depends_on", &Recording::depends_on)
       .def("bytes", &Recording::bytes);

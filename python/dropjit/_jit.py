@@ -9,7 +9,8 @@ from typing import Any, Literal
 from . import _core, _settings
 from ._captures import Captures, collecting
 from ._generators import ADVICE, is_only_thread, noticing_draws
-from ._tree import LEAF, ResultStructures, Structure, flatten, flatten_call, unflatten_call
+from ._matching import keyed_containers, order_like
+from ._tree import LEAF, ResultStructures, Structure, flatten, unflatten
 
 Specialize = Literal["automatic", "always", "never"]
 
@@ -44,7 +45,7 @@ class Compiled(_core.NativeCompiled):
     def prepare(self, *args: Any, out: Any = None, **kwargs: Any) -> None:
         """Compiles and loads what this call needs, and runs nothing."""
         flat, leaves = self._flat_form(args, kwargs)
-        flat._prepare(leaves, tuple(flatten(out)[0]))
+        flat._prepare(leaves, flat._outputs(leaves, out))
 
     def result_types(self, *args: Any, **kwargs: Any) -> list[tuple[str, tuple[int, ...]]]:
         """The dtype and shape of each array that this call gives. Compiles nothing."""
@@ -69,20 +70,22 @@ class Compiled(_core.NativeCompiled):
         """
         flat, leaves = self._flat_form(args, kwargs)
         chosen = None if target is None else _settings.text("explain: target", target)
-        return flat._explain(leaves, tuple(flatten(out)[0]), chosen)
+        return flat._explain(leaves, flat._outputs(leaves, out), chosen)
 
     def dump(
         self,
         representation: Literal["graph", "plan", "kernel_ir"],
         /,
         *args: Any,
-        target: str = "cpu",
+        out: Any = None,
+        target: str | None = None,
         **kwargs: Any,
     ) -> str:
-        """The program in one of the compiler's own forms, for debugging. Its format may change."""
+        """What `explain` describes, in one of the compiler's own forms. Its format may change."""
         form = _settings.enumerator("dump: representation", representation, _core.Representation)
         flat, leaves = self._flat_form(args, kwargs)
-        return flat._dump(form, leaves, _settings.text("dump: target", target))
+        chosen = None if target is None else _settings.text("dump: target", target)
+        return flat._dump(form, leaves, flat._outputs(leaves, out), chosen)
 
     def _run_function(self, values: list[_core.Value]) -> Any:
         with noticing_draws() as drawn:
@@ -122,7 +125,7 @@ class Compiled(_core.NativeCompiled):
     ) -> tuple["Compiled", tuple[Any, ...]]:
         """The function of flat arguments that serves this call, and those arguments."""
         try:
-            leaves, structure = flatten_call(args, kwargs, _core.is_operand)
+            leaves, structure = flatten((args, kwargs))
         except TypeError as error:
             raise TypeError(f"{self._options[0]}: {error}") from None
         if _core.Value in map(type, leaves):
@@ -135,6 +138,18 @@ class Compiled(_core.NativeCompiled):
             flat = self._flat_forms.setdefault(structure, type(self)(function, *self._options))
         return flat, tuple(leaves)
 
+    def _outputs(self, leaves: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
+        """The arrays in `out`, in the order of the results of a call with flat arguments."""
+        outputs, structure = flatten(out)
+        if any(keyed_containers(structure)):
+            if len(outputs) not in self._results:
+                self._result_types(leaves)  # Only a trace tells how the results are nested.
+            model = self._results.get(len(outputs), structure)
+            outputs = [
+                outputs[at] for at in order_like(f"{self._options[0]}: out", structure, model)
+            ]
+        return tuple(outputs)
+
     def _call_general(self, *args: Any, out: Any = None, **kwargs: Any) -> Any:
         if _core.is_tracing():
             if out is not None:
@@ -143,7 +158,7 @@ class Compiled(_core.NativeCompiled):
         flat, leaves = self._flat_form(args, kwargs)
         if out is None:
             return flat(*leaves)
-        flat(*leaves, out=tuple(flatten(out)[0]))
+        flat(*leaves, out=flat._outputs(leaves, out))
         return out
 
 
@@ -156,8 +171,8 @@ class Internal(Compiled):
 
 
 def _call_with_leaves(function: Callable[..., Any], structure: Structure, *leaves: Any) -> Any:
-    """Calls `function` with the arguments that `flatten_call` took apart."""
-    args, kwargs = unflatten_call(structure, leaves)
+    """Calls `function` with the arguments that were flattened from `(args, kwargs)`."""
+    args, kwargs = unflatten(structure, leaves)
     return function(*args, **kwargs)
 
 

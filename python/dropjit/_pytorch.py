@@ -15,7 +15,7 @@ _OUR_NAMES = {"amax": "max", "clip": "clamp", "expand": "broadcast_to", "view": 
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "neg": "-"}
 
 # Under torch.compile, a call of a `Compiled` runs between two graphs. Dynamo must not compile the
-# Python that the binding calls back, since it would swap optree's objects for imitations.
+# Python that the binding calls back, which handles traced values that it cannot follow.
 for _name in ("_call_general", "_trace", "_rebuild"):
     setattr(Compiled, _name, internals.never_compiled(getattr(Compiled, _name)))
 

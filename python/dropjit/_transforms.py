@@ -7,7 +7,8 @@ from typing import Any, Literal
 from . import _core, _settings
 from ._dispatch import Array
 from ._jit import Compiled, Internal, name_of
-from ._tree import FlatFunction, flatten, flatten_entries, is_container, spread, unflatten
+from ._matching import flatten_axes, leaves_like, order_like, spread
+from ._tree import LEAF, FlatFunction, flatten, is_container, unflatten
 
 Function = Callable[..., Any]
 
@@ -47,8 +48,10 @@ def vmap(
     mode = _settings.enumerator("vmap: randomness", randomness, _core.Randomness)
     size = None if batch_size is None else _settings.bounded("vmap: batch_size", batch_size, 64)
     result_axes: int | list[int | None]
+    out_structure = LEAF
     if out_dims is None or is_container(out_dims):
-        result_axes = _axes("vmap: out_dims", flatten_entries(out_dims)[0])
+        given, out_structure = flatten_axes(out_dims)
+        result_axes = _axes("vmap: out_dims", given)
     else:
         result_axes = _settings.axis("vmap: out_dims", out_dims)
 
@@ -56,8 +59,16 @@ def vmap(
         leaves, structure = flatten(args)
         axes = _axes("vmap: in_dims", spread("vmap: in_dims", in_dims, structure))
         flat = FlatFunction(functools.partial(function, **kwargs), structure)
-        results = _core.vmap(_keeping_numbers(flat, leaves), leaves, axes, result_axes, mode, size)
-        return unflatten(flat.results, results)
+        order: list[int] = []  # The library takes the results in the order of `out_dims`.
+
+        def member(values: list[Any]) -> list[Any]:
+            results = _keeping_numbers(flat, leaves)(values)
+            order.extend(order_like("vmap: out_dims", flat.results, out_structure))
+            return [results[index] for index in order]
+
+        stacked = _core.vmap(member, leaves, axes, result_axes, mode, size)
+        by_index = dict(zip(order, stacked, strict=True))
+        return unflatten(flat.results, map(by_index.get, range(len(order))))
 
     return _standing_for(function, batched, Compiled)
 
@@ -85,7 +96,9 @@ def vjp(function: Function, *primals: Any) -> tuple[Any, Function]:
     results, flat_pullback = _core.vjp(flat, leaves)
 
     def pullback(*cotangents: Any) -> Any:
-        return unflatten(structure, flat_pullback(flatten(cotangents)[0]))
+        floats = unflatten(flat.results, [y if "float" in y.dtype else None for y in results])
+        given = leaves_like("pullback", cotangents, flatten(floats)[1])
+        return unflatten(structure, flat_pullback(given))
 
     return unflatten(flat.results, results), pullback
 
@@ -103,7 +116,7 @@ def jvp(function: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> 
     def pushed(primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
         leaves, structure = flatten(primals)
         flat = FlatFunction(function, structure)
-        results, derivatives = _core.jvp(flat, leaves, flatten(tangents)[0])
+        results, derivatives = _core.jvp(flat, leaves, leaves_like("jvp", tangents, structure))
         remaining = iter(derivatives)
         padded = [next(remaining) if "float" in result.dtype else None for result in results]
         return unflatten(flat.results, results), unflatten(flat.results, padded)

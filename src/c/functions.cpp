@@ -65,7 +65,7 @@ Values batched_backward(const Configuration& given, const Function& member, Batc
 
 }  // namespace
 
-Function function_of(Operation operation, Settings settings) {
+Function function_of(Operation operation, IntegerSettings settings) {
   const Configuration given = read_settings(settings);
   Function member = [=](const Values& in) { return trace_member(operation, given, in); };
   if (!given.in_dims && given.batch_size == 0) return member;

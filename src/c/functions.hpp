@@ -8,6 +8,6 @@ namespace dropjit::c {
 
 /// What `operation` computes under the settings of a `SettingsList`. The function takes the input
 /// tensors, followed by the operation's scalar if it has one.
-Function function_of(Operation operation, Settings settings);
+Function function_of(Operation operation, IntegerSettings settings);
 
 }  // namespace dropjit::c

@@ -26,7 +26,7 @@ SettingsList::SettingsList(std::int64_t choice, const dropjit_options& options) 
   add(options.offset, options.member_rank);
 }
 
-Configuration read_settings(Settings settings) {
+Configuration read_settings(IntegerSettings settings) {
   auto next = settings.begin();
   const auto number = [&] { return *next++; };
   const auto list = [&]() -> std::optional<Dims> {

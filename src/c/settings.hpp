@@ -28,7 +28,7 @@ class SettingsList {
   /// The options must have passed `check_options`.
   SettingsList(std::int64_t choice, const dropjit_options& options);
 
-  Settings settings() const { return std::span(numbers_.data(), size_); }
+  IntegerSettings settings() const { return std::span(numbers_.data(), size_); }
 
  private:
   void add(std::int64_t number) { numbers_[size_++] = number; }
@@ -49,6 +49,6 @@ struct Configuration {
   DropoutOptions dropout;
 };
 
-Configuration read_settings(Settings settings);
+Configuration read_settings(IntegerSettings settings);
 
 }  // namespace dropjit::c

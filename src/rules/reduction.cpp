@@ -112,7 +112,9 @@ namespace {
 /// Without `dim`, over all axes.
 template <Value (*Reduction)(const Value&, const Axes&, bool)>
 Value over_given_axes(const Value& x, const std::optional<Dims>& dim, bool keepdim) {
-  return Reduction(x, dim.value_or(counting(x.rank())), keepdim);
+  if (dim) return Reduction(x, *dim, keepdim);
+  const Value total = Reduction(x, counting(x.rank()), false);
+  return keepdim ? reshape(total, filled(x.rank(), 1)) : total;
 }
 
 const rules::Operation reduction_operations[] = {

@@ -51,8 +51,9 @@ void Supply::check_used_up() const {
 
 std::vector<std::string> operation_names() {
   std::vector<std::string> names;
-  for (const auto* entry = rules::Operation::first(); entry != nullptr; entry = entry->next()) {
-    names.emplace_back(entry->name());
+  for (const auto* operation = rules::Operation::first(); operation != nullptr;
+       operation = operation->next()) {
+    names.emplace_back(operation->name());
   }
   std::ranges::sort(names);
   return names;
@@ -60,10 +61,11 @@ std::vector<std::string> operation_names() {
 
 Values apply_operation(std::string_view name, const Values& operands,
                        const std::vector<Setting>& settings) {
-  for (const auto* entry = rules::Operation::first(); entry != nullptr; entry = entry->next()) {
-    if (entry->name() != name) continue;
+  for (const auto* operation = rules::Operation::first(); operation != nullptr;
+       operation = operation->next()) {
+    if (operation->name() != name) continue;
     rules::Supply supply(name, operands, settings);
-    return entry->apply(supply);
+    return operation->apply(supply);
   }
   jit::fail("there is no operation '{}'", jit::one_line(name));
 }

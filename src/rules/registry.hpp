@@ -1,6 +1,6 @@
 #pragma once
 
-// Each file of rules lists its operations by name:
+// A file of rules lists its operations by name:
 //
 //   const Operation elementary_operations[] = {{"exp", exp}, {"log", log}};
 //
@@ -48,7 +48,7 @@ class Supply {
 template <>
 std::optional<Value> Supply::next(bool may_be_absent);
 
-/// An entry of the registry. Constructing one adds it, so it must be static.
+/// An operation in the registry. Constructing one adds it, so it must be static.
 class Operation {
  public:
   /// `function` is one that is not overloaded, or a lambda that captures nothing.
@@ -60,7 +60,7 @@ class Operation {
   std::string_view name() const { return name_; }
   Values apply(Supply& supply) const { return call_(function_, supply); }
 
-  /// The entries are a list, which needs no allocation and no order among static initialisers.
+  /// They are a list, which needs no allocation and no order among static initialisers.
   static const Operation* first() { return newest; }
   const Operation* next() const { return next_; }
 

@@ -33,12 +33,12 @@ TEST_CASE("sizes are read as people type them") {
                                                          {"1\u00a0KiB", 1024},
                                                          {"1\tkB", 1000}}) {
     CAPTURE(typed);
-    CHECK(parse_cache_size("size", typed) == bytes);
+    CHECK(parse_cache_size(typed) == bytes);
   }
   for (const std::string typed :
        {"", "G", "lots", "-1G", "1.2.3M", "1,500 MB", "1,5G", "1 000", "1.5", "5 G B", "1k ki",
         "nan", "inf", "0x10", "1e999", "9999P", "7d", "50%"}) {
-    CHECK_THROWS_WITH(parse_cache_size("--max-size", typed),
+    CHECK_THROWS_WITH(parse_cache_size(typed, "--max-size"),
                       ContainsSubstring("--max-size: ") && ContainsSubstring("'" + typed + "'"));
   }
 }
@@ -57,7 +57,7 @@ TEST_CASE("every unit of size has its short and its long names") {
       std::istringstream words(names);
       for (std::string name; words >> name;) {
         CAPTURE(name);
-        CHECK(parse_cache_size("size", "3 " + name) == 3 * bytes);
+        CHECK(parse_cache_size("3 " + name) == 3 * bytes);
       }
     }
     binary *= 1024;

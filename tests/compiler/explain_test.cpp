@@ -107,3 +107,29 @@ TEST_CASE("explain refuses what the call would refuse") {
   CHECK_THROWS_WITH(drop.explain({x, 0.5}, {test::full({9}, 1)}),
                     "block: output 0 must have shape [8], got [9]");
 }
+
+TEST_CASE("explain refuses an output over a captured tensor") {
+  const dj::Tensor captured = test::full({8}, 1);
+  const dj::Compiled add = compile([&](const Value& x) { return x + Value(captured); });
+  CHECK_THROWS_WITH(add.explain({test::full({8}, 2)}, {captured}),
+                    ContainsSubstring("overlaps a captured tensor"));
+}
+
+TEST_CASE("explain names all work, also on one element or in a load") {
+  CHECK_THAT(compile([](const Value& x) { return log(sum(x)); }).explain({shaped({8})}),
+             ContainsSubstring("computes  sum, log\n"));
+  CHECK_THAT(compile([](const Value& x, const Value& s) {
+               return x * exp(s);
+             }).explain({shaped({8}), shaped({})}),
+             ContainsSubstring("computes  exp, multiply\n"));
+  CHECK_THAT(compile([](const Value& bits) {
+               return unpack_mask(bits, 16);
+             }).explain({test::full({2}, 1, dj::DType::uint8)}),
+             ContainsSubstring("computes  unpack_mask\n"));
+  CHECK_THAT(
+      compile([](const Value& x) {
+        return sum(softmax(x), 0);
+      }).explain({shaped({64, 512})}, {}, dj::Target::cuda()),
+      ContainsSubstring(
+          "temporary 0: 8 partial results of float32 [1, 512]\n  computes  the rest of sum\n"));
+}

@@ -4,6 +4,7 @@
 
 #include "compiler/product.hpp"
 #include "support/catch.hpp"
+#include "support/stream.hpp"
 #include "support/tensors.hpp"
 
 namespace {
@@ -193,12 +194,15 @@ TEST_CASE("A residual is written only if a derivative reads it") {
       ContainsSubstring("  store nothing\n  store temporary 0 at 0 + [15, 5, 1]\n"));
 }
 
-TEST_CASE("A custom kernel takes keys from wherever they are") {
+TEST_CASE("A custom kernel takes keys from wherever they are, and draws from them") {
   const dj::Key key(5, 9);
   const dj::KeyArray keys = split(key, 3);
   const auto check = [](const dj::Tensors& words, std::size_t at, const dj::Key& wanted) {
     CHECK(bits(words[0]).at(at) == wanted.seed() + 1);
     CHECK(bits(words[1]).at(at) == wanted.offset() + 1);
+    for (std::int64_t element = 0; element < 8; ++element) {
+      CHECK((bits(words[2]).at(at) >> element & 1) == test::keeps(wanted, element, 0.5));
+    }
   };
   const auto of_one = [](const Value& one) { return test::words_of_keys(reshape(one, {1})); };
   check(run(of_one, {key}), 0, key);

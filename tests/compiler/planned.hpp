@@ -23,8 +23,9 @@ class Planned {
           const dj::JitOptions& options = {}, std::vector<dj::Tensor> outputs = {})
       : arguments_(std::move(arguments)),
         outputs_(std::move(outputs)),
-        definition_([=](const dj::Values& values, dj::Settings) { return function.call(values); },
-                    options),
+        definition_(
+            [=](const dj::Values& values, dj::IntegerSettings) { return function.call(values); },
+            options),
         request_{arguments_, jit::unless_empty(outputs_)},
         signature_(options.name, request_),
         graph_(definition_.trace(request_)),

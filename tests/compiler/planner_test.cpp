@@ -1,7 +1,7 @@
 // What the planner decides. That no decision changes a bit is for tests/semantics to show.
 
 #include "compiler/planned.hpp"
-#include "jit/plan/layout.hpp"
+#include "jit/plan/arrangement.hpp"
 #include "support/catch.hpp"
 
 namespace {
@@ -15,7 +15,7 @@ using test::shaped;
 using Reasons = std::vector<jit::Reason>;
 
 jit::Space space_of(const Planned& planned, std::size_t step = 0) {
-  return jit::lay_out(planned.fusion(step), false).space(planned.fusion(step));
+  return jit::arrange(planned.fusion(step), false).space(planned.fusion(step));
 }
 
 }  // namespace

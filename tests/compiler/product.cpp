@@ -238,6 +238,12 @@ define internal void @run_tile(i64 %tile, ptr %scratch, ${parameters}) {
   %second.address = getelementptr i64, ptr %offsets, i64 %second.at
   store i64 %first, ptr %first.address
   store i64 %second, ptr %second.address
+  %seed.one = bitcast i64 %seed to <1 x i64>
+  %offset.one = bitcast i64 %offset to <1 x i64>
+  %kept = call <1 x i64> @keep_block.x1(<1 x i64> %seed.one, <1 x i64> %offset.one, <1 x i64> splat (i64 2147483648))
+  %mask.at = mul i64 %tile, %masks_0
+  %mask.address = getelementptr i64, ptr %masks, i64 %mask.at
+  store <1 x i64> %kept, ptr %mask.address
   ret void
 })";
 
@@ -245,26 +251,29 @@ constexpr std::string_view words_cuda = R"(
 __device__ void run_tile(i64 tile, u8*, ${parameters}) {
   seeds[tile * seeds_0] = plus_one(keys[tile * keys_0]);
   offsets[tile * offsets_0] = plus_one(keys[tile * keys_0 + keys_1]);
+  masks[tile * masks_0] = keep_block(keys[tile * keys_0], keys[tile * keys_0 + keys_1], 1ull << 31);
 })";
 
 CustomKernel words_kernel(const CustomLayout& layout, std::string_view skeleton) {
   CustomKernel kernel{.skeleton = skeleton,
                       .slots = {{"lanes", text("{}", layout.lanes)}},
-                      .buffers = {"keys", "seeds", "offsets"},
+                      .buffers = {"keys", "seeds", "offsets", "masks"},
                       .functions = {{"plus_one",
                                      layout.lanes,
                                      {Scalar::u64},
                                      [](std::span<const Expr> x) { return x[0] + 1; }}},
+                      .helpers = {{"keep_block"}},
                       .geometry = {.tiles = layout.operands[0].shape[0]}};
   add_strides(kernel, "keys", layout.operands[0]);
   add_strides(kernel, "seeds", layout.results[0].value());
   add_strides(kernel, "offsets", layout.results[1].value());
+  add_strides(kernel, "masks", layout.results[2].value());
   return kernel;
 }
 
 Values apply_words(const Primitive& primitive, const Values& keys) {
   const Type type{dj::DType::int64, keys[0].shape()};
-  return record_joint(primitive, {type, type}, keys, {.label = "words_of_keys"});
+  return record_joint(primitive, {type, type, type}, keys, {.label = "words_of_keys"});
 }
 
 constexpr JointRules words_rules{

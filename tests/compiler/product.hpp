@@ -16,7 +16,8 @@ dj::Value expanded_silu_of_product(const dj::Value& a, const dj::Value& b);
 /// The same in ordinary operations, which need no rules.
 dj::Value plain_silu_of_product(const dj::Value& a, const dj::Value& b);
 
-/// The seeds and the offsets of a list of keys, each plus 1, as int64. It counts as a draw.
+/// For a list of keys, as int64: each seed plus 1, each offset plus 1, and the first eight bits of
+/// each mask for a p of 0.5.
 dj::Values words_of_keys(const dj::Value& keys);
 
 }  // namespace test

@@ -20,10 +20,8 @@ CONTAINERS = {
     "tuple": lambda x, y: (x, y),
     "list subclass": lambda x, y: Row([x, y]),
     "namedtuple": Pair,
-    "deque": lambda x, y: collections.deque([x, y]),
     "dict": lambda x, y: {"y": y, "x": x},
     "OrderedDict": lambda x, y: collections.OrderedDict(y=y, x=x),
-    "defaultdict": lambda x, y: collections.defaultdict(list, y=y, x=x),
     "dataclass": Point,
 }
 

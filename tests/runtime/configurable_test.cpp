@@ -3,7 +3,7 @@
 
 namespace {
 
-dj::Function sum_along(dj::Settings axes) {
+dj::Function sum_along(dj::IntegerSettings axes) {
   return [axes = dj::Axes(axes)](const dj::Value& x) { return sum(x, axes); };
 }
 

@@ -12,10 +12,10 @@ TEST_CASE("A recording replays what the function did when it was made") {
   test::run(
       [&](const Value& v) { return recording.emplace(scale, dj::Values{v, v}).replay({v, v}); },
       {x});
-  CHECK(recording->is_like(recording->again(scale)));
+  CHECK(recording->is_like(recording->retrace(scale)));
 
   factor = 3;
-  CHECK(!recording->is_like(recording->again(scale)));
+  CHECK(!recording->is_like(recording->retrace(scale)));
   const dj::Function replay = [&](const Value& v) { return recording->replay({v, v}); };
   CHECK(test::values(test::run(replay, {x})) == test::Numbers{2, 4});
   CHECK(test::values(test::run(dj::vmap(replay), {test::tensor({1, 2}, {5, 6})})) ==

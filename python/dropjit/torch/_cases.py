@@ -17,7 +17,7 @@ import dropjit as dj
 
 from .. import _torch_internals as internals
 from .._jit import Internal, name_of
-from .._tree import ResultStructures, Structure, flatten, flatten_call, unflatten_call
+from .._tree import ResultStructures, Structure, flatten, unflatten
 from ._autograd import run
 from ._guards import Changes, Guards
 from ._keyed_function import KeyedFunction
@@ -34,8 +34,8 @@ _MOST_STATES = 4  # For the same arguments. Training and evaluation are two.
 _MOST_TOTAL_BYTES = 24 << 20
 _BYTES_OF_CASE = 64 << 10  # With the plans that its functions keep for good.
 
-# The settings of PyTorch's that a function may ask for.
-_SETTINGS = ("is_grad_enabled", "is_inference_mode_enabled", "get_default_dtype")
+# The modes of PyTorch's that a function may ask for.
+_MODES = ("is_grad_enabled", "is_inference_mode_enabled", "get_default_dtype")
 
 
 class HasProxyError(TypeError):
@@ -70,8 +70,8 @@ class Cases:
         return tuple(sorted(Reach(self._module, [self._function]).names))
 
     @functools.cached_property
-    def _settings(self) -> list[Callable[[], Any]]:
-        return [getattr(torch, name) for name in _SETTINGS if name in self.names]
+    def _modes(self) -> list[Callable[[], Any]]:
+        return [getattr(torch, name) for name in _MODES if name in self.names]
 
     @internals.never_compiled
     def call(
@@ -84,7 +84,7 @@ class Cases:
         objects: Any = None,
     ) -> Any:
         """The last three are what `describe` made of a method's `self`."""
-        leaves, structure = flatten_call(args, kwargs, _is_operand)
+        leaves, structure = flatten((args, kwargs), _is_operand)
         operands = [leaf.item() if isinstance(leaf, np.generic) else leaf for leaf in leaves]
         operands += tensors
         case = self._case(structure, form, objects or {})
@@ -112,7 +112,7 @@ class Cases:
     def _case(self, structure: Structure, form: Form | None, objects: dict[int, Any]) -> "Case":
         if self._bytes > _MOST_TOTAL_BYTES + _MOST_STATES * self._most_added:
             self._cases, self._bytes = {}, 0
-        place = (structure, form, *[setting() for setting in self._settings])
+        place = (structure, form, *[mode() for mode in self._modes])
         known = self._cases.get(place, [])
         for case in known:
             if case.is_current():
@@ -144,14 +144,14 @@ def _call_flat(
     key: dj.Value,
     *operands: dj.Value,
 ) -> Any:
-    args, kwargs = unflatten_call(structure, operands)
+    args, kwargs = unflatten(structure, operands)
     if form is None:
         return function(key, *args, **kwargs)
     return with_stand_in(
         name_of(function),
         lambda module: function(module, key, *args, **kwargs),
         form,
-        operands[len(structure.places) :],
+        operands[structure.size() :],
         objects,
     )
 

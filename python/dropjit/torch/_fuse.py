@@ -15,6 +15,7 @@ from torch.compiler import is_dynamo_compiling
 from .. import _core, _settings
 from ._cases import Cases, HasProxyError
 from ._fx import find_tracer, record_in_fx
+from ._in_graph import packed, unpacked
 from ._module_state import Form, describe, from_graph
 
 # An older Dynamo cannot list the attributes of a module, which `describe` does.
@@ -33,7 +34,7 @@ def _label(cases: Cases) -> str:
 # This takes a label because Dynamo guards on strings, but confuses closures that share their code.
 @torch.compiler.allow_in_graph
 def _call_function(label: str, key: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return _by_label[label].call(key, args, kwargs)
+    return _by_label[label].call(key, unpacked(args), unpacked(kwargs))
 
 
 @torch.compiler.allow_in_graph
@@ -41,6 +42,7 @@ def _call_method(
     label: str, key: Any, form: Form, tensors: Any, /, *args: Any, **kwargs: Any
 ) -> Any:
     objects: dict[int, Any] = {}
+    args, kwargs = unpacked((args, kwargs))
     return _by_label[label].call(key, args, kwargs, from_graph(form, objects), tensors, objects)
 
 
@@ -68,7 +70,7 @@ class _Fused:
         if _is_nested_call(self._cases.name, key):
             return self._function(key, *args, **kwargs)
         if is_dynamo_compiling():
-            return _call_function(self._label, key, *args, **kwargs)
+            return _call_function(self._label, key, *packed(args), **packed(kwargs))
         try:
             return self._cases.call(key, args, kwargs)
         except HasProxyError:
@@ -101,7 +103,7 @@ def _fuse_method(function: Callable[..., Any]) -> Callable[..., Any]:
         objects: dict[int, Any] = {}
         form = describe(self, _names(label), tensors, objects)
         if is_dynamo_compiling():
-            return _call_method(label, key, form, tensors, *args, **kwargs)
+            return _call_method(label, key, form, tensors, *packed(args), **packed(kwargs))
         try:
             return cases.call(key, args, kwargs, form, tensors, objects)
         except HasProxyError:

@@ -60,7 +60,7 @@ class Recorded:
             return
         self._check_in_place()
         for run in list(self._runs.values()):
-            if not self._are_alike(run, self._run(run.recording.again, self.guards.fork())[0]):
+            if not self._are_alike(run, self._run(run.recording.retrace, self.guards.fork())[0]):
                 raise RuntimeError(
                     f"{self._name}: a flag, number or object that it captures has changed since "
                     "torch.compile saw it: pass that as an argument, or fuse a method of the module"

@@ -2,8 +2,8 @@
 
 dropjit traces with concrete extents, and the function may compute with them in Python, as in
 `min(len(x), 8)`. So one trace cannot tell whether a result's extent of 8 is a constant, follows an
-argument, or does neither. Two more traces tell, with each symbol at its least and at a far value.
-The opaque operator checks the answer on every call.
+argument, or does neither. Three more traces tell, with each symbol at its least, at the next value
+and at a far one. The opaque operator checks the answer on every call.
 """
 
 import contextlib
@@ -78,8 +78,8 @@ def traced_types(compiled: dj.Compiled, key: Any, *operands: Any) -> Sequence[Te
 def _following(symbols: dict[int, Any], trace: Callable[..., list[TensorType]]) -> list[TensorType]:
     """Raises unless each extent of a result is a constant or one of `symbols`."""
 
-    def trials(now: int) -> tuple[int, int, int]:
-        return now, 2, 16 * now + 1009  # PyTorch never lets a symbol be 0 or 1.
+    def trials(now: int) -> tuple[int, ...]:
+        return now, 2, now + 1, 16 * now + 1009  # PyTorch never lets a symbol be 0 or 1.
 
     def in_trial(index: int, extent: Any) -> int:
         now = internals.example_extent(extent)
@@ -87,7 +87,7 @@ def _following(symbols: dict[int, Any], trace: Callable[..., list[TensorType]]) 
 
     by_trials = {trials(now): symbol for now, symbol in symbols.items()}
     types = []
-    for result in zip(*[trace(functools.partial(in_trial, i)) for i in range(3)], strict=True):
+    for result in zip(*[trace(functools.partial(in_trial, i)) for i in range(4)], strict=True):
         (dtype,) = {y.dtype for y in result}
         axes = zip(*[y.shape for y in result], strict=True)
         shape = tuple(found[0] if len(set(found)) == 1 else by_trials[found] for found in axes)

@@ -90,8 +90,8 @@ std::vector<CacheFile> files_to_prune(std::span<const CacheFile> files, const Ca
   return chosen;
 }
 
-std::uint64_t parse_cache_size(std::string_view setting, std::string_view value) {
-  return jit::parse_size(setting, value);
+std::uint64_t parse_cache_size(std::string_view size, std::string_view origin) {
+  return jit::parse_size(origin, size);
 }
 
 }  // namespace dropjit

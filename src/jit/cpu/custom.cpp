@@ -19,6 +19,7 @@ class CustomPrinter {
       parameters.push_back(text("i64 %{}", name));
       arguments.push_back(framed_.generic ? parameters.back() : text("i64 {}", value));
     }
+    for (const auto& [name, lanes] : kernel_.helpers) helpers_.function(name, lanes);
     Slots own = kernel_.slots;
     own["parameters"] = join(parameters);
 

@@ -37,13 +37,14 @@ constexpr std::array all_helpers{
 }  // namespace
 
 std::string_view Helpers::use(std::string_view helper) {
-  if (used_.insert(helper).second) {
-    for (const std::string_view need :
-         std::ranges::find(all_helpers, helper, &Helper::name)->needs) {
+  const auto* known = std::ranges::find(all_helpers, helper, &Helper::name);
+  if (known == all_helpers.end()) fail<Error>("CUDA: there is no helper {}", helper);
+  if (used_.insert(known->name).second) {
+    for (const std::string_view need : known->needs) {
       if (!need.empty()) use(need);
     }
   }
-  return helper;
+  return known->name;
 }
 
 std::string Helpers::definitions() const {

@@ -55,6 +55,13 @@ struct CustomNumber {
   std::int64_t value = 0;
 };
 
+/// A function of the back end's own, from templates/llvm/helpers or templates/cuda/helpers, such as
+/// `keep_block`, which draws eight elements of the mask stream.
+struct CustomHelper {
+  std::string name;
+  int lanes = 1;  ///< On a CPU, the skeleton calls it as `@<name>.x<lanes>`.
+};
+
 struct CustomKernel {
   /// A template that defines the function `run_tile(tile, scratch, ${parameters})`. The parameters
   /// are the buffers and then the numbers, under their names. The frames that call it are
@@ -64,6 +71,7 @@ struct CustomKernel {
   std::vector<std::string> buffers{};  ///< A name for each operand, and then for each result.
   std::vector<CustomNumber> numbers{};
   std::vector<ScalarFunction> functions{};
+  std::vector<CustomHelper> helpers{};
   Geometry geometry{};  ///< A CUDA block takes one tile, so its z must be 1.
 };
 

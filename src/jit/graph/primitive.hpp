@@ -15,8 +15,8 @@ namespace dropjit::jit {
 
 struct Node;
 
-/// How the transforms and the planner treat a primitive. A switch over it must name every family,
-/// so the compiler lists the places that a new one has to be thought of.
+/// How the transforms and the planner treat a primitive. Whatever must decide for every family is
+/// a switch that has to name them all, so a new one does not compile until each has handled it.
 enum class Family : std::uint8_t {
   input,      ///< An argument of the traced function, or a value it captured from an outer trace.
   constant,   ///< A scalar that may be written into a kernel's text.
@@ -33,6 +33,33 @@ enum class Family : std::uint8_t {
   joint,      ///< Has several results, and `JointRules`. Its own type means nothing.
   result,     ///< Result `dims[0]` of its operand, a joint node. They all follow that, in order.
 };
+
+/// Where the transforms find a node's batching rule and derivatives.
+enum class RuleSource : std::uint8_t {
+  primitive,  ///< In its `Primitive`, unless it has no operands and so needs none.
+  joint,      ///< In its `JointRules`.
+  operand,    ///< Those of its operand have dealt with it.
+};
+
+constexpr RuleSource rule_source(Family family) {
+  switch (family) {
+    case Family::joint: return RuleSource::joint;
+    case Family::result: return RuleSource::operand;
+    case Family::input:
+    case Family::constant:
+    case Family::parameter:
+    case Family::captured:
+    case Family::iota:
+    case Family::pointwise:
+    case Family::view:
+    case Family::reshape:
+    case Family::reduce:
+    case Family::barrier:
+    case Family::pack:
+    case Family::unpack: break;
+  }
+  return RuleSource::primitive;
+}
 
 /// An affine map from one index space to another, in which each axis moves at most one other.
 struct IndexMap {

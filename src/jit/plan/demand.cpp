@@ -71,6 +71,7 @@ class DemandFinder {
                           element_count(tensor_type(graph_[id].type).shape)};
     memory_.temporaries.push_back({.node = id,
                                    .reason = residences_[id].stored,
+                                   .copies = copies[0],
                                    .bytes = byte_count(home(id)->dtype, copies),
                                    .first = residences_[id].depth,
                                    .last = *uses_[id].last_read});

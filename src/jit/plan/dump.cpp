@@ -1,7 +1,7 @@
 #include "jit/plan/dump.hpp"
 
 #include "jit/graph/dump.hpp"
-#include "jit/plan/layout.hpp"
+#include "jit/plan/arrangement.hpp"
 #include "jit/text/format.hpp"
 
 namespace dropjit::jit {
@@ -38,7 +38,7 @@ std::string dump_node(const PlanDetails& details, const Fusion& fusion, const Fu
 std::string dump_kernel(const PlanDetails& details, const Fusion& fusion,
                         const Geometry& geometry) {
   const Domain& domain = fusion.domain;
-  const Space space = lay_out(fusion, details.request.generic).space(fusion);
+  const Space space = arrange(fusion, details.request.generic).space(fusion);
   std::string lines = text("over {}", domain.shape);
   if (domain.row) lines += text(", rows along axis {}", *domain.row);
   if (domain.reduced) lines += text(", blocks along axis {}", *domain.reduced);

@@ -89,59 +89,77 @@ class Explainer {
     }
   }
 
-  /// Each operation once. Arithmetic on scalars, such as the scale that comes of `p`, is left out
-  /// unless there is nothing else.
+  /// Each operation once. Arithmetic on host scalars alone, such as the scale that comes of `p`, is
+  /// left out unless there is nothing else.
   std::string work_of(const Fusion& fusion) const {
     std::vector<std::string> names;
-    const auto add = [&](std::string name) {
-      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    std::vector<std::string> of_scalars;
+    const auto add = [](std::vector<std::string>& list, std::string name) {
+      if (std::ranges::count(list, name) == 0) list.push_back(std::move(name));
     };
-    for (const bool scalars : {false, true}) {
-      if (!names.empty()) break;
-      for (const FusedNode& fused : fusion.nodes) {
-        const Node& node = graph_[fused.node];
-        if (!fused.operands.empty() && node.type.shape.empty() == scalars)
-          add(operation_name(node));
-      }
-      for (const FusedStore& store : fusion.stores) {
-        if (store.reduction != nullptr) add(std::string(store.reduction->name));
-        if (fusion.accesses[store.access].location.packed) add("pack_mask");
-      }
+    std::vector<bool> is_scalar;
+    for (const FusedNode& fused : fusion.nodes) {
+      const Node& node = graph_[fused.node];
+      const bool is_computed = !fused.operands.empty();
+      is_scalar.push_back(is_computed ? std::ranges::all_of(fused.operands,
+                                                            [&](std::size_t each) -> bool {
+                                                              return is_scalar[each];
+                                                            })
+                                      : node.type.weak && !fused.access);
+      if (is_computed) add(is_scalar.back() ? of_scalars : names, operation_name(node));
+      if (!fused.access) continue;
+      const Location& location = fusion.accesses[*fused.access].location;
+      if (location.packed) add(names, "unpack_mask");
+      if (location.unfinished)
+        add(names, text("the rest of {}", origin_of(location.address.index)));
     }
-    return names.empty() ? "a copy" : join(names);
+    for (const FusedStore& store : fusion.stores) {
+      if (store.reduction != nullptr) add(names, std::string(store.reduction->name));
+      if (fusion.accesses[store.access].location.packed) add(names, "pack_mask");
+    }
+    if (!names.empty()) return join(names);
+    return of_scalars.empty() ? "a copy" : join(of_scalars);
   }
 
   std::vector<std::string> describe(const Places& places) const {
     std::vector<std::string> items;
     for (const auto& [source, index] : places) {
       items.push_back(
-          text("{}: {}", name_of(details_, {source, index}), type_name(type_at(source, index))));
+          text("{}: {}", name_of(details_, {source, index}), contents_of(source, index)));
     }
     return items;
   }
 
-  Type type_at(Word::Source source, std::size_t index) const {
-    if (source == Word::Source::captured) return traced_type(details_.plan.captured[index]);
-    if (source == Word::Source::argument) return graph_[graph_.inputs[index]].type;
-    const bool is_result = source == Word::Source::output;
-    Type type = graph_[is_result ? graph_.outputs[index] : details_.temporaries[index].node].type;
-    if (!is_result && is_half(type.dtype)) type.dtype = DType::float32;
-    return {type.dtype, type.shape};
+  std::string contents_of(Word::Source source, std::size_t index) const {
+    if (source == Word::Source::captured)
+      return type_name(traced_type(details_.plan.captured[index]));
+    if (source == Word::Source::argument) return type_name(graph_[graph_.inputs[index]].type);
+    if (source == Word::Source::output) {
+      const Type& type = graph_[graph_.outputs[index]].type;
+      return type_name({type.dtype, type.shape});
+    }
+    const Temporary& temporary = details_.temporaries[index];
+    const Type& type = graph_[temporary.node].type;
+    const std::string name =
+        type_name({is_half(type.dtype) ? DType::float32 : type.dtype, type.shape});
+    return temporary.copies > 1 ? text("{} partial results of {}", temporary.copies, name) : name;
   }
 
-  std::string why_stored(std::size_t index) const {
-    const Temporary& temporary = details_.temporaries[index];
-    // Look through what only moves the value, to what made it.
-    NodeId id = temporary.node;
+  /// What made a temporary, past all that only moves it.
+  std::string origin_of(std::size_t temporary) const {
+    NodeId id = details_.temporaries[temporary].node;
     while (rearranges(graph_[id]) || graph_[id].family() == Family::barrier ||
            graph_[id].family() == Family::result) {
       id = graph_[id].operands[0];
     }
-    const std::string origin = graph_[id].family() == Family::input
-                                   ? text("argument {}", graph_.input_index(id))
-                                   : operation_name(graph_[id]);
+    if (graph_[id].family() == Family::input) return text("argument {}", graph_.input_index(id));
+    return operation_name(graph_[id]);
+  }
+
+  std::string why_stored(std::size_t index) const {
     return text("{}, from {}, is stored because {}",
-                name_of(details_, {Word::Source::workspace, index}), origin, temporary.reason);
+                name_of(details_, {Word::Source::workspace, index}), origin_of(index),
+                details_.temporaries[index].reason);
   }
 
   const PlanDetails& details_;

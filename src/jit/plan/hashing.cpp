@@ -18,11 +18,13 @@ void add_kernel(Hasher& hasher, const Kernel& kernel) {
 
 void add_kernel(Hasher& hasher, const FramedKernel& framed) {
   const auto& [comment, kernel, elements, operands, generic] = framed;
-  const auto& [skeleton, slots, buffers, numbers, functions, geometry] = kernel;
+  const auto& [skeleton, slots, buffers, numbers, functions, helpers, geometry] = kernel;
   hasher.add(elements, operands, generic, skeleton, buffers, geometry.threads, slots.size(),
              numbers.size());
   for (const auto& [name, text] : slots) hasher.add(name, text);
   for (const auto& [name, value] : numbers) hasher.add(name, generic ? 0 : value);
+  hasher.add(helpers.size());
+  for (const auto& [name, lanes] : helpers) hasher.add(name, lanes);
   for (const auto& [name, lanes, types, body, result] : functions) {
     hasher.add(name, lanes, types, result);
     add_kernel(hasher, body);

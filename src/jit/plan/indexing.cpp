@@ -66,8 +66,8 @@ Expr Words::known(Scalar type, std::uint64_t bits, std::string_view name, int ze
 
 Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, Builder& builder,
                    Words& words, Kernel& kernel, Tiling& tiling)
-    : fusion_(fusion), layout_(lay_out(fusion, generic)), words_(words) {
-  tiling.space = layout_.space(fusion);
+    : fusion_(fusion), arrangement_(arrange(fusion, generic)), words_(words) {
+  tiling.space = arrangement_.space(fusion);
   tiling.tile = choose_tile(tiling.space, printer);
   const std::int64_t row_tiles = divide_up(tiling.space.rows, tiling.tile.rows);
   const std::int64_t column_tiles = divide_up(tiling.space.columns, tiling.tile.columns);
@@ -116,10 +116,10 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   row_ = has_rows ? builder.emit(Op::row, type_).named("row") : zero;
   if (by_accumulator) take_one_accumulator(printer.accumulators(), kernel);
 
-  members_.resize(layout_.batch.size());
+  members_.resize(arrangement_.batch.size());
   for (std::size_t axis = members_.size(); axis-- > 0;) {
     members_[axis] = axis == 0 ? rest.named("member")
-                               : take(size(layout_.batch[axis].extent, "members"), "member");
+                               : take(size(arrangement_.batch[axis].extent, "members"), "member");
   }
 }
 
@@ -157,32 +157,34 @@ Indexing::Line Indexing::line(std::size_t access) {
     start = start + convert(index, type) * number(axis.strides[access], "stride");
   };
   for (std::size_t axis = 0; axis < members_.size(); ++axis) {
-    advance(members_[axis], layout_.batch[axis]);
+    advance(members_[axis], arrangement_.batch[axis]);
   }
   // Even a generic kernel fixes the strides of 0 that lower a rate, since they decide what is
   // hoisted. It fixes no others, so that an extent of 1 seldom needs a kernel of its own.
   const bool writes = what.writes();
-  if (writes || layout_.rows.strides[access] != 0 || layout_.columns.strides[access] != 0) {
-    advance(is_total && layout_.rows.reduced ? row_tile_ : row_, layout_.rows);
+  if (writes || arrangement_.rows.strides[access] != 0 ||
+      arrangement_.columns.strides[access] != 0) {
+    advance(is_total && arrangement_.rows.reduced ? row_tile_ : row_, arrangement_.rows);
   }
   if (is_total && what.location.unfinished) {
     start = start + accumulator_ * number(what.location.unfinished->stride, "accumulator_stride");
   }
-  if (is_total && layout_.columns.reduced) advance(column_tile_, layout_.columns);
-  if (what.kind == Access::Kind::row_store || (is_total && layout_.columns.reduced)) {
+  if (is_total && arrangement_.columns.reduced) advance(column_tile_, arrangement_.columns);
+  if (what.kind == Access::Kind::row_store || (is_total && arrangement_.columns.reduced)) {
     return {start, start.like(0)};
   }
 
   // Along a single column any step will do, and a store needs one.
   const std::int64_t step =
-      writes && layout_.columns.extent == 1 ? 1 : layout_.columns.strides[access];
+      writes && arrangement_.columns.extent == 1 ? 1 : arrangement_.columns.strides[access];
   return {start, step == 0 || step == 1 ? start.like(step) : number(step, "step")};
 }
 
 bool Indexing::is_byte_aligned_run(std::size_t access) const {
   const auto whole_bytes = [&](const Axis& axis) { return axis.strides[access] % 8 == 0; };
-  return layout_.columns.strides[access] == 1 && fusion_.accesses[access].offset.start % 8 == 0 &&
-         whole_bytes(layout_.rows) && std::ranges::all_of(layout_.batch, whole_bytes);
+  return arrangement_.columns.strides[access] == 1 &&
+         fusion_.accesses[access].offset.start % 8 == 0 && whole_bytes(arrangement_.rows) &&
+         std::ranges::all_of(arrangement_.batch, whole_bytes);
 }
 
 }  // namespace dropjit::jit

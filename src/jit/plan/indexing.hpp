@@ -6,7 +6,7 @@
 
 #include "jit/emit/builder.hpp"
 #include "jit/emit/printer.hpp"
-#include "jit/plan/layout.hpp"
+#include "jit/plan/arrangement.hpp"
 
 namespace dropjit::jit {
 
@@ -28,7 +28,7 @@ class Words {
   bool generic_;
 };
 
-/// Cuts a layout into tiles, and computes where each access is in them.
+/// Cuts an arrangement into tiles, and computes where each access is in them.
 class Indexing {
  public:
   /// Sets the bounds of `kernel`, and all of `tiling`.
@@ -46,14 +46,14 @@ class Indexing {
   bool is_byte_aligned_run(std::size_t access) const;
 
   /// Whether the kernel's reduced axis became its rows.
-  bool reduces_rows() const { return layout_.rows.reduced; }
+  bool reduces_rows() const { return arrangement_.rows.reduced; }
 
  private:
   void take_one_accumulator(Accumulators accumulators, Kernel& kernel);
   Expr size(std::int64_t value, std::string_view name, int zero_bits = 0);
 
   const Fusion& fusion_;
-  Layout layout_;
+  Arrangement arrangement_;
   Words& words_;
   Scalar type_ = Scalar::i64;
   std::vector<Expr> members_;  ///< The index along each batch axis.

@@ -27,7 +27,8 @@ inline constexpr Reason merges_axes = "a reshape merges its axes, which no index
 inline constexpr Reason packs_bits = "packed bits exist only in memory";
 inline constexpr Reason too_large = "the kernel would be too large, or would repeat too much work";
 inline constexpr Reason needed_much_later = "recomputing it would repeat the work of many kernels";
-inline constexpr Reason overwritten = "an output overwrites that argument while it is still needed";
+inline constexpr Reason overwritten =
+    "an output overwrites it, and not all of this call can work in place";
 inline constexpr Reason custom_operand = "a custom kernel reads its operands from memory";
 inline constexpr Reason custom_result = "a custom kernel leaves its results in memory";
 

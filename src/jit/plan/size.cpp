@@ -16,8 +16,8 @@ constexpr std::size_t reduction_instructions = 32;
 }  // namespace
 
 Size Sizes::of_access(std::size_t rank, std::int64_t copies) const {
-  // A generic kernel passes the address, the start, a stride for each axis of its layout, and the
-  // strides between copies and between a key's words.
+  // A generic kernel passes the address, the start, a stride for each axis of its arrangement, and
+  // the strides between copies and between a key's words.
   const std::size_t axes = std::max<std::size_t>(rank + 1, 3);
   return {2 * axes + 4 * static_cast<std::size_t>(copies), generic_ ? axes + 4 : 1};
 }

@@ -12,6 +12,7 @@ namespace dropjit::jit {
 struct Temporary {
   NodeId node = 0;
   Reason reason;
+  std::int64_t copies = 1;  ///< More than one if it is the accumulators of an unfinished reduction.
   std::size_t bytes = 0;
   int first = 0;
   int last = 0;

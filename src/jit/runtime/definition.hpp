@@ -11,7 +11,7 @@ namespace dropjit::jit {
 /// What the user gave to `Runtime::jit`: a function, and how to compile it.
 class Definition {
  public:
-  using Body = std::function<Values(const Values& arguments, Settings settings)>;
+  using Body = std::function<Values(const Values& arguments, IntegerSettings settings)>;
 
   Definition(Body body, JitOptions options);
 

@@ -79,16 +79,19 @@ std::vector<KernelImage> Compiled::build(Arguments arguments, const Target& targ
 
 std::string Compiled::explain(Arguments arguments, Outputs outputs,
                               const std::optional<Target>& target) const {
-  const Inspection call(*dispatcher_, {arguments, unless_empty(outputs)}, target);
+  const CallRequest request{arguments, unless_empty(outputs)};
+  const Inspection call(*dispatcher_, request, target);
+  check_call(call.planner.plan(), request, call.signature.device());
   return jit::explain(call.planner.details());
 }
 
-std::string Compiled::dump(Representation representation, Arguments arguments,
-                           const Target& target) const {
-  if (representation == Representation::graph) {
-    return jit::dump(*checked_trace(*dispatcher_, {arguments}));
-  }
-  const Inspection call(*dispatcher_, {arguments}, target);
+std::string Compiled::dump(Representation representation, Arguments arguments, Outputs outputs,
+                           const std::optional<Target>& target) const {
+  const CallRequest request{arguments, unless_empty(outputs)};
+  // Without planning, so that it also shows a graph that the planner fails on.
+  if (representation == Representation::graph)
+    return jit::dump(*checked_trace(*dispatcher_, request));
+  const Inspection call(*dispatcher_, request, target);
   if (representation == Representation::plan) return jit::dump(call.planner.details());
   if (representation != Representation::kernel_ir) {
     fail("dump: there is no representation number {}", static_cast<int>(representation));

@@ -12,7 +12,7 @@ Runtime::Runtime(RuntimeOptions options, InterruptCheck check_interrupt)
     : context_(std::make_shared<jit::Context>(std::move(options), std::move(check_interrupt))) {}
 
 Compiled Runtime::jit(Function function, JitOptions options) const {
-  auto body = [function = std::move(function)](const Values& arguments, Settings) {
+  auto body = [function = std::move(function)](const Values& arguments, IntegerSettings) {
     return function.call(arguments);
   };
   return Compiled(std::make_shared<jit::Dispatcher>(
@@ -20,7 +20,8 @@ Compiled Runtime::jit(Function function, JitOptions options) const {
 }
 
 Configurable Runtime::jit_configurable(Configure configure, JitOptions options) const {
-  auto body = [configure = std::move(configure)](const Values& arguments, Settings settings) {
+  auto body = [configure = std::move(configure)](const Values& arguments,
+                                                 IntegerSettings settings) {
     return configure(settings).call(arguments);
   };
   return Configurable(std::make_shared<jit::Dispatcher>(
@@ -49,17 +50,17 @@ void Compiled::prepare(Arguments arguments, Outputs outputs, const CallOptions& 
 Configurable::Configurable(std::shared_ptr<jit::Dispatcher> dispatcher)
     : dispatcher_(std::move(dispatcher)) {}
 
-Tensors Configurable::call(Settings settings, Arguments arguments,
+Tensors Configurable::call(IntegerSettings settings, Arguments arguments,
                            const CallOptions& options) const {
   return dispatcher_->call({arguments, std::nullopt, options, settings});
 }
 
-void Configurable::call_into(Settings settings, Outputs outputs, Arguments arguments,
+void Configurable::call_into(IntegerSettings settings, Outputs outputs, Arguments arguments,
                              const CallOptions& options) const {
   dispatcher_->call({arguments, outputs, options, settings});
 }
 
-void Configurable::prepare(Settings settings, Arguments arguments, Outputs outputs,
+void Configurable::prepare(IntegerSettings settings, Arguments arguments, Outputs outputs,
                            const CallOptions& options) const {
   dispatcher_->prepare({arguments, jit::unless_empty(outputs), options, settings});
 }

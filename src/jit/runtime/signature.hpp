@@ -17,7 +17,7 @@ struct CallRequest {
   std::optional<std::span<const Tensor>> outputs{};  ///< Absent if they are to be allocated.
   CallOptions options{};
   /// What else the program depends on. Each value is traced apart, and is like another shape.
-  Settings settings{};
+  IntegerSettings settings{};
 
   std::span<const Tensor> given_outputs() const {
     return outputs.value_or(std::span<const Tensor>());

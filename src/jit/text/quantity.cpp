@@ -31,7 +31,7 @@ std::optional<double> find_unit(const std::string& name) {
 
 }  // namespace
 
-std::uint64_t parse_size(std::string_view setting, std::string_view value) {
+std::uint64_t parse_size(std::string_view origin, std::string_view value) {
   const std::string plain = lower_case(trim(with_plain_spaces(value)));
   std::string_view rest = plain;
   double number = 0;
@@ -43,13 +43,13 @@ std::uint64_t parse_size(std::string_view setting, std::string_view value) {
   const auto unit = find_unit(std::string(rest));
   if (!has_number || !unit) {
     // A comma is refused because "1,500" has two meanings.
-    fail("{}: cannot read '{}' as a size: write it like 500M, 1.5 GiB or 2gb{}", setting,
+    fail("{}: cannot read '{}' as a size: write it like 500M, 1.5 GiB or 2gb{}", origin,
          one_line(value), rest.starts_with(',') ? ", with no comma" : "");
   }
   const double bytes = number * *unit;
-  if (bytes >= 0x1p63) fail("{}: the size '{}' is too large", setting, one_line(value));
+  if (bytes >= 0x1p63) fail("{}: the size '{}' is too large", origin, one_line(value));
   if (*unit == 1 && bytes != std::floor(bytes)) {
-    fail("{}: the size '{}' needs a unit, such as M or G", setting, one_line(value));
+    fail("{}: the size '{}' needs a unit, such as M or G", origin, one_line(value));
   }
   return static_cast<std::uint64_t>(std::llround(bytes));
 }

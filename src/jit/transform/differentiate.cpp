@@ -137,8 +137,9 @@ Values pull_back(const Forward& forward, const Values& output_cotangents) {
       seed("pullback", "cotangent", graph, forward.float_outputs, output_cotangents);
   for (NodeId id = graph.size(); id-- > 0;) {
     const Node& node = graph[id];
-    if (node.family() == Family::joint) pull_back_joint(forward, id, cotangents);
-    if (!cotangents[id].defined() || node.family() == Family::result) continue;
+    const RuleSource rules = rule_source(node.family());
+    if (rules == RuleSource::joint) pull_back_joint(forward, id, cotangents);
+    if (!cotangents[id].defined() || rules != RuleSource::primitive) continue;
     const std::vector<Value> operands = operands_of(node, forward.values);
     for (std::size_t which = 0; which < operands.size(); ++which) {
       if (!forward.active[node.operands[which]]) continue;
@@ -154,11 +155,9 @@ Values push_forward(const Forward& forward, const Values& input_tangents) {
   std::vector<Value> tangents = seed("jvp", "tangent", graph, graph.inputs, input_tangents);
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    if (!forward.active[id] || node.family() == Family::result) continue;
-    if (node.family() == Family::joint) {
-      push_forward_joint(forward, id, tangents);
-      continue;
-    }
+    const RuleSource rules = rule_source(node.family());
+    if (rules == RuleSource::joint) push_forward_joint(forward, id, tangents);
+    if (!forward.active[id] || rules != RuleSource::primitive) continue;
     const std::vector<Value> operands = operands_of(node, forward.values);
     for (std::size_t which = 0; which < operands.size(); ++which) {
       const Value& tangent = tangents[node.operands[which]];

@@ -63,7 +63,7 @@ Values Recording::replay(const Values& arguments) const {
   return outputs_of(graph, jit::replay(graph, arguments));
 }
 
-Recording Recording::again(const Function& function) const {
+Recording Recording::retrace(const Function& function) const {
   const Graph graph = state_->graph.unpack();
   std::vector<Type> types;
   types.reserve(graph.inputs.size());

@@ -116,7 +116,7 @@ std::vector<Batched> batch_graph(const Graph& graph, const Batch& batch, Randomn
     if (node.primitive->draws) check_draw(node, operands[0], randomness);
     if (std::ranges::none_of(operands, &Batched::batched)) {
       values[id] = share_node(node, operands, randomness, batch.size);
-    } else if (node.family() == Family::joint) {
+    } else if (rule_source(node.family()) == RuleSource::joint) {
       const std::vector<Batched> results = node.primitive->joint->batch(node, operands, batch.size);
       for (std::size_t index = 0; index < graph.result_count(id); ++index) {
         values[id + 1 + index] = results.at(index);

@@ -123,7 +123,7 @@ def test_a_compiled_function_can_be_copied_and_pickled():
         assert_array_equal(other(KEY, X, 0.5), f(KEY, X, 0.5))
 
 
-def test_a_function_that_version_0_1_pickled_still_opens():
+def test_a_function_that_the_first_release_pickled_still_opens():
     pickled = b"cdropjit._jit\nCompiled\n(cdropjit._operations\nrelu\nVrelu\nI2\nI00\ntR."
     loaded, same = pickle.loads(pickled), dj.jit(dj.relu, specialize="never", fuse=False)
     assert_array_equal(loaded(X), np.maximum(X, 0))

@@ -5,7 +5,6 @@ import dataclasses
 import enum
 
 import numpy as np
-import optree
 import pytest
 from containers import CONTAINERS, Pair, Point, parts_of
 from numpy.testing import assert_array_equal
@@ -62,21 +61,93 @@ def test_derivatives(make):
     assert_holds(gradient, make, Y, X)
 
 
-def test_an_ordered_dict_keeps_its_order_and_a_defaultdict_its_factory():
+def test_an_ordered_dict_keeps_its_order():
     identity = dj.jit(lambda given: given)
     for keys in ("ba", "ab"):
         assert list(identity(collections.OrderedDict.fromkeys(keys, X))) == list(keys)
-    assert identity(collections.defaultdict(list, a=X))["other"] == []
 
-    with_new_factory = dj.jit(lambda x: collections.defaultdict(lambda: 7, a=x))
-    assert with_new_factory(X)["other"] == with_new_factory(X[0])["other"] == 7
+
+@dataclasses.dataclass
+class Reversed:
+    z: object
+    a: object
+
+
+KEYED = [dict, collections.OrderedDict, Reversed]
+
+
+def z_and_a(given):
+    return (given["z"], given["a"]) if isinstance(given, dict) else (given.z, given.a)
+
+
+@pytest.mark.parametrize("kind", KEYED)
+@pytest.mark.parametrize("other", [*KEYED, lambda z, a: collections.OrderedDict(a=a, z=z)])
+def test_containers_with_keys_match_by_them(kind, other):
+    def scale(given):
+        z, a = z_and_a(given)
+        return kind(z=2 * z, a=100 * a)
+
+    primals, seeds = kind(z=X, a=Y), other(z=ONES, a=X)
+    assert_array_equal(z_and_a(dj.jvp(scale, [primals], [seeds])[1]), [2 * ONES, 100 * X])
+
+    # The integer result takes no cotangent, and moves the others' places.
+    with_index = lambda given: (dj.to(z_and_a(given)[0], "int32"), scale(given))  # noqa: E731
+    (pulled,) = dj.jit(lambda given, d: dj.vjp(with_index, given)[1](d))(primals, seeds)
+    assert_array_equal(z_and_a(pulled), [2 * ONES, 100 * X])
+
+    z, a = z_and_a(dj.vmap(scale, [other(z=0, a=None)], other(z=1, a=None))(primals))
+    assert_array_equal(z, 2 * X.T)
+    assert_array_equal(a, 100 * Y)
+
+    out = other(z=np.empty_like(X), a=np.empty_like(X))
+    dj.jit(lambda given: (X, scale(given)))(primals, out=[np.empty_like(X), out])
+    assert_array_equal(z_and_a(out), [2 * X, 100 * Y])
+
+
+@pytest.mark.parametrize("kind", [dict, collections.OrderedDict])
+def test_a_sequence_matches_a_dict_in_the_order_that_it_comes_back_in(kind):
+    f = dj.jit(lambda x: kind(z=2 * x, a=100 * x))
+    found = f(X)
+    f(Y, out=tuple(found.values()))
+    assert_array_equal(z_and_a(found), [2 * Y, 100 * Y])
+
+    def pulled(x):
+        results, pullback = dj.vjp(f, x)
+        return pullback(*results.values())[0]
+
+    assert_array_equal(dj.jit(pulled)(X), 10004 * X)
+
+
+def test_keys_that_do_not_match_are_refused_unless_both_are_dicts():
+    identity = lambda given: given  # noqa: E731
+    assert_array_equal(dj.jvp(identity, [{"x": X}], [{"dx": Y}])[1]["x"], Y)
+    with pytest.raises(
+        ValueError, match=r"the keys \['a', 'y'\] do not match the keys \['z', 'a'\]"
+    ):
+        dj.jvp(identity, [Reversed(X, Y)], [{"a": X, "y": Y}])
+
+
+def test_a_result_never_moves_to_another_key():
+    ordered = collections.OrderedDict
+    f = dj.jit(lambda x: ordered(z=x, a=None) if len(x) == 2 else ordered(a=x, z=None))
+    f(X)
+    with pytest.raises(TypeError, match="nested differently"):
+        f(X[0])
+
+
+def test_a_defaultdict_with_a_new_factory_is_not_traced_again():
+    f = dj.jit(lambda given: -given["a"])
+    f(collections.defaultdict(lambda: 0, a=X))
+    traces = dj.stats()["traces"]
+    assert_array_equal(f(collections.defaultdict(lambda: 0, a=X)), -X)
+    assert dj.stats()["traces"] == traces
 
 
 Color = enum.Enum("Color", "blue red")
 
 
 @pytest.mark.parametrize("keys", [("a", "b"), (10, 2), ("a", 1), (Color.blue, Color.red)])
-@pytest.mark.parametrize("kind", [dict, collections.OrderedDict, collections.Counter])
+@pytest.mark.parametrize("kind", [dict, collections.Counter])
 def test_dicts_match_by_their_keys_in_any_order(keys, kind):
     first, second = keys
     primals = kind({second: Y, first: X})
@@ -139,10 +210,11 @@ def test_a_dataclass_that_is_an_array_stays_one():
     assert_array_equal(dj.jit(lambda given: -given[0])([Wrapped(X)]), -X)
 
 
-def test_other_users_of_optree_see_no_change():
-    point = Point(X, Y)
-    dj.jit(lambda given: given)(point)
-    assert optree.tree_is_leaf(point) and optree.tree_is_leaf(point, namespace="torch")
+def test_an_attribute_that_would_be_lost_is_refused():
+    given = Reversed(X, Y)
+    given.scale = 5.0
+    with pytest.raises(TypeError, match="Reversed.scale is no field"):
+        dj.jit(lambda given: given)(given)
 
 
 @pytest.mark.parametrize(
@@ -158,7 +230,7 @@ def test_in_dims_that_do_not_fit(in_dims, message):
         dj.vmap(lambda given: given, (in_dims,))({"x": X, "y": Y})
 
 
-@pytest.mark.parametrize("given", [{1}, Point, type("Queue", (collections.deque,), {})()])
+@pytest.mark.parametrize("given", [{1}, Point, collections.deque()])
 def test_what_is_no_container(given):
     with pytest.raises(TypeError, match=f"dataclass of them, got {type(given).__name__}"):
         dj.jit(lambda given: given)([given])

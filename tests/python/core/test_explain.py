@@ -26,7 +26,9 @@ def test_explain_counts_the_launches_and_compiles_nothing():
 def test_explain_takes_outputs_targets_and_nested_arguments():
     flip = dj.jit(lambda tree: dj.permute(tree["x"], (1, 0)))
     assert "overwrites" not in flip.explain({"x": X})
-    assert "because an output overwrites that argument" in flip.explain({"x": X}, out=X)
+    assert "because an output overwrites it" in flip.explain({"x": X}, out=X)
+
+    assert "temporary 0" in flip.dump("plan", {"x": X}, out=X)
 
     both = dj.jit(lambda x: (dj.softmax(x), dj.sum(dj.softmax(x), 0)))
     wide = np.ones((64, 64), np.float32)

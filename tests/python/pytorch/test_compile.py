@@ -1,5 +1,7 @@
 """torch.compile with `fullgraph=True`. Only one test waits for Inductor's C++ compiler."""
 
+import collections
+
 import pytest
 import torch
 import torch._inductor.config
@@ -192,6 +194,23 @@ def test_nested_arguments_and_a_numpy_key():
 
 
 @pytest.mark.filterwarnings("error:Dynamo detected a call")
+def test_an_ordered_dict_keeps_its_order_in_a_graph():
+    first = djt.fuse(lambda key, layers: next(iter(layers[0].values())))
+
+    def f(x):
+        return first([collections.OrderedDict(b=2 * x, a=3 * x)])
+
+    x = noise(8)
+    assert torch.equal(f(x), 2 * x)
+    assert torch.equal(torch.compile(f, backend="aot_eager", fullgraph=True)(x), 2 * x)
+
+
+def test_a_shape_that_changes_at_the_next_length_is_not_taken_for_a_rule():
+    fused = djt.fuse(lambda key, x: dj.reshape(x * 2, (-1, 4)) if len(x) % 4 == 0 else x * 2)
+    compiled = torch.compile(lambda x: fused(x) + 1, backend="aot_eager", dynamic=True)
+    assert [compiled(noise(length)).shape for length in (7, 8)] == [(7,), (2, 4)]
+
+
 def test_a_dataclass_and_a_jit_function_run_between_graphs():
     fused = djt.fuse(lambda key, point: point.x - point.y)
     jitted = dj.jit(lambda parts: {"sum": parts["x"] + parts["y"]})

@@ -1,4 +1,4 @@
-#include "jit/plan/layout.hpp"
+#include "jit/plan/arrangement.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -97,7 +97,7 @@ std::vector<Axis>::iterator choose_rows(std::vector<Axis>& axes, std::int64_t co
 
 }  // namespace
 
-Layout lay_out(const Fusion& fusion, bool generic) {
+Arrangement arrange(const Fusion& fusion, bool generic) {
   std::vector<Axis> axes = axes_of(fusion);
   while (merge_pair(axes)) {
   }
@@ -110,16 +110,16 @@ Layout lay_out(const Fusion& fusion, bool generic) {
     axes.erase(place);
     return axis;
   };
-  Layout layout;
-  layout.columns = take(std::ranges::min_element(
+  Arrangement arrangement;
+  arrangement.columns = take(std::ranges::min_element(
       axes, {}, [&](const Axis& axis) { return cost_as_columns(axis, fusion, generic); }));
-  layout.rows = take(choose_rows(axes, layout.columns.extent, generic));
-  layout.batch.assign(axes.rbegin(), axes.rend());
-  if (generic && layout.batch.empty()) layout.batch.push_back(take(axes.end()));
-  return layout;
+  arrangement.rows = take(choose_rows(axes, arrangement.columns.extent, generic));
+  arrangement.batch.assign(axes.rbegin(), axes.rend());
+  if (generic && arrangement.batch.empty()) arrangement.batch.push_back(take(axes.end()));
+  return arrangement;
 }
 
-Space Layout::space(const Fusion& fusion) const {
+Space Arrangement::space(const Fusion& fusion) const {
   Space space{.rows = rows.extent, .columns = columns.extent};
   for (const Axis& axis : batch) space.batch *= axis.extent;
   if (rows.reduced) space.reduced = Reduced::rows;

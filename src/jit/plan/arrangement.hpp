@@ -19,7 +19,7 @@ struct Axis {
   bool varies_key = false;
 };
 
-struct Layout {
+struct Arrangement {
   std::vector<Axis> batch;  ///< Outermost first.
   Axis rows;
   Axis columns;
@@ -29,6 +29,6 @@ struct Layout {
 
 /// With `generic`, the choice does not depend on how long the axes are, and there is a batch axis
 /// even for a batch of 1.
-Layout lay_out(const Fusion& fusion, bool generic);
+Arrangement arrange(const Fusion& fusion, bool generic);
 
 }  // namespace dropjit::jit
