@@ -12,6 +12,9 @@ from .. import _torch_internals as internals
 from .._dtypes import dtype_name
 from ._keyed_function import KeyedFunction, Memory
 from ._launch import Tensors, launch, result_like
+from ._shapes import check_operands
+
+_FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 
 _by_label: weakref.WeakValueDictionary[str, KeyedFunction] = weakref.WeakValueDictionary()
 _in_graphs: set[KeyedFunction] = set()  # Kept for good: a graph does not say when it is dropped.
@@ -23,6 +26,8 @@ def call_operator(function: KeyedFunction, key: torch.Tensor, *operands: Any) ->
     _by_label[function.label] = function
     if internals.is_making_graph():
         _in_graphs.add(function)
+    if function.affine and not _is_surely_valid(key, operands[0]):
+        check_operands(function.compiled, key, *operands)
     types = function.result_types(key, *operands)
     kinds = "".join(map(_kind, operands))
     of_kind = {kind: [x for x in operands if _kind(x) == kind] for kind in "tfi"}
@@ -39,6 +44,11 @@ def call_operator(function: KeyedFunction, key: torch.Tensor, *operands: Any) ->
         function.captures.versions() if function.is_backward else [],
     )
     return tuple(results)
+
+
+def _is_surely_valid(key: torch.Tensor, x: torch.Tensor) -> bool:
+    """A dropout's type rule refuses nothing. So an unusual call is traced, to hear of any fault."""
+    return key.dim() == 1 and x.dim() <= 6 and x.dtype in _FLOATS
 
 
 def _kind(operand: Any) -> str:

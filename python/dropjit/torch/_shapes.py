@@ -52,6 +52,12 @@ def _trace(compiled: dj.Compiled, *operands: Any) -> list[TensorType]:
     return [TensorType(getattr(torch, dtype), shape) for dtype, shape in types]
 
 
+def check_operands(compiled: dj.Compiled, key: Any, *operands: Any) -> None:
+    """Raises what a call would, for a function whose type rule takes no trace."""
+    operands = (TensorType(torch.uint64, key.shape), *operands)
+    _trace(compiled, *[_concrete(operand, internals.example_extent) for operand in operands])
+
+
 def traced_types(compiled: dj.Compiled, key: Any, *operands: Any) -> Sequence[TensorType]:
     """The results' types in terms of the operands' symbols. Failing that, it fixes the symbols."""
     operands = (TensorType(torch.uint64, key.shape), *operands)

@@ -11,6 +11,7 @@ from torch.autograd import forward_ad
 from torch.testing._internal.two_tensor import TwoTensor
 
 import dropjit as dj
+import dropjit.torch as djt
 
 KEY = dj.key(42)
 X = torch.arange(1.0, 25.0).reshape(4, 6)
@@ -148,3 +149,11 @@ def test_the_threads_are_those_of_pytorch():
 
 def test_cuda_calls_use_the_stream_and_the_allocator_of_pytorch():
     assert run_on_stand_in(Path(__file__).with_name("pretended_gpu.py")) == "done\n"
+
+
+def test_a_tensor_without_data_is_refused_where_one_with_data_is():
+    keys = torch.tensor(dj.split(dj.key(0), 5))
+    with pytest.raises(ValueError, match="key must be one key"):
+        djt.dropout(torch.ones(3, 4, device="meta"), key=keys)
+    with pytest.raises(ValueError, match="rank 17 is past the limit"):
+        djt.dropout(torch.ones([2] * 17, device="meta"))
