@@ -101,12 +101,22 @@ nb::object run(nb::handle self, nb::handle arguments, PyObject* out) {
   return native.returns == Returns::tuple ? arrays : invoke(nb::getattr(self, "_rebuild"), arrays);
 }
 
+/// Whether `out` is an array, or a tuple that holds no container.
+bool is_flat_out(PyObject* out) {
+  if (!PyTuple_Check(out)) return kind_of(out) != Kind::none;
+  static Imported is_container("dropjit._tree", "is_container");
+  for (const nb::handle item : nb::borrow<nb::tuple>(out)) {
+    if (kind_of(item) == Kind::none && invoke(is_container.get(), item).is(Py_True)) return false;
+  }
+  return true;
+}
+
 PyObject* call(PyObject* self, PyObject* arguments, PyObject* keywords) try {
   if (!nb::inst_ready(self)) throw TypeError("a compiled function must come from dropjit.jit");
   PyObject* out = keywords != nullptr ? PyDict_GetItemString(keywords, "out") : nullptr;
   const bool has_others = keywords != nullptr && PyDict_Size(keywords) > (out != nullptr ? 1 : 0);
   if (out == Py_None) out = nullptr;
-  const bool has_nested_out = out != nullptr && !PyTuple_Check(out) && kind_of(out) == Kind::none;
+  const bool has_nested_out = out != nullptr && !is_flat_out(out);
   if (!has_others && !has_nested_out && !is_tracing()) {
     nb::object result = run(self, arguments, out);
     if (result.is_valid()) return result.release().ptr();

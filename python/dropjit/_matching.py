@@ -4,7 +4,7 @@ Two containers with keys match by those keys, whatever their order. A sequence m
 """
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from ._tree import Structure, flatten, is_container
@@ -44,46 +44,69 @@ def order_like(label: str, given: Structure, model: Structure) -> list[int]:
     """For each leaf of `model`, the index of its leaf in `given`.
 
     They need not be nested alike: a pullback takes a result that is a tuple as several arguments.
-    So containers with keys are paired by where their leaves start.
+    So a container is paired with one that starts at the same leaf, and has as many under each key.
     """
-    starting_at: dict[int, list[Structure]] = {}
-    for container, start in keyed_containers(model):
-        starting_at.setdefault(start, []).append(container)
+    containers = list(keyed_containers(model))
+    if all(_is_sorted(each) for each, _ in (*containers, *keyed_containers(given))):
+        return list(range(given.size()))  # Even dicts with other keys, such as "x" and "dx", match.
+    partners = {(start, _sizes(each)): each for each, start in containers}
     order: list[int] = []
 
     def visit(part: Structure, start: int) -> None:
         if part.kind is None:
             order.append(start)
         branches = _branches(part, start)
-        candidates = starting_at.get(len(order)) if part.keys and part.size() else None
-        if candidates and (partner := _take_partner(label, part, candidates)):
+        if part.keys and (partner := partners.get((len(order), _sizes(part)))):
             branches = _by_keys(part, branches, partner)
         for child, at in branches:
             visit(child, at)
 
     visit(given, 0)
+    paths = list(_paths(given))
+    for index, wanted in zip(order, _paths(model), strict=False):  # The caller checks the count.
+        _check_keys(label, paths[index], wanted)
     return order
 
 
 def keyed_containers(structure: Structure, start: int = 0) -> Iterator[tuple[Structure, int]]:
-    """Each container that has keys and leaves, outermost first, and the index of its first leaf."""
+    """Each container that has keys and leaves, and the index of its first leaf."""
     if structure.keys and structure.size():
         yield structure, start
     for child, at in _branches(structure, start):
         yield from keyed_containers(child, at)
 
 
-def _take_partner(label: str, part: Structure, candidates: list[Structure]) -> Structure | None:
-    keys = set(part.keys)
-    for index, other in enumerate(candidates):
-        # One may leave out the keys of what is no leaf, such as None.
-        if keys <= set(other.keys) or keys >= set(other.keys):
-            return candidates.pop(index)
-    if all(map(_is_sorted, (part, *candidates))):
-        return None  # Dicts with other keys, such as "x" and "dx", match in their sorted order.
-    raise ValueError(
-        f"{label}: the keys {list(part.keys)} do not match the keys {list(candidates[0].keys)}"
-    )
+def _sizes(container: Structure) -> frozenset[tuple[Hashable, int]]:
+    """How many leaves each key holds. One that holds none, as with None, may be left out."""
+    sizes = [child.size() for child in container.children or ()]
+    return frozenset(pair for pair in zip(container.keys, sizes, strict=True) if pair[1] > 0)
+
+
+_Path = tuple[tuple[Structure, Hashable], ...]
+
+
+def _paths(structure: Structure, above: _Path = ()) -> Iterator[_Path]:
+    """For each leaf, the containers with keys that it is in, and its key in each."""
+    if structure.kind is None:
+        yield above
+    for index, child in enumerate(structure.children or ()):
+        step = ((structure, structure.keys[index]),) if structure.keys else ()
+        yield from _paths(child, above + step)
+
+
+def _check_keys(label: str, given: _Path, wanted: _Path) -> None:
+    """Raises if a leaf that has a key would stand for one with another key."""
+    if not given or not wanted or all(_is_sorted(each) for each, _ in (*given, *wanted)):
+        return
+    given_keys, wanted_keys = [key for _, key in given], [key for _, key in wanted]
+    if not (_is_among(given_keys, wanted_keys) or _is_among(wanted_keys, given_keys)):
+        raise ValueError(f"{label}: what has the keys {given_keys} would stand for {wanted_keys}")
+
+
+def _is_among(keys: list[Hashable], others: list[Hashable]) -> bool:
+    """Whether `others` has all of `keys`, in that order."""
+    remaining = iter(others)
+    return all(key in remaining for key in keys)
 
 
 def _is_sorted(container: Structure) -> bool:

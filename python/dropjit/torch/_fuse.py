@@ -14,7 +14,7 @@ from torch.compiler import is_dynamo_compiling
 
 from .. import _core, _settings
 from ._cases import Cases, HasProxyError
-from ._fx import find_tracer, record_in_fx
+from ._fx import find_tracer, record_in_fx, refuse_dataclasses
 from ._in_graph import packed, unpacked
 from ._module_state import Form, describe, from_graph
 
@@ -74,6 +74,7 @@ class _Fused:
         try:
             return self._cases.call(key, args, kwargs)
         except HasProxyError:
+            refuse_dataclasses(self._cases.name, (args, kwargs))
             return record_in_fx(self, args, kwargs | {"key": key})
 
     def __repr__(self) -> str:
@@ -107,6 +108,7 @@ def _fuse_method(function: Callable[..., Any]) -> Callable[..., Any]:
         try:
             return cases.call(key, args, kwargs, form, tensors, objects)
         except HasProxyError:
+            refuse_dataclasses(cases.name, (args, kwargs))
             if self is find_tracer((args, kwargs)).root:
                 raise TypeError(
                     f"{cases.name}: torch.fx cannot record a fused method of the module that it "

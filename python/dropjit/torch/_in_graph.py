@@ -13,16 +13,16 @@ _ORDERED = "<items of an OrderedDict>"
 def packed(tree: Any) -> Any:
     if isinstance(tree, OrderedDict):
         return {_ORDERED: [(key, packed(item)) for key, item in tree.items()]}
-    return _with_items(tree, packed)
+    return with_items(tree, packed)
 
 
 def unpacked(tree: Any) -> Any:
     if isinstance(tree, dict) and _ORDERED in tree:
         return OrderedDict((key, unpacked(item)) for key, item in tree[_ORDERED])
-    return _with_items(tree, unpacked)
+    return with_items(tree, unpacked)
 
 
-def _with_items(tree: Any, convert: Callable[[Any], Any]) -> Any:
+def with_items(tree: Any, convert: Callable[[Any], Any]) -> Any:
     if isinstance(tree, dict):
         return {key: convert(item) for key, item in tree.items()}
     if not isinstance(tree, (tuple, list)) or isinstance(tree, torch.Size):

@@ -121,10 +121,36 @@ def test_a_sequence_matches_a_dict_in_the_order_that_it_comes_back_in(kind):
 def test_keys_that_do_not_match_are_refused_unless_both_are_dicts():
     identity = lambda given: given  # noqa: E731
     assert_array_equal(dj.jvp(identity, [{"x": X}], [{"dx": Y}])[1]["x"], Y)
-    with pytest.raises(
-        ValueError, match=r"the keys \['a', 'y'\] do not match the keys \['z', 'a'\]"
-    ):
+    with pytest.raises(ValueError, match=r"jvp: what has the keys \['a'\] would stand for \['z'\]"):
         dj.jvp(identity, [Reversed(X, Y)], [{"a": X, "y": Y}])
+
+
+@pytest.mark.parametrize("kind", [dict, collections.OrderedDict])
+def test_a_dict_matches_the_one_at_its_own_depth(kind):
+    out = {"aux": np.empty_like(X), "loss": np.empty_like(X)}
+    dj.jit(lambda x: {"loss": kind(loss=2 * x, aux=x)})(X, out=out)
+    assert_array_equal([out["aux"], out["loss"]], [X, 2 * X])
+
+    def pulled(x):
+        def nested(v):
+            return collections.OrderedDict(q=kind(q=v, k=10 * v), k=kind(q=100 * v, k=1000 * v))
+
+        return dj.vjp(nested, x)[1]({"q": 1.0, "k": 0.0}, {"q": 0.0, "k": 0.0})[0]
+
+    assert_array_equal(dj.jit(pulled)(X), ONES)
+
+
+def test_a_value_under_one_key_never_stands_for_another():
+    with pytest.raises(ValueError, match=r"out: what has the keys \['z'\] would stand for \['a'\]"):
+        dj.jit(lambda x: Reversed(None, x))(X, out=Reversed(np.empty_like(X), None))
+    with pytest.raises(ValueError, match="would stand for"):
+        dj.jvp(lambda given: given, [Reversed((X, X), X)], [Reversed(X, (X, X))])
+
+
+def test_a_tuple_of_outputs_may_hold_containers():
+    out = np.empty_like(X), Reversed(np.empty_like(X), np.empty_like(X))
+    dj.jit(lambda x: (x, {"a": 2 * x, "z": 3 * x}))(X, out=out)
+    assert_array_equal([out[0], out[1].a, out[1].z], [X, 2 * X, 3 * X])
 
 
 def test_a_result_never_moves_to_another_key():

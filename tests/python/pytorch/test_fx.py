@@ -1,11 +1,13 @@
 """`torch.fx.symbolic_trace` records each call of ours as one node."""
 
+import collections
 import copy
 import functools
 import pickle
 
 import pytest
 import torch
+from containers import Point
 from torch import fx, nn
 from variants import noise, seeded
 
@@ -90,3 +92,11 @@ def test_a_method_of_the_traced_module_itself_is_refused():
 
     with pytest.raises(TypeError, match="put that module inside another"):
         fx.symbolic_trace(Outer())
+
+
+def test_an_ordered_dict_keeps_its_order_and_a_dataclass_is_refused():
+    first = djt.fuse(lambda key, layers: next(iter(layers.values())))
+    graph = fx.symbolic_trace(lambda x: first(collections.OrderedDict(b=2 * x, a=3 * x)))
+    assert torch.equal(graph(torch.ones(4)), torch.full((4,), 2.0))
+    with pytest.raises(TypeError, match="cannot record a call with a dataclass"):
+        fx.symbolic_trace(lambda x: first(Point(x, x)))
