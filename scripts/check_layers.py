@@ -12,11 +12,11 @@ LAYERS = [
     ["src/jit/emit"],
     ["src/jit/graph"],
     ["src/jit/transform", "src/jit/plan", "src/rules"],
-    ["src/jit/backend"],
+    ["src/jit/backend", "src/rules/attention"],
     ["src/jit/cache", "src/jit/cpu", "src/jit/cuda"],
     ["src/jit/runtime", "src/jit/machine"],
 ]
-# The machinery knows no operation by name, so no layer includes this one.
+# The machinery knows no operation by name, so only the rules include these.
 RULES = "src/rules"
 PUBLIC = "include/dropjit"
 # These use dropjit as anyone does: through its public headers.
@@ -29,8 +29,10 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 def may_include(folder: str, other: str) -> bool:
     if other in (folder, PUBLIC):
         return True
-    if folder not in HEIGHTS or other not in HEIGHTS or other == RULES:
+    if folder not in HEIGHTS or other not in HEIGHTS:
         return False
+    if folder.startswith(RULES) != other.startswith(RULES):
+        return folder.startswith(RULES) and HEIGHTS[other] < HEIGHTS[RULES]
     return HEIGHTS[other] < HEIGHTS[folder]
 
 

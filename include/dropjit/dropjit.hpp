@@ -2,6 +2,7 @@
 
 // The whole C++ interface.
 
+#include <dropjit/attention.hpp>
 #include <dropjit/cache.hpp>
 #include <dropjit/dropout.hpp>
 #include <dropjit/error.hpp>

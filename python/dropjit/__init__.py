@@ -1,6 +1,7 @@
 """Batched dropout as fused, shape-specialised JIT kernels, on NumPy, PyTorch and DLPack arrays."""
 
 from . import _dropout, _operations
+from ._attention import attention
 from ._core import SavedKey, Value, __version__, stats
 from ._dropout import *  # noqa: F403
 from ._jit import Compiled, jit
@@ -13,6 +14,7 @@ __all__ = [
     "SavedKey",
     "Value",
     "__version__",
+    "attention",
     "fold_in",
     "grad",
     "jit",

@@ -19,7 +19,10 @@ struct Format {
   int exponent_bias;
   double ln2_high;  ///< Short enough that its product with any exponent is exact.
   double ln2_low;
-  double exp_limit;   ///< Beyond this, either way, exp is 0 or infinite.
+  double exp_limit;  ///< Beyond this, either way, exp is 0 or infinite.
+  /// Below minus this, a weight is 0. Its products then stay clear of the subnormals, which are
+  /// slow.
+  double weight_limit;
   double tanh_limit;  ///< Beyond this, tanh rounds to 1.
   double erf_limit;   ///< Likewise.
   Coefficients exp, log, tanh, erf_near, erf_far;
@@ -31,6 +34,7 @@ constexpr Format single_format{
     .ln2_high = 0x1.62e4p-1,
     .ln2_low = 0x1.7f7d1cf79abcap-20,
     .exp_limit = 110,
+    .weight_limit = 60,
     .tanh_limit = 10,
     .erf_limit = 4,
     .exp = float32_polynomials::exp,
@@ -46,6 +50,7 @@ constexpr Format double_format{
     .ln2_high = 0x1.62e42feep-1,
     .ln2_low = 0x1.a39ef35793c76p-33,
     .exp_limit = 760,
+    .weight_limit = 600,
     .tanh_limit = 20,
     .erf_limit = 6,
     .exp = float64_polynomials::exp,
@@ -106,6 +111,17 @@ Expr approximate_exp(Expr x) {
   const Expr half = twice_biased << (format.mantissa_bits - 1);
   const auto power = [&](Expr exponent) { return bitcast(exponent & -one, x.type()); };
   return select(vanishes, x.like(0), fraction * power(half) * power(half + one / 2));
+}
+
+Expr approximate_weight(Expr x) {
+  const Format& format = format_of(x);
+  const double rounder = std::ldexp(1.5, format.mantissa_bits) + format.exponent_bias;
+  const Expr rounded = fma(x, std::numbers::log2e, rounder);
+  // One constant for ln 2 is enough: its error grows with -x, but more slowly than x's own.
+  const Expr r = fma(rounded - rounder, -std::numbers::ln2, x);
+  const Expr fraction = fma(fma(polynomial(r, format.exp), r, 1), r, 1);
+  const Expr weight = fraction * bitcast(bits_of(rounded) << format.mantissa_bits, x.type());
+  return select(x < -format.weight_limit, x.like(0), weight);
 }
 
 Expr approximate_log(Expr x) {

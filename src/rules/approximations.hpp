@@ -8,6 +8,9 @@
 namespace dropjit::rules {
 
 jit::Expr approximate_exp(jit::Expr x);
+/// A quicker e^x for an `x` that is not positive, as in a softmax whose largest weight is 1. It is
+/// 0 for a weight too small to count there.
+jit::Expr approximate_weight(jit::Expr x);
 jit::Expr approximate_log(jit::Expr x);
 jit::Expr approximate_tanh(jit::Expr x);
 jit::Expr approximate_sigmoid(jit::Expr x);

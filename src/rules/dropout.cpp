@@ -4,8 +4,6 @@
 #include <dropjit/key.hpp>
 #include <dropjit/operations.hpp>
 
-#include <limits>
-
 #include "jit/text/format.hpp"
 #include "rules/linear.hpp"
 #include "rules/mask.hpp"
@@ -30,37 +28,11 @@ void check_data(std::string_view operation, const Value& x) {
   }
 }
 
-void check_key(std::string_view operation, const Value& key) {
-  require_key(operation, key);
-  if (key.rank() != 0) {
-    fail("{}: key must be one key, got an array of shape {}: map over it with vmap", operation,
-         key.shape());
-  }
-}
-
-Dims window_offset(std::string_view operation, const Shape& shape, const DropoutOptions& options) {
-  if (!options.global_shape) {
-    if (options.offset) fail("{}: offset {} needs a global_shape", operation, *options.offset);
-    return filled(shape.size(), 0);
-  }
-  const Shape& global = *options.global_shape;
-  element_count(global);  // Refuses a size that overflows.
-  const Dims offset = options.offset.value_or(filled(shape.size(), 0));
-  bool inside = global.size() == shape.size() && offset.size() == shape.size();
-  for (std::size_t axis = 0; inside && axis < shape.size(); ++axis) {
-    inside = offset[axis] >= 0 && offset[axis] <= global[axis] - shape[axis];
-  }
-  if (!inside) {
-    fail("{}: x of shape {} at offset {} does not lie inside global_shape {}", operation, shape,
-         offset, global);
-  }
-  return offset;
-}
-
 /// The part of the whole tensor's mask that `shape` sees.
 MaskPositions mask_positions(std::string_view operation, const Shape& shape,
                              const DropoutOptions& options) {
-  const Dims offset = window_offset(operation, shape, options);
+  const Dims offset =
+      window_offset(operation, "x of shape", shape, options.global_shape, options.offset);
   const Shape global = options.global_shape.value_or(shape);
   Shape mask = options.mask_shape.value_or(global);
   if (!broadcasts_to(mask, global)) {
@@ -81,7 +53,7 @@ MaskPositions mask_positions(std::string_view operation, const Shape& shape,
 
 Draw draw(std::string_view operation, const Value& key, const Value& x, const Value& p,
           const DropoutOptions& options) {
-  check_key(operation, key);
+  check_one_key(operation, key);
   check_data(operation, x);
   const Probability checked = probability(operation, p);
   const MaskPositions positions = mask_positions(operation, x.shape(), options);
@@ -96,18 +68,6 @@ Draw draw(std::string_view operation, const Value& key, const Value& x, const Va
   const bool shared = positions.shape != x.shape() && checked.known != 0 && checked.known != 1;
   return {checked, shared ? stored(keep, "many elements share each draw of this mask") : keep,
           checked.known == 0};
-}
-
-/// `formula(p)`, but 0 at p = 1, where nothing is kept, and NaN for a bad p.
-template <class Formula>
-Value unless_all_dropped(const Probability& p, Formula formula) {
-  const Value all_dropped = p.value == 1.0;
-  const Value value = where(all_dropped, 0.0, formula(where(all_dropped, 0.0, p.value)));
-  return where(is_valid(p), value, std::numeric_limits<double>::quiet_NaN());
-}
-
-Value keep_scale(const Probability& p) {
-  return unless_all_dropped(p, [](const Value& q) { return 1.0 / (1.0 - q); });
 }
 
 /// A float64 factor, rounded once to the type that `x` is computed in, and no longer a host scalar.
@@ -210,7 +170,7 @@ std::pair<Value, std::optional<Value>> pure_dropout(const std::optional<Value>& 
     probability(operation, p);
     return {x, std::nullopt};
   }
-  check_key(operation, *generator);
+  check_one_key(operation, *generator);
   return {rescale(x, draw(operation, fold_in(*generator, 0), x, p, {.train = train})),
           fold_in(*generator, 1)};
 }

@@ -2,6 +2,8 @@
 
 #include <dropjit/operations.hpp>
 
+#include <limits>
+
 #include "jit/tensor/shapes.hpp"
 #include "jit/text/format.hpp"
 #include "rules/pointwise.hpp"
@@ -52,6 +54,14 @@ constexpr Primitive keep_primitive = [] {
 
 }  // namespace
 
+void check_one_key(std::string_view operation, const Value& key) {
+  require_key(operation, key);
+  if (key.rank() != 0) {
+    fail("{}: key must be one key, got an array of shape {}: map over it with vmap", operation,
+         key.shape());
+  }
+}
+
 Probability probability(std::string_view operation, const Value& p) {
   if (is_key(p.dtype())) fail<TypeError>("{}: p must be a number, got a key", operation);
   if (const std::optional<double> known = constant_of(p)) {
@@ -66,6 +76,45 @@ Value is_valid(const Probability& p) {
   return p.known ? Value(true) : (p.value >= 0.0) & (p.value <= 1.0);
 }
 
+Value unless_all_dropped(const Probability& p, Value (*formula)(const Value& p)) {
+  const Value all_dropped = p.value == 1.0;
+  const Value value = where(all_dropped, 0.0, formula(where(all_dropped, 0.0, p.value)));
+  return where(is_valid(p), value, std::numeric_limits<double>::quiet_NaN());
+}
+
+Value keep_scale(const Probability& p) {
+  return unless_all_dropped(p, [](const Value& q) { return 1.0 / (1.0 - q); });
+}
+
+Value keep_threshold(const Probability& p) {
+  return to(where(is_valid(p), p.value, 0.0) * 0x1p32 + 0.5, DType::int64);
+}
+
+Dims window_offset(std::string_view operation, std::string_view what, const Shape& shape,
+                   const std::optional<Shape>& global_shape, const std::optional<Dims>& offset) {
+  if (!global_shape) {
+    if (offset) fail("{}: offset {} needs a global_shape", operation, *offset);
+    return filled(shape.size(), 0);
+  }
+  const Shape& global = *global_shape;
+  element_count(global);  // Refuses a size that overflows.
+  const Dims start = offset.value_or(filled(shape.size(), 0));
+  bool inside = global.size() == shape.size() && start.size() == shape.size();
+  for (std::size_t axis = 0; inside && axis < shape.size(); ++axis) {
+    inside = start[axis] >= 0 && start[axis] <= global[axis] - shape[axis];
+  }
+  if (!inside) {
+    fail("{}: {} {} at offset {} does not lie inside global_shape {}", operation, what, shape,
+         start, global);
+  }
+  return start;
+}
+
+Value keeps(std::string_view operation, const Value& key, const Value& position,
+            const Value& threshold) {
+  return apply(keep_primitive, DType::boolean, {key, position, threshold}, {.label = operation});
+}
+
 Value constant_mask(bool keep, const Shape& shape) {
   return broadcast_to(to(keep, DType::boolean),
                       shape);  // The cast makes it a tensor at rank 0 too.
@@ -77,8 +126,7 @@ Value keep_mask(std::string_view operation, const Value& key, const MaskPosition
 
   Value position = iota(positions.shape, positions.strides);
   if (positions.start) position = position + passed_at_launch(*positions.start, "window");
-  const Value threshold = to(where(is_valid(p), p.value, 0.0) * 0x1p32 + 0.5, DType::int64);
-  return apply(keep_primitive, DType::boolean, {key, position, threshold}, {.label = operation});
+  return keeps(operation, key, position, keep_threshold(p));
 }
 
 }  // namespace dropjit::rules

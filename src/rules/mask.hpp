@@ -12,6 +12,9 @@ namespace dropjit::rules {
 /// Throws `TypeError` unless `key` is a key or an array of them, and not a saved one.
 void require_key(std::string_view operation, const Value& key);
 
+/// The same, and throws `ValueError` if it is an array.
+void check_one_key(std::string_view operation, const Value& key);
+
 /// The probability of dropping, checked and in float64. It is never part of a kernel's text.
 struct Probability {
   Value value;
@@ -23,6 +26,23 @@ Probability probability(std::string_view operation, const Value& p);
 
 /// Whether `p` lies in [0, 1], which a tensor is not checked for.
 Value is_valid(const Probability& p);
+
+/// `formula(p)`, but 0 at p = 1, where nothing is kept, and NaN for a bad p.
+Value unless_all_dropped(const Probability& p, Value (*formula)(const Value& p));
+
+/// The factor on what is kept: `1 / (1 - p)`, unless all is dropped.
+Value keep_scale(const Probability& p);
+
+/// The least 32-bit draw that is kept, as an int64. Where `p` is not valid, it keeps all.
+Value keep_threshold(const Probability& p);
+
+/// Where `shape` starts in `global_shape`. Throws unless it lies inside, and calls it `what` then.
+Dims window_offset(std::string_view operation, std::string_view what, const Shape& shape,
+                   const std::optional<Shape>& global_shape, const std::optional<Dims>& offset);
+
+/// Whether the stream of `key` keeps element `position`.
+Value keeps(std::string_view operation, const Value& key, const Value& position,
+            const Value& threshold);
 
 /// Which of the stream's elements a mask holds: the one at index `i` is `start + i . strides`.
 struct MaskPositions {

@@ -53,7 +53,7 @@ class Planned {
   jit::Definition definition_;
   jit::CallRequest request_;
   jit::Signature signature_;
-  jit::cpu::LlvmPrinter printer_{jit::cpu::find_processor("")};
+  jit::cpu::LlvmPrinter printer_{jit::cpu::find_processor(""), 1};
   std::shared_ptr<const jit::Graph> graph_;
   jit::Planner planner_;
 };

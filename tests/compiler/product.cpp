@@ -192,7 +192,7 @@ constexpr JointRules expanded_rules{
               wanted[1] ? apply_product(primitive, transposed(at.operands[0]), dz)[1] : Value()};
         },
     .expand =
-        [](const Node&, std::span<const Value> x) {
+        [](const Node&, std::span<const Value> x, const Hardware&) {
           const Value z = plain_product(x[0], x[1]);
           return Values{silu(z), z};
         },

@@ -99,7 +99,7 @@ class Launch {
 class CpuBackend : public Backend {
  public:
   CpuBackend(const Processor& processor, int threads, Allocator allocator, ParallelFor parallel_for)
-      : printer_(processor),
+      : printer_(processor, threads),
         compiler_(make_compiler(processor)),
         threads_(threads),
         allocator_(std::move(allocator)),

@@ -22,15 +22,22 @@ class CustomPrinter {
     for (const auto& [name, lanes] : kernel_.helpers) helpers_.function(name, lanes);
     Slots own = kernel_.slots;
     own["parameters"] = join(parameters);
+    std::vector<Slot> shared;
+    for (const auto& slot : own) {
+      const std::string& text = slot.second;
+      if (text.ends_with('\n')) {
+        shared.emplace_back(slot.first, [&] { writer_.print_text(text, {shared}); });
+      } else {
+        shared.emplace_back(slot.first, text);
+      }
+    }
 
-    const Slot slots[] = {
-        {"comment", [&] { print_comment(); }},
-        {"launch_words", [&] { print_launch_words(); }},
-        {"arguments", join(arguments)},
-        {"skeleton",
-         [&] { writer_.print_text(fill_text("of a custom kernel", kernel_.skeleton, own)); }},
-        {"functions", [&] { print_functions(); }},
-        {"helpers", [&] { writer_.append(helpers_.definitions()); }}};
+    const Slot slots[] = {{"comment", [&] { print_comment(); }},
+                          {"launch_words", [&] { print_launch_words(); }},
+                          {"arguments", join(arguments)},
+                          {"skeleton", [&] { writer_.print_text(kernel_.skeleton, {shared}); }},
+                          {"functions", [&] { print_functions(); }},
+                          {"helpers", [&] { writer_.append(helpers_.definitions()); }}};
     writer_.print("custom.ll#kernel", {slots});
     return writer_.finish();
   }

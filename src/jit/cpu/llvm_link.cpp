@@ -10,6 +10,7 @@
 #endif
 
 #include <cmath>
+#include <cstring>
 
 #include "jit/cpu/llvm.hpp"
 #include "jit/process/fork_gate.hpp"
@@ -57,7 +58,7 @@ class OrcKernel : public LinkedKernel {
   }
 
  private:
-  /// All that a kernel may call. Nothing is looked up in the process. LLVM emits these two calls
+  /// All that a kernel may call. Nothing is looked up in the process. LLVM emits the first two
   /// for a processor that has no fused multiply-add.
   orc::SymbolMap allowed_symbols() {
     orc::SymbolMap symbols;
@@ -67,6 +68,7 @@ class OrcKernel : public LinkedKernel {
     };
     allow("fma", static_cast<double (*)(double, double, double)>(&::fma));
     allow("fmaf", &::fmaf);
+    allow("memset", &::memset);
     return symbols;
   }
 

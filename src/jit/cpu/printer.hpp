@@ -8,10 +8,12 @@ namespace dropjit::jit::cpu {
 /// Sizes tiles for one processor, and prints kernels for it as LLVM IR.
 class LlvmPrinter : public Printer {
  public:
-  explicit LlvmPrinter(Processor processor) : processor_(std::move(processor)) {}
+  LlvmPrinter(Processor processor, int threads)
+      : processor_(std::move(processor)), threads_(threads) {}
 
   DeviceKind device_kind() const override { return DeviceKind::cpu; }
   int lanes() const override { return processor_.lanes; }
+  int cpu_threads() const override { return threads_; }
   Tile tile(const Space& space) const override;
   Accumulators accumulators() const override;
   bool keeps_accumulators(std::int64_t rows, std::int64_t columns) const override;
@@ -21,6 +23,7 @@ class LlvmPrinter : public Printer {
 
  private:
   Processor processor_;
+  int threads_;
 };
 
 }  // namespace dropjit::jit::cpu

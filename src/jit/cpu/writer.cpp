@@ -18,6 +18,17 @@ std::string_view take_until(std::string_view& rest, std::string_view mark) {
   return taken;
 }
 
+struct Body {
+  std::string_view text;
+  bool has_else = false;
+};
+
+/// Removes all up to the line that closes a brace at `indent`, and that line too.
+Body take_body(std::string_view& lines, std::size_t indent) {
+  const std::string_view text = take_until(lines, "\n" + std::string(indent, ' ') + "}");
+  return {text, take_line(lines) == " else {"};
+}
+
 }  // namespace
 
 /// The template that is being printed, and its slots.
@@ -51,7 +62,9 @@ struct Writer::Filling {
 
 void Writer::print(std::string_view part, SlotLists slots) { print_part({part, slots}); }
 
-void Writer::print_text(std::string_view lines) { print_lines(lines, {"without a name", {}}); }
+void Writer::print_text(std::string_view lines, SlotLists slots) {
+  print_lines(lines, {"without a name", slots});
+}
 
 void Writer::line(std::string_view line) { text_.append(indent_, ' ').append(line) += '\n'; }
 
@@ -68,9 +81,13 @@ void Writer::print_lines(std::string_view lines, const Filling& filling) {
     const std::optional<FirstSlot> cut = first_slot(next);
     indent_ = outer_indent + std::max(indent, margin) - margin;
     if (next.starts_with("for ")) {
-      print_loop(filling.filled(next), take_until(lines, "\n" + std::string(indent, ' ') + "}"),
-                 filling);
-      take_line(lines);
+      print_loop(filling.filled(next), take_body(lines, indent).text, filling);
+    } else if (next.starts_with("unroll ")) {
+      print_unrolled(filling.filled(next), take_body(lines, indent).text, filling);
+    } else if (next.starts_with("if ")) {
+      const Body then = take_body(lines, indent);
+      print_branch(filling.filled(next), then.text,
+                   then.has_else ? take_body(lines, indent).text : "", filling);
     } else if (next.ends_with(')') && next.find("expand ") != std::string_view::npos) {
       print_expansion(next, filling);
     } else if (cut && cut->before.empty() && cut->after.empty()) {
@@ -91,6 +108,32 @@ void Writer::print_loop(std::string_view header, std::string_view body, const Fi
                         {"step", std::string(take_until(header, " {"))},
                         {"body", [&] { print_lines(body, filling); }}};
   print("loop.ll", {slots});
+}
+
+// unroll slot from begin to end {
+void Writer::print_unrolled(std::string_view header, std::string_view body,
+                            const Filling& filling) {
+  take_until(header, "unroll ");
+  const std::string_view name = take_until(header, " from ");
+  const int begin = std::stoi(std::string(take_until(header, " to ")));
+  const int end = std::stoi(std::string(header));
+  for (int index = begin; index < end; ++index) {
+    const Slot slots[] = {{name, index}};
+    print_lines(body, {filling.part, {slots}, &filling});
+  }
+}
+
+// if condition {
+void Writer::print_branch(std::string_view header, std::string_view then,
+                          std::string_view otherwise, const Filling& filling) {
+  take_until(header, "if ");
+  const std::string_view condition = take_until(header, " {");
+  if (condition == "true") return print_lines(then, filling);
+  if (condition == "false") return print_lines(otherwise, filling);
+  const Slot slots[] = {{"condition", std::string(condition.substr(1))},
+                        {"then", [&] { print_lines(then, filling); }},
+                        {"otherwise", [&] { print_lines(otherwise, filling); }}};
+  print("branch.ll", {slots});
 }
 
 // [result = ]expand part(slot: value, ...)

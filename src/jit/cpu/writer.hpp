@@ -34,8 +34,8 @@ class Writer {
  public:
   /// Prints `templates/llvm/<part>`, such as "passes.ll#strips", indented like the slot it is in.
   void print(std::string_view part, SlotLists slots);
-  /// The same for a text that has no slots left, but may have loops and expansions.
-  void print_text(std::string_view lines);
+  /// The same for a template that is given as text.
+  void print_text(std::string_view lines, SlotLists slots);
   /// Prints one line in the same way.
   void line(std::string_view line);
   /// Adds whole lines as they are.
@@ -50,6 +50,9 @@ class Writer {
   void print_lines(std::string_view lines, const Filling& filling);
   void print_expansion(std::string_view call, const Filling& filling);
   void print_loop(std::string_view header, std::string_view body, const Filling& filling);
+  void print_unrolled(std::string_view header, std::string_view body, const Filling& filling);
+  void print_branch(std::string_view header, std::string_view then, std::string_view otherwise,
+                    const Filling& filling);
 
   std::string text_;
   std::size_t indent_ = 0;

@@ -32,7 +32,8 @@ struct CustomLayout {
   std::vector<std::optional<Placement>> results{};
   /// Whether many shapes are to share the text, which should then depend on no extent or stride.
   bool generic = false;
-  int lanes = 1;  ///< The elements in one of the target's vectors: 1 on a GPU.
+  int lanes = 1;    ///< The elements in one of the target's vectors: 1 on a GPU.
+  int threads = 1;  ///< The CPU threads that share the tiles: 1 on a GPU.
 };
 
 /// Arithmetic in the kernel IR, such as an `exp` or a rounding, that a skeleton calls by name. It
@@ -67,7 +68,8 @@ struct CustomKernel {
   /// are the buffers and then the numbers, under their names. The frames that call it are
   /// templates/llvm/custom.ll and templates/cuda/custom.cu.
   std::string_view skeleton;
-  Slots slots{};                       ///< For the skeleton's other slots.
+  /// For the other slots of the skeleton and its parts. One of whole lines ends with a newline.
+  Slots slots{};
   std::vector<std::string> buffers{};  ///< A name for each operand, and then for each result.
   std::vector<CustomNumber> numbers{};
   std::vector<ScalarFunction> functions{};

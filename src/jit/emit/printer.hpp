@@ -41,6 +41,8 @@ class Printer {
   virtual DeviceKind device_kind() const = 0;
   /// The elements in one of the target's vectors.
   virtual int lanes() const { return 1; }
+  /// The CPU threads that share a kernel's tiles.
+  virtual int cpu_threads() const { return 1; }
 
   /// How to cut up `space`. The planner then decides the extent along a reduced axis, and
   /// rounds the columns up to `column_granule`.

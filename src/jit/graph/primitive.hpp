@@ -102,6 +102,12 @@ struct JointApplication {
   std::span<const Value> results;
 };
 
+/// What a plan is made for.
+struct Hardware {
+  DeviceKind device = DeviceKind::cpu;
+  int threads = 1;  ///< Of a CPU. They may decide how work is cut up, but never a result's bits.
+};
+
 /// The rules of a primitive that computes several results at once. A *residual* is a result that
 /// the operation does not hand to its caller, and that only the derivatives use. Like any other it
 /// can have a derivative of its own, which is what makes higher derivatives right.
@@ -110,14 +116,15 @@ struct JointApplication {
 struct JointRules {
   /// Each result for a batch of `size`, given that some operand is batched.
   std::vector<Batched> (*batch)(const Node& node, std::span<const Batched> operands,
-                                std::int64_t size);
+                                std::int64_t size) = nullptr;
   /// From a tangent for each operand, to one for each result.
-  Values (*jvp)(const JointApplication& at, std::span<const Value> tangents);
+  Values (*jvp)(const JointApplication& at, std::span<const Value> tangents) = nullptr;
   /// From a cotangent for each result, to one for each operand. Only those `wanted` are used.
   Values (*vjp)(const JointApplication& at, std::span<const Value> cotangents,
-                const std::vector<bool>& wanted);
+                const std::vector<bool>& wanted) = nullptr;
   /// The results in other operations, for a device that has no kernel below.
-  Values (*expand)(const Node& node, std::span<const Value> operands) = nullptr;
+  Values (*expand)(const Node& node, std::span<const Value> operands,
+                   const Hardware& hardware) = nullptr;
 
   using KernelRule = CustomKernel (*)(const Node& node, const CustomLayout& layout);
   KernelRule cpu_kernel = nullptr;

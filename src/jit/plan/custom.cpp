@@ -41,7 +41,8 @@ CustomCall bind_custom(const Graph& graph, const CustomJob& job, const Homes& ho
                        const Printer& printer) {
   const Node& node = graph[job.node];
   CustomCall call{.node = job.node, .values = node.operands, .accesses = {}, .framed = {}};
-  CustomLayout layout{.generic = generic, .lanes = printer.lanes()};
+  CustomLayout layout{
+      .generic = generic, .lanes = printer.lanes(), .threads = printer.cpu_threads()};
   for (const NodeId operand : node.operands) {
     call.accesses.push_back(operand_access(graph, homes, operand));
     layout.operands.push_back(placement_of(call.accesses.back(), graph[operand].type.shape));

@@ -75,7 +75,8 @@ std::vector<TensorType> result_types(const Graph& graph) {
 
 Planner::Planner(const Graph& traced, const PlanRequest& request, const Printer& printer)
     : traced_(traced), printer_(printer) {
-  const std::shared_ptr<const Graph> expanded = expand_joints(traced, printer.device_kind());
+  const std::shared_ptr<const Graph> expanded =
+      expand_joints(traced, {printer.device_kind(), printer.cpu_threads()});
   const Graph& graph = expanded ? *expanded : traced;
   details_.request = request;
   details_.plan.program = request.name;

@@ -41,7 +41,7 @@ Backend& Backends::of_gpu(int index) {
 std::unique_ptr<Printer> Backends::printer_for(const Target& target) const {
   if (target.kind != DeviceKind::cpu) return cuda::make_printer();
   return std::make_unique<cpu::LlvmPrinter>(
-      cpu::find_processor(target.name.empty() ? cpu_level_ : target.name));
+      cpu::find_processor(target.name.empty() ? cpu_level_ : target.name), threads_);
 }
 
 std::unique_ptr<Compiler> Backends::compiler_for(const Target& target) const {

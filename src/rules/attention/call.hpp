@@ -1,0 +1,84 @@
+#pragma once
+
+// The operands and attributes that all of attention's primitives share.
+
+#include "jit/graph/graph.hpp"
+
+namespace dropjit::rules::sdpa {
+
+/// The operands, in order. They all start with the same leading axes, so a batch is one more.
+namespace operand {
+enum : std::uint8_t {
+  q,          ///< `[..., H, L, E]`
+  k,          ///< `[..., G, S, E]`
+  v,          ///< `[..., G, S, F]`
+  mask,       ///< `[..., H, L, S]`
+  scale,      ///< `[..., H]`, as are those below. In the dtype that the scores are computed in.
+  gain,       ///< The factor on the weights that are kept. Likewise.
+  key,        ///< A saved key: the draw was checked when it was saved.
+  threshold,  ///< The least 32-bit draw that is kept.
+  start,      ///< What a window adds to each position in the stream.
+  diagonal,   ///< Query `i` sees the keys up to `i + diagonal`, which lies between -L and S.
+  count,      ///< A derivative's own operands follow: a cotangent, or a tangent for each input.
+};
+}  // namespace operand
+
+/// The first so many operands, up to the mask, are the *inputs*. Kernels differentiate by those.
+inline constexpr std::size_t inputs = operand::mask + 1;
+
+struct Settings {
+  /// The stream's elements between neighbours along each axis of `[..., H, L]`.
+  Strides stream{};
+  bool has_mask = false;  ///< If not, that operand is not read.
+  /// A bit for each input whose tangent is given. The other tangents' operands are not read.
+  unsigned tangents = 0;
+
+  bool has_tangent(std::size_t input) const { return (tangents >> input & 1U) != 0; }
+
+  jit::Attributes attributes() const {
+    return {.dims = stream, .words = {has_mask ? 1U : 0U, tangents}, .label = "attention"};
+  }
+
+  static Settings of(const jit::Node& node) {
+    const jit::Attributes& given = node.attributes;
+    return {given.dims, given.words[0] != 0, static_cast<unsigned>(given.words[1])};
+  }
+};
+
+/// All but the last `count`.
+inline Dims without_last(const Dims& dims, std::size_t count) {
+  return std::span(dims.begin(), dims.size() - count);
+}
+
+/// `[...]` from `[..., rows, columns]`.
+inline Shape without_matrix(const Shape& shape) { return without_last(shape, 2); }
+
+/// The reverse.
+inline Shape with_matrix(Shape heads, std::int64_t rows, std::int64_t columns) {
+  heads.push_back(rows);
+  heads.push_back(columns);
+  return heads;
+}
+
+/// The extents of a call. The heads and the groups are those of the whole batch.
+struct Extents {
+  Extents(const Shape& q, const Shape& v)
+      : heads(element_count(without_matrix(q))),
+        groups(element_count(without_matrix(v))),
+        queries(q[q.size() - 2]),
+        keys(v[v.size() - 2]),
+        key_size(q.back()),
+        value_size(v.back()) {}
+
+  std::int64_t heads;
+  std::int64_t groups;
+  std::int64_t queries;
+  std::int64_t keys;
+  std::int64_t key_size;
+  std::int64_t value_size;
+};
+
+/// The dtype of the scores, for inputs of `dtype`.
+inline DType scores_dtype(DType dtype) { return dtype == DType::float64 ? dtype : DType::float32; }
+
+}  // namespace dropjit::rules::sdpa

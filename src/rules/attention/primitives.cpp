@@ -1,0 +1,169 @@
+// Attention and its first derivatives as joint primitives. None has a residual: the kernel of a
+// derivative needs the scores anyway, and finds each query's peak and total from them.
+
+#include "rules/attention/primitives.hpp"
+
+#include <dropjit/operations.hpp>
+
+#include "jit/graph/trace.hpp"
+#include "jit/tensor/shapes.hpp"
+#include "rules/attention/blocking.hpp"
+#include "rules/attention/cpu_kernels.hpp"
+#include "rules/attention/formula.hpp"
+
+namespace dropjit::rules::sdpa {
+namespace {
+
+using namespace jit;
+using Operands = std::span<const Value>;
+
+Type type_like(const Value& x) { return {x.dtype(), x.shape()}; }
+
+Type result_type(Operands x) {
+  const Value& q = x[operand::q];
+  return {q.dtype(),
+          inserted(without_last(q.shape(), 1), q.rank() - 1, x[operand::v].shape().back())};
+}
+
+/// A bool mask has no gradient, so nothing uses that result.
+std::vector<Type> gradient_types(Operands x) {
+  const Value& mask = x[operand::mask];
+  return {type_like(x[operand::q]),
+          type_like(x[operand::k]),
+          type_like(x[operand::v]),
+          {is_floating(mask.dtype()) ? mask.dtype() : DType::float32, mask.shape()}};
+}
+
+Values record_tangent(const Values& operands, const Settings& settings);
+Values record_gradients(const Values& operands, const Settings& settings);
+
+Values record_forward(const Values& operands, const Settings& settings) {
+  return {record_attention(operands, settings)};
+}
+
+/// The batch is one more leading axis, along which the stream stands still.
+template <auto record_again>
+std::vector<Batched> batch(const Node& node, std::span<const Batched> operands, std::int64_t size) {
+  Values stacked;
+  for (const auto& [value, batched] : operands) {
+    stacked.push_back(batched ? value : broadcast_to(value, inserted(value.shape(), 0, size)));
+  }
+  Settings settings = Settings::of(node);
+  settings.stream = inserted(settings.stream, 0, 0);
+  std::vector<Batched> results;
+  for (const Value& result : record_again(stacked, settings)) results.push_back({result, true});
+  return results;
+}
+
+/// The rules of a primitive whose derivatives, and whose work on a GPU, are left to its `formula`.
+template <auto record_again, Formula formula>
+constexpr JointRules rules_by_formula{
+    .batch = batch<record_again>,
+    .jvp = [](const JointApplication& at,
+              Operands tangents) { return push_through(formula, at, tangents); },
+    .vjp =
+        [](const JointApplication& at, Operands cotangents, const std::vector<bool>& wanted) {
+          return pull_through(formula, at, cotangents, wanted);
+        },
+    .expand = [](const Node& node, Operands x,
+                 const Hardware&) { return formula(x, Settings::of(node)); },
+};
+
+Values attention_jvp(const JointApplication& at, Operands tangents) {
+  if (tangents[operand::scale].defined() || tangents[operand::gain].defined()) {
+    return push_through(attention_formula, at, tangents);
+  }
+  Settings settings = Settings::of(at.node);
+  Values operands(at.operands.begin(), at.operands.end());
+  for (std::size_t input = 0; input < inputs; ++input) {
+    const bool given = tangents[input].defined();
+    operands.push_back(given ? tangents[input] : at.operands[input]);
+    if (given) settings.tangents |= 1U << input;
+  }
+  return record_tangent(operands, settings);
+}
+
+Values attention_vjp(const JointApplication& at, Operands cotangents,
+                     const std::vector<bool>& wanted) {
+  if (wanted[operand::scale] || wanted[operand::gain]) {
+    return pull_through(attention_formula, at, cotangents, wanted);
+  }
+  Values operands(at.operands.begin(), at.operands.end());
+  operands.push_back(cotangents[0]);
+  return record_gradients(operands, Settings::of(at.node));
+}
+
+// The kernels that the gradients expand to. Transforms are over by then, so they need no rules.
+
+constexpr JointRules by_groups_rules{.cpu_kernel = gradients_by_groups_kernel};
+constexpr JointRules by_queries_rules{.cpu_kernel = gradients_by_queries_kernel};
+constexpr JointRules by_keys_rules{.cpu_kernel = gradients_by_keys_kernel};
+
+constexpr Primitive joint(std::string_view name, const JointRules& rules) {
+  return {.name = name, .family = Family::joint, .joint = &rules};
+}
+
+constexpr Primitive by_groups = joint("attention_backward_by_groups", by_groups_rules);
+constexpr Primitive by_queries = joint("attention_backward_by_queries", by_queries_rules);
+constexpr Primitive by_keys = joint("attention_backward_by_keys", by_keys_rules);
+
+Values expand_gradients(const Node& node, Operands x, const Hardware& hardware) {
+  if (hardware.device != DeviceKind::cpu) return gradients_formula(x, Settings::of(node));
+  Values operands(x.begin(), x.end());
+  const std::vector<Type> types = gradient_types(x);
+  const Shape q = x[operand::q].shape();
+  const Extents extents(q, x[operand::v].shape());
+  if (has_enough_groups(extents, hardware.threads)) {
+    return record_joint(by_groups, types, operands, node.attributes);
+  }
+  const Type states{x[operand::scale].dtype(),
+                    with_matrix(without_matrix(q), state_lines, extents.queries)};
+  const Values of_queries = record_joint(
+      by_queries, {types[operand::q], types[operand::mask], states}, operands, node.attributes);
+  operands.push_back(of_queries[2]);
+  const Values of_keys =
+      record_joint(by_keys, {types[operand::k], types[operand::v]}, operands, node.attributes);
+  return {of_queries[0], of_keys[0], of_keys[1], of_queries[1]};
+}
+
+constexpr JointRules attention_rules = [] {
+  JointRules rules = rules_by_formula<record_forward, attention_formula>;
+  rules.jvp = attention_jvp;
+  rules.vjp = attention_vjp;
+  rules.cpu_kernel = attention_kernel;
+  return rules;
+}();
+
+constexpr JointRules tangent_rules = [] {
+  JointRules rules = rules_by_formula<record_tangent, tangent_formula>;
+  rules.cpu_kernel = tangent_kernel;
+  return rules;
+}();
+
+constexpr JointRules gradients_rules = [] {
+  JointRules rules = rules_by_formula<record_gradients, gradients_formula>;
+  rules.expand = expand_gradients;
+  return rules;
+}();
+
+constexpr Primitive attention_primitive = joint("attention", attention_rules);
+constexpr Primitive tangent_primitive = joint("attention_tangent", tangent_rules);
+constexpr Primitive gradients_primitive = joint("attention_backward", gradients_rules);
+
+Values record_tangent(const Values& operands, const Settings& settings) {
+  return record_joint(tangent_primitive, {result_type(operands)}, operands, settings.attributes());
+}
+
+Values record_gradients(const Values& operands, const Settings& settings) {
+  return record_joint(gradients_primitive, gradient_types(operands), operands,
+                      settings.attributes());
+}
+
+}  // namespace
+
+Value record_attention(const Values& operands, const Settings& settings) {
+  return record_joint(attention_primitive, {result_type(operands)}, operands,
+                      settings.attributes())[0];
+}
+
+}  // namespace dropjit::rules::sdpa
