@@ -13,8 +13,7 @@ from .._dtypes import dtype_name
 from ._keyed_function import KeyedFunction, Memory
 from ._launch import Tensors, launch, result_like
 from ._shapes import check_operands
-
-_FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+from ._stock import DTYPES
 
 _by_label: weakref.WeakValueDictionary[str, KeyedFunction] = weakref.WeakValueDictionary()
 _in_graphs: set[KeyedFunction] = set()  # Kept for good: a graph does not say when it is dropped.
@@ -48,7 +47,7 @@ def call_operator(function: KeyedFunction, key: torch.Tensor, *operands: Any) ->
 
 def _is_surely_valid(key: torch.Tensor, x: torch.Tensor) -> bool:
     """A dropout's type rule refuses nothing. So an unusual call is traced, to hear of any fault."""
-    return key.dim() == 1 and x.dim() <= 6 and x.dtype in _FLOATS
+    return key.dim() == 1 and x.dim() <= 6 and x.dtype in DTYPES
 
 
 def _kind(operand: Any) -> str:

@@ -8,7 +8,7 @@ import torch
 
 from .. import _torch_internals as internals
 
-_DTYPES = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
+DTYPES = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
 _MAX_RANK = 12
 
 
@@ -21,7 +21,7 @@ def why_not(tensor: torch.Tensor) -> str | None:
     """Why dropjit cannot compute on this tensor here. It depends on no data and on no device."""
     if tensor.layout is not torch.strided or tensor.is_nested:
         return "the tensor is sparse or nested"
-    if tensor.dtype not in _DTYPES:
+    if tensor.dtype not in DTYPES:
         return f"its dtype is {tensor.dtype}"
     if torch.compiler.is_exporting():
         return "an exported graph keeps PyTorch's operators"

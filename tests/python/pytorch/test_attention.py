@@ -136,8 +136,8 @@ def test_all_that_it_saves_and_gives_can_be_resized():
     saved = []
     with torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x) or x, lambda x: x):
         y, gradients = with_gradients(ours, operands(*HEADS, (2, 4, 5, 7)))
-    made = [x for x in (y, *gradients, *saved) if x.shape[-2:] in ((5, 7), (5, 6))]
-    assert len(made) >= 4 and all(x.untyped_storage().resizable() for x in made)
+    assert len(saved) >= 4
+    assert all(x.untyped_storage().resizable() for x in (y, *gradients, *saved))
 
 
 def test_meta_tensors_give_the_shape():

@@ -1,0 +1,87 @@
+"""Attention as PyTorch's two matrix products around one fused kernel. It holds the weights."""
+
+import functools
+import math
+from typing import Any
+
+import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+import dropjit as dj
+
+from .. import _torch_internals as internals
+from ._autograd import run
+from ._keyed_function import KeyedFunction, Memory, TensorType
+from ._keys import key_for
+
+
+def _weights(dtype: str, key: Any, scores: Any, p: Any, *masks: Any) -> list[Any]:
+    for mask in masks:
+        scores = dj.where(mask, scores, -math.inf)
+    # A row that sees nothing gets zeros, and zero gradients, rather than NaN.
+    sees = dj.max(scores, -1, keepdim=True) != -math.inf
+    weights = dj.where(sees, dj.softmax(dj.where(sees, scores, 0)), 0)
+    return [dj.to(dj.dropout(key, weights, p), dtype)]
+
+
+def _weights_function(dtype: str, gradient_memory: Memory) -> KeyedFunction:
+    """Autograd saves the weights, and hooks for saved tensors may resize what it saves."""
+    return KeyedFunction(
+        "attention_weights",
+        functools.partial(_weights, dtype),
+        lambda key, scores, *rest: [TensorType(getattr(torch, dtype), scores.shape)],
+        memory=Memory.PYTORCH,
+        gradient_memory=gradient_memory,
+    )
+
+
+# By the query's dtype and the gradient's memory.
+_WEIGHTS = {
+    getattr(torch, name): {
+        memory: _weights_function(name, memory) for memory in (Memory.DROPJIT, Memory.PYTORCH)
+    }
+    for name in ("float64", "float32", "bfloat16")
+}
+# In float16, the weights' gradient would overflow under loss scaling.
+_WEIGHTS[torch.float16] = _WEIGHTS[torch.float32]
+
+
+def attend_unfused(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor | None,
+    p: float,
+    is_causal: bool,
+    scale: float | None,
+    enable_gqa: bool,
+    dropout_key: Any,
+) -> torch.Tensor:
+    """Runs inside `autocast_applied`. `scores_shape` must accept the tensors, and hold no 0."""
+    if enable_gqa:
+        key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
+    if scale is None:
+        scale = 1 / math.sqrt(max(query.shape[-1], 1))
+    # Backward keeps copies of the query, the key and a bool mask: the caller may write to its own.
+    masks = [mask.clone()] if mask is not None and mask.dtype == torch.bool else []
+    if is_causal:
+        rows, columns = (torch.arange(x.shape[-2], device=query.device) for x in (query, key))
+        masks.append(columns <= rows[:, None])
+
+    scores = _exact_copy(query).mul_(scale) @ _exact_copy(key).mT
+    gradient_memory = Memory.DROPJIT
+    if mask is not None and mask.dtype != torch.bool:
+        fits = type(mask) is type(scores) and not internals.is_transforming()
+        scores = scores.add_(mask) if fits else scores + mask
+        # The scores' gradient then reaches the user as the mask's, and so must be resizable.
+        if mask.requires_grad and statically_known_true(mask.numel() == scores.numel()):
+            gradient_memory = Memory.PYTORCH
+    dropout_key = key_for(dropout_key, query.device, scores.requires_grad or value.requires_grad)
+    weights = run(_WEIGHTS[query.dtype][gradient_memory], dropout_key, scores, p, *masks)[0]
+    return (weights @ value.to(weights.dtype)).to(query.dtype)
+
+
+def _exact_copy(x: torch.Tensor) -> torch.Tensor:
+    """In 16 bits, a score of 30 would put an error of a tenth on its weight."""
+    dtype = torch.promote_types(x.dtype, torch.float32)
+    return x.to(dtype, copy=True, memory_format=torch.contiguous_format)
