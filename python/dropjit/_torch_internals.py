@@ -20,6 +20,14 @@ from torch.utils import _python_dispatch, _pytree
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# The processor.
+
+
+def has_matrix_instructions() -> bool:
+    """Whether PyTorch multiplies bfloat16 matrices with Intel's AMX."""
+    return bool(torch.cpu._is_amx_tile_supported())
+
+
 # Tensors.
 
 

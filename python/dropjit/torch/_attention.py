@@ -1,19 +1,27 @@
-"""`scaled_dot_product_attention`, and the checks that `install` shares with it."""
+"""`scaled_dot_product_attention`: its checks, and which way a call is computed."""
 
 import contextlib
 import math
-from collections.abc import Iterator
+import platform
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.nn import functional
 
+from .. import _torch_internals as internals
 from ._fused_attention import attend_fused
 from ._fx import record_in_fx
 from ._stock import DTYPES
 from ._unfused_attention import attend_unfused
 
 _NAME = "scaled_dot_product_attention"
+
+# Without the instruction, each multiply-add of the fused kernels is a call of the C library.
+_HAS_FMA = platform.machine() != "x86_64" or torch.backends.cpu.get_cpu_capability().startswith("AVX")
+_FEW_QUERIES = 4  # They leave most of a vector empty in the fused kernels.
+_MOST_KEYS_FOR_AMX = 2048  # Beyond this, the weights' memory counts for more than the time.
 
 
 
@@ -82,6 +90,28 @@ def autocast_applied(*tensors: Any) -> Iterator[list[Any]]:
         yield cast
 
 
+def _can_fuse(query: torch.Tensor) -> bool:
+    return _HAS_FMA and query.is_cpu
+
+
+def quickest_attention(
+    query: torch.Tensor, key: torch.Tensor, is_causal: bool
+) -> Callable[..., torch.Tensor]:
+    """For `install`. Both ways drop the same weights, and differ only in their roundings."""
+    if not _can_fuse(query):
+        return attend_unfused
+    if internals.is_transforming():  # Only the fused kernels equal a loop bit for bit.
+        return attend_fused
+    suits_amx = (
+        query.dtype is torch.bfloat16
+        and not is_causal
+        and statically_known_true(key.shape[-2] <= _MOST_KEYS_FOR_AMX)
+        and internals.has_matrix_instructions()
+    )
+    is_short = statically_known_true(query.shape[-2] <= _FEW_QUERIES)
+    return attend_unfused if suits_amx or is_short else attend_fused
+
+
 @torch.compiler.allow_in_graph
 def scaled_dot_product_attention(
     query: torch.Tensor,
@@ -111,7 +141,7 @@ def scaled_dot_product_attention(
         with autocast_applied(query, key, value, attn_mask) as (query, key, value, attn_mask):
             if 0 not in scores_shape(query, key, value, attn_mask, enable_gqa):
                 p = float(dropout_p)
-                attend = attend_fused if query.is_cpu else attend_unfused
+                attend = attend_fused if _can_fuse(query) else attend_unfused
                 return attend(
                     query, key, value, attn_mask, p, is_causal, scale, enable_gqa, dropout_key
                 )

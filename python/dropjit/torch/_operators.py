@@ -13,9 +13,8 @@ from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from .. import _torch_internals as internals
 from .._torch_internals import example_extent, is_making_graph
-from ._attention import autocast_applied, scores_shape
+from ._attention import autocast_applied, quickest_attention, scores_shape
 from ._functional import drop
-from ._fused_attention import attend_fused
 from ._plain import FEW_ELEMENTS_TRANSFORMED, drop_plain, plain_elements
 from ._report import Counter
 from ._stock import batch_elements, is_dtensor, why_not, why_not_subclass
@@ -174,7 +173,7 @@ class Operators:
                     # PyTorch's batching rule comes before autocast, and keeps the query's dtype.
                     dtype = (query if internals.is_vmap_innermost() else tensors[0]).dtype
                     query, key, value, mask = tensors
-                    attend = attend_fused
+                    attend = quickest_attention(query, key, is_causal)
                     y = attend(query, key, value, mask, p, is_causal, scale, enable_gqa, None)
                     return y.to(dtype)
             return hand_back(*arguments, scale=scale, enable_gqa=enable_gqa)

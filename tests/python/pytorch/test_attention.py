@@ -13,9 +13,17 @@ from variants import noise, seeded
 
 import dropjit as dj
 import dropjit.torch as djt
+from dropjit import _torch_internals as internals
+from dropjit.torch import _attention
 
 KEY, P = dj.key(3), 0.3
 attend = djt.scaled_dot_product_attention
+
+
+@pytest.fixture(params=["fused", "unfused"])
+def either_way(request, monkeypatch):
+    """The unfused way is CUDA's. A CPU that has no fused multiply-add takes it too."""
+    monkeypatch.setattr(_attention, "_HAS_FMA", request.param == "fused")
 
 
 def formula(query, key, value, attn_mask=None, is_causal=False, scale=None, enable_gqa=False):
@@ -59,6 +67,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.usefixtures("either_way")
 def test_it_is_the_formula(case):
     shapes, options = CASES[case]
     tensors = operands(*shapes)
@@ -68,6 +77,7 @@ def test_it_is_the_formula(case):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+@pytest.mark.usefixtures("either_way")
 def test_large_scores_lose_only_the_last_roundings(dtype):
     query, key, value = (x.detach() for x in operands(*HEADS, dtype=dtype))
     found = ours(query * 8, key, value)
@@ -78,6 +88,7 @@ def test_large_scores_lose_only_the_last_roundings(dtype):
 
 
 @pytest.mark.parametrize("is_bool", [True, False])
+@pytest.mark.usefixtures("either_way")
 def test_a_row_that_sees_nothing_gives_zeros(is_bool):
     seen = torch.ones(5, 7, dtype=torch.bool).index_fill(0, torch.tensor(2), False)
     mask = seen if is_bool else torch.zeros(5, 7, dtype=torch.float64).masked_fill(~seen, -math.inf)
@@ -88,6 +99,7 @@ def test_a_row_that_sees_nothing_gives_zeros(is_bool):
 
 @pytest.mark.parametrize("mask", [noise(5, 7) > -0.5, noise(5, 7)])
 @pytest.mark.parametrize("p", [0, P])
+@pytest.mark.usefixtures("either_way")
 def test_a_mask_may_come_with_is_causal(mask, p):
     hidden = False if mask.dtype == torch.bool else -math.inf
     both = torch.where(torch.ones(5, 7, dtype=torch.bool).tril(), mask, hidden)
@@ -105,11 +117,13 @@ def test_the_ends_of_p_and_empty_operands():
         assert torch.equal(ours(*operands(*shapes)), expected)
 
 
+@pytest.mark.usefixtures("either_way")
 def test_scores_that_all_overflow_give_zeros():
     big = torch.full((3, 4), 1e20)
     assert torch.equal(ours(-big, big, big), torch.zeros(3, 4))
 
 
+@pytest.mark.usefixtures("either_way")
 def test_a_scaled_loss_does_not_overflow_float16():
     tensors = operands(*[(2, 32, 64)] * 3, dtype=torch.float16)
     cotangent = noise(2, 32, 64, dtype=torch.float16, seed=9) * 4096
@@ -119,6 +133,7 @@ def test_a_scaled_loss_does_not_overflow_float16():
 
 
 @pytest.mark.parametrize("mask", [noise(5, 7) > -0.5, noise(5, 7)])
+@pytest.mark.usefixtures("either_way")
 def test_backward_does_not_need_the_callers_query_key_or_mask(mask):
     leaves = operands(*HEADS)
     expected = with_gradients(ours, leaves, attn_mask=mask)[1]
@@ -132,6 +147,7 @@ def test_backward_does_not_need_the_callers_query_key_or_mask(mask):
     assert_close(with_gradients(ours, leaves, attn_mask=cached)[1], expected)
 
 
+@pytest.mark.usefixtures("either_way")
 def test_all_that_it_saves_and_gives_can_be_resized():
     saved = []
     with torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x) or x, lambda x: x):
@@ -150,6 +166,7 @@ def test_it_has_pytorchs_parameters():
     assert list(inspect.signature(attend).parameters) == [*names, "dropout_key"]
 
 
+@pytest.mark.usefixtures("either_way")
 def test_vmap_equals_the_loop_and_follows_its_randomness():
     keys, x = torch.tensor(dj.split(KEY, 3)), noise(3, 2, 9, 4)
 
@@ -162,11 +179,92 @@ def test_vmap_equals_the_loop_and_follows_its_randomness():
         assert len(ys.unique(dim=0)) == masks
 
 
+@pytest.mark.usefixtures("either_way")
 def test_forward_mode_and_second_derivatives():
     x = noise(3, 4, 2)
     for transform in (func.jacfwd, func.hessian, lambda f: func.jacrev(func.jacrev(f))):
         found = transform(lambda x: ours(*x, is_causal=True))(x)
         assert_close(found, transform(lambda x: formula(*x, is_causal=True))(x))
+
+
+def test_gradcheck_and_gradgradcheck():
+    tensors = operands((2, 3, 2), (1, 4, 2), (1, 4, 3), (3, 4))
+    checks = {"check_batched_grad": True}
+    assert torch.autograd.gradcheck(
+        ours, tensors, check_forward_ad=True, check_batched_forward_grad=True, **checks
+    )
+    assert torch.autograd.gradgradcheck(ours, tensors, check_fwd_over_rev=True, **checks)
+
+
+def test_per_sample_gradients_equal_the_loop_bit_for_bit():
+    keys, x = torch.tensor(dj.split(KEY, 3)), noise(3, 2, 70, 8, dtype=torch.float32)
+
+    def gradient(key, q):
+        attended = func.vjp(lambda q, k: attend(q, k, k, None, P, dropout_key=key), q, x[0])
+        return torch.cat(attended[1](q))
+
+    assert torch.equal(vmap(gradient)(keys, x), torch.stack(list(map(gradient, keys, x))))
+
+
+def test_a_scale_that_is_a_tensor_has_a_gradient():
+    *tensors, scale = operands(*HEADS, ())
+    found = torch.autograd.grad(ours(*tensors, scale=scale).sin().sum(), scale)
+    scaled = formula(tensors[0] * scale, *tensors[1:], scale=1.0)
+    assert_close(found, torch.autograd.grad(scaled.sin().sum(), scale))
+
+
+def saved_bytes(function, *tensors, **options):
+    saved = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x) or x, lambda x: x):
+        function(*tensors, **options)
+    return sum(x.untyped_storage().nbytes() for x in saved)
+
+
+def test_backward_keeps_only_the_inputs_and_the_key():
+    tensors = operands(*HEADS)
+    padding = (noise(2, 1, 1, 7) > -0.5).expand(2, 4, 5, 7)
+    expected = sum(x.nbytes for x in tensors) + 2 * 7 + 16
+    assert saved_bytes(ours, *tensors, attn_mask=padding) == expected
+
+
+def test_the_value_and_the_result_may_be_overwritten_before_backward():
+    leaves, cotangent = operands(*HEADS), noise(2, 4, 5, 6)
+    expected = torch.autograd.grad(ours(*leaves), leaves, cotangent)
+    value = leaves[2].clone()
+    y = ours(*leaves[:2], value).add_(1)
+    value.zero_()
+    assert_close(torch.autograd.grad(y, leaves, cotangent), expected, rtol=0, atol=0)
+
+
+def test_a_repeated_mask_gets_a_gradient_for_each_element():
+    mask = noise(7).expand(2, 4, 5, 7).requires_grad_()
+    tensors = [*operands(*HEADS), mask]
+    assert_close(with_gradients(ours, tensors), with_gradients(formula, tensors))
+
+
+@pytest.mark.parametrize(
+    ("queries", "dtype", "has_amx", "is_causal", "is_fused"),
+    [
+        (40, torch.bfloat16, False, False, True),
+        (40, torch.bfloat16, True, False, False),
+        (40, torch.bfloat16, True, True, True),
+        (40, torch.float32, True, False, True),
+        (4, torch.float32, False, False, False),
+    ],
+)
+def test_install_uses_pytorchs_products_where_they_are_quicker(
+    monkeypatch, queries, dtype, has_amx, is_causal, is_fused
+):
+    assert isinstance(internals.has_matrix_instructions(), bool)
+    monkeypatch.setattr(internals, "has_matrix_instructions", lambda: has_amx)
+    tensors = operands((queries, 8), (40, 8), (40, 8), dtype=dtype)
+    options = {"dropout_p": P, "is_causal": is_causal}
+    expected = seeded(attend, *tensors, **options)
+    with djt.install():
+        found = seeded(functional.scaled_dot_product_attention, *tensors, **options)
+        kept = saved_bytes(functional.scaled_dot_product_attention, *tensors, **options)
+    assert_close(found, expected, rtol=0, atol=4 * torch.finfo(dtype).eps)
+    assert (kept == sum(x.nbytes for x in tensors) + 16) == is_fused
 
 
 def test_fx_records_one_call():
