@@ -1,6 +1,11 @@
 add_executable(bench_bandwidth bandwidth.cpp)
 target_link_libraries(bench_bandwidth PRIVATE dropjit::dropjit OpenMP::OpenMP_CXX)
 
+add_executable(bench_peak peak.cpp)
+target_link_libraries(bench_peak PRIVATE OpenMP::OpenMP_CXX)
+# Unoptimised, its chains would lie in memory.
+target_compile_options(bench_peak PRIVATE -O3)
+
 find_package(benchmark REQUIRED)
 
 add_executable(bench_cache cache.cpp)

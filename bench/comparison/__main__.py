@@ -9,12 +9,13 @@ import re
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+from . import attention_parts
+from .attention_work import SHAPES, Shape
 from .figures import JAX, MODELS, OURS, PEERS, Figures
+from .processes import FIRST_CALL_PROCESSES, run_module
 from .report import report
 from .work import DTYPES, FUSED, SIZES, WORKS, Case
 
@@ -25,9 +26,23 @@ PARTS = (
     "models",
     "compiled-models",
     "small-models",
+    *attention_parts.PARTS,
     "bandwidth",
 )
-FIRST_CALL_PROCESSES = 3
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive integer")
+    return int(text)
+
+
+def attention_shape(text: str) -> Shape:
+    extents = text.removesuffix(",causal").split(",")
+    if len(extents) != 4:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 2,12,512,64 or 1,8,2048,128,causal")
+    batch, heads, tokens, size = map(positive, extents)
+    return Shape(batch, heads, tokens, size, text.endswith(",causal"))
 
 
 def parse_options() -> argparse.Namespace:
@@ -50,11 +65,26 @@ def parse_options() -> argparse.Namespace:
             help=f"only some of: {', '.join(choices)}",
         )
     parser.add_argument("--seconds", type=float, default=0.25, help="how long to time each case")
+    parser.add_argument(
+        "--shapes",
+        nargs="+",
+        type=attention_shape,
+        default=SHAPES,
+        metavar="SHAPE",
+        help="time the part `attention` at these instead: BATCH,HEADS,TOKENS,SIZE[,causal]",
+    )
+    parser.add_argument(
+        "--rounds",
+        type=positive,
+        default=9,
+        help="how many rounds of turns there are in `attention` and `attention-models`",
+    )
     parser.add_argument("--json", type=Path, help="write the figures here")
     parser.add_argument("--chart", type=Path, help="draw them here, as SVG or PNG")
     parser.add_argument("--load", type=Path, help="measure nothing: take the figures of this JSON")
     parser.add_argument("--jax-python", default=sys.executable, help=argparse.SUPPRESS)
     parser.add_argument("--bandwidth-program", help=argparse.SUPPRESS)
+    parser.add_argument("--peak-program", help=argparse.SUPPRESS)
     return parser.parse_args()
 
 
@@ -66,30 +96,13 @@ def hardware() -> str:
     return ", ".join([model + family, f"{len(os.sched_getaffinity(0))} cores", *vectors])
 
 
-def run_module(python: str, module: str, *arguments: str) -> Any:
-    """Runs it with an empty kernel cache, and gives the JSON that it prints."""
-    with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {
-            "DROPJIT_CACHE_DIR": cache,
-            "JAX_PLATFORMS": "cpu",
-            "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",  # Quicker, when each call is waited for.
-            "JAX_ENABLE_COMPILATION_CACHE": "false",
-            "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle threads would spin.
-        }
-        command = [python, "-m", f"{__package__}.{module}", *arguments]
-        done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
-    if done.returncode != 0:
-        raise SystemExit(f"bench: {module} failed with status {done.returncode}")
-    return json.loads(done.stdout)
-
-
 def measure(
     options: argparse.Namespace, figures: Figures, name: str, cases: Sequence[Case], first: bool
 ) -> list[float]:
     request = {"implementation": name, "cases": cases, "first_call": first}
     python = options.jax_python if name in JAX else sys.executable
     answer = run_module(python, "worker", json.dumps(request | {"budget": options.seconds}))
-    figures.remarks += [remark for remark in answer["remarks"] if remark not in figures.remarks]
+    figures.remark(answer["remarks"])
     return list(answer["seconds"])
 
 
@@ -131,6 +144,10 @@ def measure_all(options: argparse.Namespace) -> Figures:
     if "small-models" in options.parts:
         print("bench: small models", file=sys.stderr)
         figures.small_models = run_module(sys.executable, "small_models")
+
+    for part, measure_part in attention_parts.PARTS.items():
+        if part in options.parts:
+            measure_part(options, figures)
     return figures
 
 

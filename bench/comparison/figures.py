@@ -9,6 +9,7 @@ OURS = ("dropjit", "dropjit-torch")  # On NumPy arrays, and on PyTorch tensors.
 JAX = ("jax-threefry2x32", "jax-rbg")
 PEERS = ("eager", "compile", *JAX)
 MODELS = ("bert", "gpt2", "t5", "vit", "llama-lora", "lstm", "encoder")
+ATTENTION_MODELS = ("bert", "gpt2", "t5", "encoder")
 
 Seconds = dict[Case, dict[str, float]]  # By case, and then by implementation.
 
@@ -22,6 +23,15 @@ class Figures:
     models: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     compiled_models: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     small_models: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
+    attention: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    peak: dict[str, Any] = dataclasses.field(default_factory=dict)  # What bench_peak prints.
+    attention_memory: dict[str, int] = dataclasses.field(default_factory=dict)
+    attention_first_call: dict[str, float] = dataclasses.field(default_factory=dict)
+    attention_models: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    attention_per_sample: dict[str, float] = dataclasses.field(default_factory=dict)
+
+    def remark(self, remarks: list[str]) -> None:
+        self.remarks += [remark for remark in remarks if remark not in self.remarks]
 
     def to_json(self) -> dict[str, Any]:
         def rows(table: Seconds) -> list[dict[str, Any]]:

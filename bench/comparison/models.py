@@ -1,6 +1,7 @@
 """Unmodified models: how much of their dropout `install` reaches, and what a training step costs.
 
-Its arguments are a model, a dtype, and "eager" or "compiled". It prints one row as JSON.
+Its arguments are a model, a dtype, "eager" or "compiled", and optionally the number of rounds.
+It prints one row as JSON.
 """
 
 import contextlib
@@ -10,7 +11,6 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import peft
 import torch
 import transformers
 from torch import nn
@@ -18,11 +18,18 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import dropjit.torch as djt
 
-from .timing import seconds_a_call
+from .timing import in_turns, seconds_a_call
 from .work import P
 
 LAYERS, WIDTH, HEADS, TOKENS, BATCH, WORDS = 2, 512, 8, 512, 4, 1000
 ROUNDS = 9
+
+# The rate of each way to run a model, and the context that it runs in.
+WAYS: dict[str, tuple[float, Callable[[], Any]]] = {
+    "p = 0": (0.0, contextlib.nullcontext),
+    "stock": (P, contextlib.nullcontext),
+    "installed": (P, djt.install),
+}
 
 # A model in training mode, and the function that runs it.
 Subject = tuple[Any, Callable[[Any], Any]]
@@ -67,6 +74,8 @@ def new_subject(name: str, p: float) -> Subject:
         images = torch.randn(BATCH, 3, 352, 352)
         return model, lambda model: model(images)[0]
     if name == "llama-lora":
+        import peft
+
         config = transformers.LlamaConfig(
             vocab_size=WORDS, attention_dropout=p, num_key_value_heads=2, use_cache=False, **_SIZES
         )
@@ -126,30 +135,22 @@ class Trainer:
         return sum(storage.nbytes() for storage in storages.values())
 
 
-def measure(name: str, dtype: str) -> dict[str, Any]:
-    trainers = {
-        "p = 0": Trainer(name, dtype, 0.0, contextlib.nullcontext),
-        "stock": Trainer(name, dtype, P, contextlib.nullcontext),
-        "installed": Trainer(name, dtype, P, djt.install),
-    }
-    # The three take turns, so that a noisy neighbour slows all alike. The first round warms up.
-    rounds = [{way: each.seconds() for way, each in trainers.items()} for _ in range(1 + ROUNDS)][
-        1:
-    ]
+def measure(name: str, dtype: str, rounds: int = ROUNDS) -> dict[str, Any]:
+    trainers = {way: Trainer(name, dtype, p, context) for way, (p, context) in WAYS.items()}
+    for trainer in trainers.values():
+        trainer.seconds()  # It warms up.
+    seconds = in_turns({way: trainer.seconds for way, trainer in trainers.items()}, rounds)
     return {
         "model": name,
         "dtype": dtype,
         "reach": 1 - trainers["installed"].draws() / trainers["stock"].draws(),
-        "seconds": statistics.median(times["p = 0"] for times in rounds),
-        "ratios": {
-            way: statistics.median(times[way] / times["p = 0"] for times in rounds)
-            for way in ("stock", "installed")
-        },
+        "seconds": seconds["p = 0"],
+        "ratios": {way: seconds[way] / seconds["p = 0"] for way in ("stock", "installed")},
         "saved_bytes": {way: trainer.saved_bytes() for way, trainer in trainers.items()},
     }
 
 
-def measure_compiled(name: str, dtype: str) -> dict[str, Any]:
+def measure_compiled(name: str, dtype: str, rounds: int = ROUNDS) -> dict[str, Any]:
     """Installing drops compiled graphs, so each way takes turns with the eager model at p = 0."""
     yardstick = Trainer(name, dtype, 0.0, contextlib.nullcontext)
     ratios = {}
@@ -157,15 +158,16 @@ def measure_compiled(name: str, dtype: str) -> dict[str, Any]:
         with context():
             trainer = Trainer(name, dtype, P, contextlib.nullcontext)
             trainer.model.compile()
-            times = [trainer.seconds() / yardstick.seconds() for _ in range(2 + ROUNDS)]
+            times = [trainer.seconds() / yardstick.seconds() for _ in range(2 + rounds)]
         ratios[way] = statistics.median(times[2:])
     return {"model": name, "dtype": dtype, "ratios": ratios}
 
 
 def main() -> None:
     transformers.logging.set_verbosity_error()
-    name, dtype, mode = sys.argv[1:]
-    print(json.dumps((measure_compiled if mode == "compiled" else measure)(name, dtype)))
+    name, dtype, mode, *rounds = sys.argv[1:]
+    function = measure_compiled if mode == "compiled" else measure
+    print(json.dumps(function(name, dtype, *map(int, rounds))))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from .attention_report import attention_tables
 from .figures import JAX, OURS, PEERS, Figures, Seconds, speedup
+from .tables import against, markdown, number
 from .work import FUSED, SIZES, Case
 
 FIRST_CALL_TARGET = 4
@@ -24,34 +26,18 @@ def target_speedup(case: Case) -> int:
     return 2 if case.size == "large" else 1
 
 
-def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
-    lines = [
-        [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]
-        for row in (header, rule, *rows)
-    ]
-    return "\n".join([title, "", *(f"| {' | '.join(line)} |" for line in lines)])
-
-
-def _number(value: float | None, unit: str = "") -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}{unit}"
-
-
 def _times(title: str, table: Seconds, unit: float) -> str:
     names = [name for name in (*OURS, *PEERS) if any(name in row for row in table.values())]
     ours = [name for name in OURS if name in names]
     rows = [
         [
             case.work,
-            *(_number(seconds[name] / unit if name in seconds else None) for name in names),
-            " / ".join(_number(speedup(seconds, name), " x") for name in ours),
+            *(number(seconds[name] / unit if name in seconds else None) for name in names),
+            " / ".join(number(speedup(seconds, name), " x") for name in ours),
         ]
         for case, seconds in table.items()
     ]
-    return _table(title, ["work", *names, "fastest peer / ours"], rows)
+    return markdown(title, ["work", *names, "fastest peer / ours"], rows)
 
 
 def _verdict(seconds: dict[str, float], ours: str, target: int, peers: Sequence[str]) -> str:
@@ -73,12 +59,8 @@ def _targets(figures: Figures) -> Iterator[list[str]]:
         yield [f"first call of {case.work}", f"{FIRST_CALL_TARGET} x faster than JAX", verdict, "-"]
     if figures.transformer:
         ratio = figures.transformer["patched"] / figures.transformer["p = 0"]
-        verdict = _against(ratio, TRANSFORMER_TARGET)
+        verdict = against(ratio, TRANSFORMER_TARGET)
         yield ["patched transformer", f"at most {TRANSFORMER_TARGET} x p = 0", "-", verdict]
-
-
-def _against(value: float, target: float, unit: str = " x") -> str:
-    return f"{_number(value, unit)}, {'met' if value <= target else 'MISSED'}"
 
 
 def _model_tables(figures: Figures) -> Iterator[str]:
@@ -88,9 +70,9 @@ def _model_tables(figures: Figures) -> Iterator[str]:
             [
                 f"{row['model']}, {row['dtype']}",
                 f"{row['reach']:.0%}, {'met' if row['reach'] == 1 else 'MISSED'}",
-                _number(row["seconds"] * 1e3),
-                _number(row["ratios"]["stock"], " x"),
-                _against(row["ratios"]["installed"], MODEL_TARGET),
+                number(row["seconds"] * 1e3),
+                number(row["ratios"]["stock"], " x"),
+                against(row["ratios"]["installed"], MODEL_TARGET),
                 " / ".join(f"{size / 2**20:.0f}" for size in row["saved_bytes"].values()),
             ]
             for row in figures.models
@@ -99,30 +81,30 @@ def _model_tables(figures: Figures) -> Iterator[str]:
             f"A training step over one at p = 0 (target {MODEL_TARGET:.2f} x), and the memory "
             "saved for backward at p = 0, stock and installed"
         )
-        yield _table(title, header, rows)
+        yield markdown(title, header, rows)
     if figures.compiled_models:
         rows = [
             [
                 f"{row['model']}, {row['dtype']}",
-                _number(row["ratios"]["stock"], " x"),
-                _against(row["ratios"]["installed"], row["ratios"]["stock"]),
+                number(row["ratios"]["stock"], " x"),
+                against(row["ratios"]["installed"], row["ratios"]["stock"]),
             ]
             for row in figures.compiled_models
         ]
         title = "A step under torch.compile over an eager one at p = 0 (target: stock's)"
-        yield _table(title, ["model", "stock", "installed"], rows)
+        yield markdown(title, ["model", "stock", "installed"], rows)
     if figures.small_models:
         rows = [
             [
                 use,
-                _number(seconds["stock"] * 1e6, " us"),
+                number(seconds["stock"] * 1e6, " us"),
                 *(
-                    _against(seconds[way] / seconds["stock"], SMALL_MODEL_TARGET)
+                    against(seconds[way] / seconds["stock"], SMALL_MODEL_TARGET)
                     if use.startswith("MLP")
-                    else _against(seconds[way] * 1e6, HOST_TIME_TARGET * 1e6, " us")
+                    else against(seconds[way] * 1e6, HOST_TIME_TARGET * 1e6, " us")
                     for way in ("patched", "installed")
                 ),
-                _against(seconds["djt.dropout"] * 1e6, HOST_TIME_TARGET * 1e6, " us")
+                against(seconds["djt.dropout"] * 1e6, HOST_TIME_TARGET * 1e6, " us")
                 if "djt.dropout" in seconds
                 else "-",
             ]
@@ -132,7 +114,7 @@ def _model_tables(figures: Figures) -> Iterator[str]:
             f"Small work (targets: {SMALL_MODEL_TARGET} x stock for a step, "
             f"{HOST_TIME_TARGET * 1e6:.0f} us for one dropout)"
         )
-        yield _table(title, ["work", "stock", "patched", "installed", "djt.dropout"], rows)
+        yield markdown(title, ["work", "stock", "patched", "installed", "djt.dropout"], rows)
 
 
 def report(figures: Figures) -> str:
@@ -147,13 +129,14 @@ def report(figures: Figures) -> str:
         parts.append(_times(title, figures.first_call, 1e-3))
     if figures.transformer:
         rows = [
-            [name, _number(seconds * 1e3), _number(seconds / figures.transformer["p = 0"], " x")]
+            [name, number(seconds * 1e3), number(seconds / figures.transformer["p = 0"], " x")]
             for name, seconds in figures.transformer.items()
         ]
         title = "Per-sample gradients of a 2-layer transformer"
-        parts.append(_table(title, ["model", "median milliseconds", "of p = 0"], rows))
+        parts.append(markdown(title, ["model", "median milliseconds", "of p = 0"], rows))
     parts += _model_tables(figures)
+    parts += attention_tables(figures)
     if targets := list(_targets(figures)):
         header = ["case", "target", "on NumPy arrays", "on PyTorch tensors"]
-        parts.append(_table("Targets, in float32, against the fastest peer", header, targets))
+        parts.append(markdown("Targets, in float32, against the fastest peer", header, targets))
     return "\n\n".join(parts)

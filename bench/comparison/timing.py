@@ -1,13 +1,15 @@
 """Medians of wall-clock time."""
 
 import itertools
+import random
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 SHORTEST_SAMPLE = 0.002
 FEWEST_SAMPLES = 5
+SELDOM = 4
 
 
 def seconds_a_call(function: Callable[..., Any], arguments: Sequence[Any], calls: int = 1) -> float:
@@ -19,12 +21,43 @@ def seconds_a_call(function: Callable[..., Any], arguments: Sequence[Any], calls
     return (time.perf_counter() - start) / calls
 
 
-def median_seconds(function: Callable[..., Any], arguments: Sequence[Any], budget: float) -> float:
-    """The median time of a warm call, from samples that take about `budget` seconds in all."""
+def calls_a_sample(function: Callable[..., Any], arguments: Sequence[Any]) -> int:
     calls = 1
     while calls * seconds_a_call(function, arguments, calls) < SHORTEST_SAMPLE:
         calls *= 2
+    return calls
+
+
+def median_seconds(function: Callable[..., Any], arguments: Sequence[Any], budget: float) -> float:
+    """The median time of a warm call, from samples that take about `budget` seconds in all."""
+    calls = calls_a_sample(function, arguments)
     samples: list[float] = []
     while len(samples) < FEWEST_SAMPLES or calls * sum(samples) < budget:
         samples.append(seconds_a_call(function, arguments, calls))
     return statistics.median(samples)
+
+
+def in_turns(
+    timers: Mapping[str, Callable[[], float]], rounds: int, seldom: Container[str] = ()
+) -> dict[str, float]:
+    """The first timer's median, and that times each other's median ratio to it within a round.
+
+    A noisy neighbour then slows all alike. The order changes from round to round, so that no one
+    always finds the caches as the same other one left them. Those in `seldom` run only in one
+    round of `SELDOM`.
+    """
+    names, generator = list(timers), random.Random(0)
+    times = [
+        {
+            name: timers[name]()
+            for name in generator.sample(names, len(names))
+            if name not in seldom or number % SELDOM == 0
+        }
+        for number in range(rounds)
+    ]
+    first = statistics.median(each[names[0]] for each in times)
+    return {
+        name: first
+        * statistics.median(each[name] / each[names[0]] for each in times if name in each)
+        for name in names
+    }

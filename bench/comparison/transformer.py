@@ -64,16 +64,19 @@ def distance(gradients: Any, others: Any) -> float:
     return math.hypot(*((gradients[name] - others[name]).norm() for name in others))
 
 
+def check_disturbance(plain: Any, stock: Any, ours: Any) -> None:
+    """The masks differ, but ours must disturb the gradients as much as PyTorch's do."""
+    ratio = distance(ours, plain) / distance(stock, plain)
+    if not 0.95 < ratio < 1.05:
+        raise AssertionError(f"our dropout disturbs the gradients {ratio:.2f} times as much")
+
+
 def main() -> None:
     models = {"p = 0": new_model(0), "stock": new_model(P), "patched": djt.patch(new_model(P))}
     steps = {name: per_sample_gradients(model) for name, model in models.items()}
     batch = tuple(torch.randn(2, BATCH, TOKENS, WIDTH))
 
-    # The masks differ, but they must disturb the gradients as much as PyTorch's do.
-    plain, stock, patched = (step(*batch) for step in steps.values())
-    ratio = distance(patched, plain) / distance(stock, plain)
-    if not 0.95 < ratio < 1.05:
-        raise AssertionError(f"patched dropout disturbs the gradients {ratio:.2f} times as much")
+    check_disturbance(*(step(*batch) for step in steps.values()))
 
     # The three take turns, so that a noisy neighbour slows all alike.
     rounds = [{name: seconds_a_call(steps[name], batch) for name in steps} for _ in range(ROUNDS)]
