@@ -7,11 +7,25 @@
 using dj::Value;
 using dj::Values;
 
+namespace {
+
+/// Attention has a reference of its own, in tests/attention. It cannot join the catalogue's
+/// programs, which give the same bits on every back end.
+std::vector<std::string> catalogued_names() {
+  std::vector<std::string> names = dj::operation_names();
+  REQUIRE(std::erase(names, "attention") == 1);
+  return names;
+}
+
+}  // namespace
+
 TEST_CASE("Each registered operation has one name, and a row in the catalogue") {
   const std::vector<std::string> names = dj::operation_names();
   CHECK(names.size() > 50);
   CHECK(std::ranges::adjacent_find(names, std::greater_equal()) == names.end());
-  for (const std::string& name : names) CHECK_NOTHROW(reference::operation_named(name));
+  for (const std::string& name : catalogued_names()) {
+    CHECK_NOTHROW(reference::operation_named(name));
+  }
 }
 
 TEST_CASE("A name stands for the function of that name") {
@@ -24,7 +38,7 @@ TEST_CASE("A name stands for the function of that name") {
     return test::full({2, 8}, 1, kind == boolean || kind == integer ? whole : dj::DType::float32);
   };
   int compared = 0;
-  for (const std::string& name : dj::operation_names()) {
+  for (const std::string& name : catalogued_names()) {
     const reference::Operation& row = reference::operation_named(name);
     if (row.choose != nullptr || name == "gelu" || name.ends_with("_norm")) continue;
     std::vector<dj::Argument> arguments;
