@@ -31,6 +31,7 @@ endforeach()
 dropjit_test(cpu LIBRARIES test_semantics test_tensors test_device_cpu)
 
 add_subdirectory(reference)
+add_subdirectory(attention)
 add_subdirectory(cache)
 add_subdirectory(cuda)
 add_subdirectory(compiler)

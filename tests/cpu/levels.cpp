@@ -4,6 +4,7 @@
 #include <map>
 #include <thread>
 
+#include "cpu/levels.hpp"
 #include "reference/casts.hpp"
 #include "support/catch.hpp"
 #include "support/tensors.hpp"
@@ -11,39 +12,10 @@
 namespace {
 
 using namespace reference;
-
-struct CpuLevel {
-  std::string name;
-  int machine;  ///< As an ELF header numbers it.
-};
-
-constexpr int x86_64 = 62;
-constexpr int aarch64 = 183;
-#if defined(__x86_64__)
-constexpr int host_machine = x86_64;
-#else
-constexpr int host_machine = aarch64;
-#endif
-
-std::vector<CpuLevel> compilable_levels() {
-  std::vector<CpuLevel> levels = {
-      {"x86-64", x86_64}, {"x86-64-v3", x86_64}, {"x86-64-v4", x86_64}, {"aarch64", aarch64}};
-#ifndef DROPJIT_CROSS_TARGETS
-  std::erase_if(levels, [](const CpuLevel& level) { return level.machine != host_machine; });
-#endif
-  return levels;
-}
-
-bool can_run(const CpuLevel& level) {
-#if defined(__x86_64__)
-  if (level.name == "x86-64-v3") return __builtin_cpu_supports("avx2");
-  if (level.name == "x86-64-v4") return __builtin_cpu_supports("avx512bw");
-#endif
-  return level.machine == host_machine;
-}
+using test::CpuLevel;
 
 /// The lowest level that this machine runs. On x86-64 it has neither F16C nor FMA.
-std::string baseline() { return host_machine == x86_64 ? "x86-64" : "aarch64"; }
+std::string baseline() { return test::host_machine == test::x86_64 ? "x86-64" : "aarch64"; }
 
 }  // namespace
 
@@ -55,7 +27,7 @@ TEST_CASE("Every operation compiles for every level, and gives the same bits on 
   INFO(describe(drawn));
 
   Arrays expected;
-  for (const CpuLevel& level : compilable_levels()) {
+  for (const CpuLevel& level : test::compilable_levels()) {
     INFO(level.name);
     const std::vector<dj::KernelImage> images =
         test::runtime().jit(function).build(placement.arguments(), dj::Target::cpu(level.name));
@@ -169,7 +141,7 @@ TEST_CASE("A comparison with a lone float16 compiles for every level") {
   const dj::Compiled less = test::runtime().jit([](dj::Value a, dj::Value b) { return a < b; });
   const dj::Tensor one = test::full({}, 1, DType::float16);
   const dj::Tensor many = test::full({64}, 2, DType::float16);
-  for (const CpuLevel& level : compilable_levels()) {
+  for (const CpuLevel& level : test::compilable_levels()) {
     INFO(level.name);
     CHECK(less.build({one, many}, dj::Target::cpu(level.name)).at(0).binary.starts_with("\177ELF"));
   }

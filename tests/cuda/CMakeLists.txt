@@ -28,9 +28,9 @@ if(NOT DROPJIT_SANITIZE)
 endif()
 
 # This program runs on whichever driver the library path gives it. scripts/gpu-check packs it.
-add_executable(test_cuda device_test.cpp)
-target_link_libraries(test_cuda PRIVATE test_semantics test_tensors test_device_cuda
-                                        CUDA::cuda_driver)
+add_executable(test_cuda attention_test.cpp device_test.cpp)
+target_link_libraries(test_cuda PRIVATE test_semantics test_attention_reference test_tensors
+                                        test_device_cuda CUDA::cuda_driver)
 add_dependencies(test_cuda stand_in_driver)
 
 add_executable(test_cuda_driver driver_test.cpp)
