@@ -66,7 +66,7 @@ def test_every_operation_of_the_headers_is_there():
     headers = Path(__file__).parents[3] / "include" / "dropjit"
     names = {
         name
-        for header in ("operations", "dropout", "key", "transforms")
+        for header in ("operations", "attention", "dropout", "key", "transforms")
         for name in re.findall(
             r"DROPJIT_API [^(;{]* (\w+)\(", (headers / f"{header}.hpp").read_text()
         )
