@@ -91,7 +91,7 @@ def autocast_applied(*tensors: Any) -> Iterator[list[Any]]:
 
 
 def _can_fuse(query: torch.Tensor) -> bool:
-    return _HAS_FMA and query.is_cpu
+    return _HAS_FMA and bool(query.is_cpu)
 
 
 def quickest_attention(

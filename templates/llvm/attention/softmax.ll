@@ -120,7 +120,9 @@ define internal void @weigh_cotangents(ptr %state, ptr %sums, ptr %scores, ptr %
     for %key from 0 to %keys by 1 {
       expand attention/softmax.ll#weight()
       %slope = call ${panel} @get(ptr %slopes, i64 %key, i64 %query)
-      %kept_slope = select ${flags} %is_kept, ${panel} %slope, ${panel} zeroinitializer
+      ; A product, as in dropout: a NaN must not vanish just because it was dropped.
+      %factor = select ${flags} %is_kept, ${panel} splat (${real} 1.0), ${panel} zeroinitializer
+      %kept_slope = fmul ${panel} %slope, %factor
       expand attention/softmax.ll#add_to_moment(slope: %kept_slope)
       %dropped = fneg ${panel} %weight
       %marked = select ${flags} %is_kept, ${panel} %weight, ${panel} %dropped
