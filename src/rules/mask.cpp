@@ -97,7 +97,11 @@ Dims window_offset(std::string_view operation, std::string_view what, const Shap
     return filled(shape.size(), 0);
   }
   const Shape& global = *global_shape;
-  element_count(global);  // Refuses a size that overflows.
+  try {
+    element_count(global);
+  } catch (const ValueError& error) {
+    fail("{}: global_shape: {}", operation, error.what());
+  }
   const Dims start = offset.value_or(filled(shape.size(), 0));
   bool inside = global.size() == shape.size() && start.size() == shape.size();
   for (std::size_t axis = 0; inside && axis < shape.size(); ++axis) {

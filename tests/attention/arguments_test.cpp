@@ -79,6 +79,9 @@ TEST_CASE("Attention refuses a window that does not fit") {
   problem.offset = {1, 0};
   CHECK(refusal<dj::ValueError>(forward(problem)) ==
         "attention: offset [1, 0] needs a global_shape");
+  problem.global_shape = {4, -6};
+  CHECK(refusal<dj::ValueError>(forward(problem)) ==
+        "attention: global_shape: shape [4, -6] has a negative extent");
   problem.global_shape = {3, 6};
   CHECK(refusal<dj::ValueError>(forward(problem)) ==
         "attention: the scores' shape [3, 6] at offset [1, 0] does not lie inside global_shape "

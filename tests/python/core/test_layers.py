@@ -24,6 +24,7 @@ def check(root, source, include):
         ("src/jit/plan/b.cpp", '"jit/graph/a.hpp"'),
         ("src/jit/plan/b.cpp", '"jit/plan/a.hpp"'),
         ("src/rules/b.cpp", '"jit/graph/a.hpp"'),
+        ("src/rules/attention/b.cpp", '"rules/a.hpp"'),
         ("tools/b.cpp", "<dropjit/a.hpp>"),
     ],
 )
@@ -38,6 +39,7 @@ def test_lower_layers_and_public_headers_are_allowed(tmp_path, source, include):
         ("src/jit/graph/b.cpp", '"../plan/a.hpp"'),
         ("src/jit/cpu/b.cpp", '"jit/cuda/a.hpp"'),
         ("src/jit/runtime/b.cpp", '"rules/a.hpp"'),
+        ("src/rules/attention/b.cpp", '"jit/plan/a.hpp"'),
         ("src/c/b.cpp", '"jit/graph/a.hpp"'),
         ("python/binding/b.cpp", "<jit/graph/a.hpp>"),
         ("include/dropjit/b.hpp", '"jit/graph/a.hpp"'),
