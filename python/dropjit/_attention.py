@@ -28,9 +28,15 @@ def attention(
     With `global_shape`, the scores are the window at `offset` of larger ones, for the draw and for
     `is_causal`.
     """
+    operands = {"key": key, "q": q, "k": k, "v": v, "p": p, "mask": mask, "scale": scale}
+    for name, x in operands.items():
+        is_missing = x is None and name not in ("mask", "scale")
+        if is_missing or isinstance(x, (str, bytes, list, tuple, dict)):
+            found = type(x).__name__
+            raise TypeError(f"attention: {name} must be an array or a number, got {found}")
     return apply(
         "attention",
-        (key, q, k, v, p, mask, scale),
+        tuple(operands.values()),
         flag("attention: train", train),
         flag("attention: is_causal", is_causal),
         optional_dims("attention: global_shape", global_shape),

@@ -133,6 +133,17 @@ def unwrapped(tensor: torch.Tensor) -> tuple[torch.Tensor, list[tuple[int, int]]
     return tensor, batches
 
 
+def may_have_derivative(tensor: torch.Tensor) -> bool:
+    """Whether autograd, forward mode or any level of a transform might follow `tensor`."""
+    if not tensor.is_floating_point():
+        return False
+    if has_dual_level() and (is_transforming() or forward_ad.unpack_dual(tensor)[1] is not None):
+        return True
+    while is_transformed(tensor) and not tensor.requires_grad:
+        tensor = _functorch.get_unwrapped(tensor)
+    return bool(tensor.requires_grad)
+
+
 def is_vmap_innermost() -> bool:
     level = _functorch.peek_interpreter_stack()
     return level is not None and level.key() == _functorch.TransformType.Vmap

@@ -90,6 +90,14 @@ Value keep_threshold(const Probability& p) {
   return to(where(is_valid(p), p.value, 0.0) * 0x1p32 + 0.5, DType::int64);
 }
 
+std::int64_t checked_count(std::string_view operation, std::string_view what, const Shape& shape) {
+  try {
+    return element_count(shape);
+  } catch (const ValueError& error) {
+    fail("{}: {}: {}", operation, what, error.what());
+  }
+}
+
 Dims window_offset(std::string_view operation, std::string_view what, const Shape& shape,
                    const std::optional<Shape>& global_shape, const std::optional<Dims>& offset) {
   if (!global_shape) {
@@ -97,11 +105,7 @@ Dims window_offset(std::string_view operation, std::string_view what, const Shap
     return filled(shape.size(), 0);
   }
   const Shape& global = *global_shape;
-  try {
-    element_count(global);
-  } catch (const ValueError& error) {
-    fail("{}: global_shape: {}", operation, error.what());
-  }
+  checked_count(operation, "global_shape", global);
   const Dims start = offset.value_or(filled(shape.size(), 0));
   bool inside = global.size() == shape.size() && start.size() == shape.size();
   for (std::size_t axis = 0; inside && axis < shape.size(); ++axis) {

@@ -36,6 +36,9 @@ Value keep_scale(const Probability& p);
 /// The least 32-bit draw that is kept, as an int64. Where `p` is not valid, it keeps all.
 Value keep_threshold(const Probability& p);
 
+/// `element_count`, with an error that names the operation and `what` has that shape.
+std::int64_t checked_count(std::string_view operation, std::string_view what, const Shape& shape);
+
 /// Where `shape` starts in `global_shape`. Throws unless it lies inside, and calls it `what` then.
 Dims window_offset(std::string_view operation, std::string_view what, const Shape& shape,
                    const std::optional<Shape>& global_shape, const std::optional<Dims>& offset);

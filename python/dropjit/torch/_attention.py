@@ -11,18 +11,18 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.nn import functional
 
 from .. import _torch_internals as internals
-from ._fused_attention import attend_fused
+from ._fused_attention import attend_fused, without_repeats
 from ._fx import record_in_fx
-from ._stock import DTYPES
+from ._stock import DTYPES, is_dtensor
 from ._unfused_attention import attend_unfused
 
 _NAME = "scaled_dot_product_attention"
 
 # Without the instruction, each multiply-add of the fused kernels is a call of the C library.
-_HAS_FMA = platform.machine() != "x86_64" or torch.backends.cpu.get_cpu_capability().startswith("AVX")
-_FEW_QUERIES = 4  # They leave most of a vector empty in the fused kernels.
+_HAS_FMA = platform.machine() != "x86_64" or torch.backends.cpu.get_cpu_capability().startswith(
+    "AVX"
+)
 _MOST_KEYS_FOR_AMX = 2048  # Beyond this, the weights' memory counts for more than the time.
-
 
 
 def _broadcast(*shapes: Any) -> tuple[Any, ...] | None:
@@ -53,8 +53,12 @@ def scores_shape(
 
     leading = [list(tensor.shape[:-2]) for tensor in operands.values()]
     for shape in leading[1:] if enable_gqa else ():
-        if shape[-1] != 0 and query.shape[-3] % shape[-1] == 0:
-            shape[-1] = query.shape[-3]
+        if shape[-1] != query.shape[-3] and (shape[-1] == 0 or query.shape[-3] % shape[-1] != 0):
+            raise ValueError(
+                f"{_NAME}: the shapes do not fit together: with enable_gqa, the {shape[-1]} heads "
+                f"of key or value must divide query's {query.shape[-3]}"
+            )
+        shape[-1] = query.shape[-3]
     fit = query.shape[-1] == key.shape[-1] and key.shape[-2] == value.shape[-2]
     is_alike = leading[0] == leading[1] == leading[2]
     if not fit or not (is_alike or _broadcast(*leading) is not None):
@@ -82,12 +86,16 @@ def autocast_applied(*tensors: Any) -> Iterator[list[Any]]:
         yield list(tensors)
         return
     dtype = torch.get_autocast_dtype(device)
-    cast = [
-        x.to(dtype) if x is not None and x.is_floating_point() and x.dtype != torch.float64 else x
-        for x in tensors
-    ]
+
+    def cast(x: Any) -> Any:
+        if x is None or not x.is_floating_point() or x.dtype in (torch.float64, dtype):
+            return x
+        is_plain = x.layout == torch.strided and not x.is_nested and not is_dtensor(x)
+        return without_repeats(lambda x: x.to(dtype), x) if is_plain else x.to(dtype)
+
+    converted = list(map(cast, tensors))
     with torch.autocast(device, enabled=False):
-        yield cast
+        yield converted
 
 
 def _can_fuse(query: torch.Tensor) -> bool:
@@ -97,19 +105,16 @@ def _can_fuse(query: torch.Tensor) -> bool:
 def quickest_attention(
     query: torch.Tensor, key: torch.Tensor, is_causal: bool
 ) -> Callable[..., torch.Tensor]:
-    """For `install`. Both ways drop the same weights, and differ only in their roundings."""
+    """For `install`. It looks at one member, so that `vmap` chooses as a loop does."""
     if not _can_fuse(query):
         return attend_unfused
-    if internals.is_transforming():  # Only the fused kernels equal a loop bit for bit.
-        return attend_fused
     suits_amx = (
         query.dtype is torch.bfloat16
         and not is_causal
         and statically_known_true(key.shape[-2] <= _MOST_KEYS_FOR_AMX)
         and internals.has_matrix_instructions()
     )
-    is_short = statically_known_true(query.shape[-2] <= _FEW_QUERIES)
-    return attend_unfused if suits_amx or is_short else attend_fused
+    return attend_unfused if suits_amx else attend_fused
 
 
 @torch.compiler.allow_in_graph
@@ -141,7 +146,8 @@ def scaled_dot_product_attention(
         with autocast_applied(query, key, value, attn_mask) as (query, key, value, attn_mask):
             if 0 not in scores_shape(query, key, value, attn_mask, enable_gqa):
                 p = float(dropout_p)
-                attend = attend_fused if _can_fuse(query) else attend_unfused
+                has_one_scale = not isinstance(scale, torch.Tensor) or scale.dim() == 0
+                attend = attend_fused if _can_fuse(query) and has_one_scale else attend_unfused
                 return attend(
                     query, key, value, attn_mask, p, is_causal, scale, enable_gqa, dropout_key
                 )

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ import dropjit as dj
 
 from .. import _torch_internals as internals
 from ._autograd import run
-from ._keyed_function import KeyedFunction, Memory, TensorType
+from ._keyed_function import KeyedFunction, Memory, TensorType, like_input
 from ._keys import key_for
 
 
@@ -45,6 +46,7 @@ _FUNCTIONS = {
     )
     for flags in itertools.product((False, True), repeat=2)
 }
+_COPY = KeyedFunction("attention_mask", lambda key, x: [x], like_input, memory=Memory.PYTORCH)
 
 
 def attend_fused(
@@ -62,21 +64,39 @@ def attend_fused(
     if enable_gqa and key.shape[-3] != value.shape[-3]:
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
     tensors = [query, key, value] if mask is None else [query, key, value, mask]
-    has_backward = any(x.requires_grad for x in tensors)
+    factors = [] if scale is None else [_as_operand(scale, query)]
+    has_backward = any(getattr(x, "requires_grad", False) for x in (*tensors, *factors))
     # With dropout, PyTorch's own backward keeps copies, so a caller may write to its tensors.
     if torch.is_grad_enabled() and (has_backward or internals.is_transforming()):
-        tensors = [_copy(x) for x in tensors]
-    operands: list[Any] = [*tensors[:3], p, *tensors[3:]]
-    if scale is not None:
-        operands.append(scale if isinstance(scale, torch.Tensor) else torch.sym_float(scale))
+        tensors = [without_repeats(_copy_of_mask if x is mask else _copy, x) for x in tensors]
     function = _FUNCTIONS[bool(is_causal), mask is not None]
-    return run(function, key_for(dropout_key, query.device, has_backward), *operands)[0]
+    dropout_key = key_for(dropout_key, query.device, has_backward)
+    return run(function, dropout_key, *tensors[:3], p, *tensors[3:], *factors)[0]
+
+
+def _as_operand(scale: Any, query: torch.Tensor) -> Any:
+    """A symbol becomes a tensor, since a graph would be compiled again for each number."""
+    if isinstance(scale, (torch.SymFloat, torch.SymInt)):
+        return torch.ones((), dtype=torch.float64, device=query.device) * scale
+    return scale if isinstance(scale, torch.Tensor) else float(scale)
+
+
+def without_repeats(
+    convert: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor
+) -> torch.Tensor:
+    """`convert(x)`, where an expanded `x` stays expanded unless its elements have derivatives."""
+    repeats = [statically_known_true(stride == 0) for stride in x.stride()]
+    if not any(repeats) or internals.may_have_derivative(x):
+        return convert(x)
+    return convert(x[tuple(slice(1 if each else None) for each in repeats)]).expand(x.shape)
 
 
 def _copy(x: torch.Tensor) -> torch.Tensor:
-    """An axis along which `x` only repeats itself stays that way, unless `x` has a derivative."""
-    may_vary = x.requires_grad or internals.is_transforming() or internals.has_dual_level()
-    if x.is_floating_point() and may_vary:
-        return x.clone(memory_format=torch.contiguous_format)
-    once = [slice(1 if statically_known_true(stride == 0) else None) for stride in x.stride()]
-    return x[tuple(once)].clone(memory_format=torch.contiguous_format).expand(x.shape)
+    return x.clone(memory_format=torch.contiguous_format)
+
+
+def _copy_of_mask(mask: torch.Tensor) -> torch.Tensor:
+    """In a graph the copy is opaque: Inductor would drop a `clone`, and save the caller's mask."""
+    if not internals.is_making_graph() or internals.may_have_derivative(mask):
+        return _copy(mask)
+    return run(_COPY, torch.zeros(2, dtype=torch.int64, device=mask.device), mask)[0]

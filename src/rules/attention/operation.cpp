@@ -38,6 +38,21 @@ void check_input(std::string_view which, const Value& x, const Value& q) {
   if (x.rank() < 2) fail("{}: {} must have rank 2 or more, got shape {}", name, which, x.shape());
 }
 
+/// A kernel's scratch grows with the length times the size of the
+/// larger of k and v, and its byte count must not overflow.
+void check_one_head(std::string_view which, const Value& x) {
+  constexpr std::int64_t most_keys = std::int64_t{1} << 28;
+  constexpr std::int64_t most_elements = std::int64_t{1} << 16;
+  const Shape shape = x.shape();
+  if (shape[shape.size() - 2] > most_keys || shape.back() > most_elements) {
+    fail("{}: {} may have at most {} rows of {} elements, got shape {}", name, which, most_keys,
+         most_elements, shape);
+  }
+}
+
+/// A host scalar as a tensor of rank 0, so that its dtype no longer yields to another's.
+Value as_tensor(const Value& x) { return reshape(x, x.shape()); }
+
 Shape with_rank(Shape shape, std::size_t rank) {
   while (shape.size() < rank) shape = inserted(shape, 0, 1);
   return shape;
@@ -139,7 +154,9 @@ class Call {
     Shape scores = with_matrix(heads_.of_scores, rows(q), rows(k));
     const std::size_t rank = scores.size();
     while (scores.size() > std::max(q.rank(), k.rank())) scores = removed(scores, 0);
-    element_count(scores);  // Refuses a size that overflows.
+    checked_count(name, "the scores", scores);
+    check_one_head("k", k);
+    check_one_head("v", v);
     window_ = find_window(scores, rank, options);
     if (options.mask) check_mask(*options.mask, scores);
     if (options.scale) check_one_for_each_head("scale", *options.scale, scores);
@@ -155,7 +172,7 @@ class Call {
   Value result() const {
     Shape shape = with_matrix(heads_.of_result, rows(q_), v_.shape().back());
     if (std::max({q_.rank(), k_.rank(), v_.rank()}) == 2) shape = removed(shape, 0);
-    if (element_count(shape) == 0 || rows(k_) == 0) return zeros(shape);
+    if (checked_count(name, "the result", shape) == 0 || rows(k_) == 0) return zeros(shape);
     return promote(reshape(attend(), shape), q_.dtype());
   }
 
@@ -181,7 +198,7 @@ class Call {
     const auto size = static_cast<double>(std::max<std::int64_t>(q_.shape().back(), 1));
     const Value scale = passed_at_launch(options_.scale.value_or(1 / std::sqrt(size)), "scale");
     const Value gain = keep_scale(p_);
-    const auto rounded = [&](const Value& x) { return reshape(promote(x, dtype), x.shape()); };
+    const auto rounded = [&](const Value& x) { return as_tensor(promote(x, dtype)); };
     // A kernel multiplies by a number. A tensor may want a gradient, and is multiplied out here.
     const auto is_number = [](const Value& x) { return type_of(x).weak; };
     const auto in_kernel = [&](const Value& factor) {
@@ -194,8 +211,8 @@ class Call {
     operands[operand::k] = spread(k_, heads_.groups);
     operands[operand::v] = spread(v_, heads_.groups);
     const Value mask = options_.mask.value_or(constant_mask(true, {}));
-    operands[operand::mask] = broadcast_to(reshape(mask, mask.shape()),
-                                           with_matrix(heads_.of_result, rows(q_), rows(k_)));
+    operands[operand::mask] =
+        broadcast_to(as_tensor(mask), with_matrix(heads_.of_result, rows(q_), rows(k_)));
     operands[operand::scale] = in_kernel(scale);
     operands[operand::gain] = in_kernel(gain);
     operands[operand::key] = for_each_head(key_);

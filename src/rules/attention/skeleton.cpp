@@ -121,7 +121,7 @@ void Skeleton::add_axes(const Shape& q, const Strides& stream) {
   add_number("E", extents_.key_size);
   add_number("F", extents_.value_size);
 
-  kernel_.slots["stream"] = add_strides("stream", without_last(stream, 1));
+  kernel_.slots["stream"] = add_strides("stream", without_last(stream, 1), false);
   add_number("stream.row", stream.back());
 }
 
@@ -136,16 +136,16 @@ void Skeleton::add_buffer(const std::string& name, const Placement& placement, b
   const std::int64_t row = is_matrix ? bytes[heads] : 0;
   const std::int64_t column = bytes.size() > heads ? bytes.back() : 0;
   bytes = without_last(bytes, bytes.size() - heads);
+  const bool of_groups = placement.shape[heads - 1] == axes_[heads - 1];
   add_number(name + ".row", row);
   add_number(name + ".column", column);
-  kernel_.slots[name] =
-      text("ptr %{0}, {1}, i64 %{0}.row, i64 %{0}.column", name, add_strides(name, bytes));
+  kernel_.slots[name] = text("ptr %{0}, {1}, i64 %{0}.row, i64 %{0}.column", name,
+                             add_strides(name, bytes, of_groups));
   if (!is_matrix) return;
   kernel_.slots[(is_result ? "write_" : "read_") + name] = add_transfer(placement.dtype, is_result);
 }
 
-std::string Skeleton::add_strides(const std::string& name, const Strides& strides) {
-  const bool of_groups = name == "k" || name == "v" || name == "dk" || name == "dv";
+std::string Skeleton::add_strides(const std::string& name, const Strides& strides, bool of_groups) {
   Strides split = strides;
   split.push_back(of_groups ? 0 : strides.back());
   if (!of_groups) split[strides.size() - 1] *= axes_.back();
@@ -244,11 +244,11 @@ void Skeleton::add_number(std::string name, std::int64_t value) {
 }
 
 CustomKernel Skeleton::finish(std::int64_t tiles, int products) && {
-  // A dropout takes as long for one element as about 16 multiply-adds do.
+  // In elements of a dropout, which take about as long as 16 multiply-adds each.
   const Extents& n = extents_;
-  const double scores =
-      static_cast<double>(n.heads * round_up(n.queries, blocking_.of_lines.width)) *
-      static_cast<double>(n.keys);
+  const double scores = static_cast<double>(n.heads) *
+                        static_cast<double>(std::max(n.queries, blocking_.of_lines.width)) *
+                        static_cast<double>(n.keys);
   const double work = scores * (2 + products * static_cast<double>(n.key_size + n.value_size) / 32);
   kernel_.geometry.tiles = tiles;
   kernel_.geometry.work = static_cast<std::int64_t>(std::min(work, 0x1p62));

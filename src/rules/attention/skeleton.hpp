@@ -26,8 +26,9 @@ class Skeleton {
   void add_blocking();
   void add_axes(const Shape& q, const Strides& stream);
   void add_buffer(const std::string& name, const jit::Placement& placement, bool is_result);
-  /// The arguments of `@offset` after the first, for something with these strides along `axes_`.
-  std::string add_strides(const std::string& name, const Strides& strides);
+  /// The arguments of `@offset` after the first, for something with these strides along `[..., H]`,
+  /// or along `[..., G]` if it is `of_groups`.
+  std::string add_strides(const std::string& name, const Strides& strides, bool of_groups);
   std::string add_transfer(DType dtype, bool is_result);
   void add_area(std::string_view name, std::int64_t bytes);
   void add_index_functions();

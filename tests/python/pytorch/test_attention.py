@@ -7,6 +7,7 @@ import pytest
 import stream
 import torch
 from torch import func, vmap
+from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.testing import assert_close
 from variants import noise, seeded
@@ -206,9 +207,13 @@ def test_per_sample_gradients_equal_the_loop_bit_for_bit():
     assert torch.equal(vmap(gradient)(keys, x), torch.stack(list(map(gradient, keys, x))))
 
 
-def test_a_scale_that_is_a_tensor_has_a_gradient():
-    *tensors, scale = operands(*HEADS, ())
-    found = torch.autograd.grad(ours(*tensors, scale=scale).sin().sum(), scale)
+@pytest.mark.parametrize("shape", [(), (5, 1)])
+def test_a_scale_that_is_a_tensor_has_a_gradient(shape):
+    *tensors, scale = operands(*HEADS, shape)
+    given = [x.detach().clone() for x in tensors]
+    y = ours(*given, scale=scale)
+    given[1].zero_()
+    found = torch.autograd.grad(y.sin().sum(), scale)
     scaled = formula(tensors[0] * scale, *tensors[1:], scale=1.0)
     assert_close(found, torch.autograd.grad(scaled.sin().sum(), scale))
 
@@ -227,6 +232,15 @@ def test_backward_keeps_only_the_inputs_and_the_key():
     assert saved_bytes(ours, *tensors, attn_mask=padding) == expected
 
 
+@pytest.mark.parametrize("context", [forward_ad.dual_level, lambda: torch.autocast("cpu")])
+def test_an_expanded_mask_stays_expanded(context):
+    tensors = operands(*HEADS, dtype=torch.float32)
+    padding = noise(2, 1, 1, 7, dtype=torch.float32)
+    with context():
+        expected = saved_bytes(ours, *tensors, padding)
+        assert saved_bytes(ours, *tensors, padding.expand(2, 4, 5, 7)) == expected
+
+
 def test_the_value_and_the_result_may_be_overwritten_before_backward():
     leaves, cotangent = operands(*HEADS), noise(2, 4, 5, 6)
     expected = torch.autograd.grad(ours(*leaves), leaves, cotangent)
@@ -241,23 +255,27 @@ def test_a_repeated_mask_gets_a_gradient_for_each_element():
     tensors = [*operands(*HEADS), mask]
     assert_close(with_gradients(ours, tensors), with_gradients(formula, tensors))
 
+    def through_vmap(mask):
+        return vmap(lambda q: ours(q, *tensors[1:3], mask))(tensors[0][None])[0].sin().sum()
+
+    assert_close(func.grad(through_vmap)(mask), with_gradients(formula, tensors)[1][3])
+
 
 @pytest.mark.parametrize(
-    ("queries", "dtype", "has_amx", "is_causal", "is_fused"),
+    ("dtype", "has_amx", "is_causal", "is_fused"),
     [
-        (40, torch.bfloat16, False, False, True),
-        (40, torch.bfloat16, True, False, False),
-        (40, torch.bfloat16, True, True, True),
-        (40, torch.float32, True, False, True),
-        (4, torch.float32, False, False, False),
+        (torch.bfloat16, False, False, True),
+        (torch.bfloat16, True, False, False),
+        (torch.bfloat16, True, True, True),
+        (torch.float32, True, False, True),
     ],
 )
 def test_install_uses_pytorchs_products_where_they_are_quicker(
-    monkeypatch, queries, dtype, has_amx, is_causal, is_fused
+    monkeypatch, dtype, has_amx, is_causal, is_fused
 ):
     assert isinstance(internals.has_matrix_instructions(), bool)
     monkeypatch.setattr(internals, "has_matrix_instructions", lambda: has_amx)
-    tensors = operands((queries, 8), (40, 8), (40, 8), dtype=dtype)
+    tensors = operands((40, 8), (40, 8), (40, 8), dtype=dtype)
     options = {"dropout_p": P, "is_causal": is_causal}
     expected = seeded(attend, *tensors, **options)
     with djt.install():
@@ -265,6 +283,18 @@ def test_install_uses_pytorchs_products_where_they_are_quicker(
         kept = saved_bytes(functional.scaled_dot_product_attention, *tensors, **options)
     assert_close(found, expected, rtol=0, atol=4 * torch.finfo(dtype).eps)
     assert (kept == sum(x.nbytes for x in tensors) + 16) == is_fused
+
+
+def test_under_install_vmap_equals_the_loop_bit_for_bit():
+    q, k = noise(3, 2, 4, 8), noise(2, 4096, 8)
+
+    def step(q):
+        return functional.scaled_dot_product_attention(q, k, k, None, P)
+
+    with djt.install() as installed:
+        found = seeded(vmap(step, randomness="same"), q)
+        assert torch.equal(found, torch.stack([seeded(step, member) for member in q]))
+    assert [row.reason for row in installed.report()] == [None]
 
 
 def test_fx_records_one_call():
@@ -281,6 +311,7 @@ def test_fx_records_one_call():
         ({"dropout_p": math.nan}, ValueError, "dropout_p must be between"),
         ({"key": noise(2, 4, 7, 2)}, ValueError, r"do not fit together.*key \[2, 4, 7, 2\]"),
         ({"key": noise(2, 3, 7, 3), "enable_gqa": True}, ValueError, "do not fit together"),
+        ({"query": noise(2, 1, 5, 3), "enable_gqa": True}, ValueError, "must divide query's 1"),
         ({"value": noise(6)}, ValueError, "value needs 2 or more axes"),
         ({"value": noise(7, 6).float()}, TypeError, "value must have query's dtype"),
         ({"attn_mask": noise(5, 6)}, ValueError, r"attn_mask \[5, 6\] does not broadcast"),

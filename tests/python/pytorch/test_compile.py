@@ -88,6 +88,17 @@ def test_dynamic_shapes_of_attention_and_of_a_batch_take_one_graph():
         assert_close(with_gradients(dynamic, *primals), with_gradients(f, *primals))
 
 
+@torch._dynamo.config.patch(error_on_recompile=True)
+def test_a_scale_that_follows_the_shape_takes_one_graph():
+    def f(x):
+        return djt.scaled_dot_product_attention(x, x, x, dropout_p=0.5, scale=1 / x.shape[-2])
+
+    dynamic = compiled(f, dynamic=True)
+    for length in (5, 7):
+        x = noise(3, length, 8).requires_grad_()
+        assert_close(with_gradients(dynamic, x), with_gradients(f, x))
+
+
 def test_a_graph_of_dropout_and_attention_is_made_without_a_trace():
     class Model(nn.Module):
         def forward(self, x):
@@ -269,3 +280,14 @@ def test_inductor():
     dx, dbias = torch.autograd.grad((first + fused).sum(), (x, bias))
     assert torch.equal(fused, expected)
     assert_close((dx - first, dbias), torch.autograd.grad(expected.sum(), (x, bias)))
+
+
+def test_inductor_keeps_a_copy_of_attentions_mask():
+    def f(x, mask):
+        return djt.scaled_dot_product_attention(x, x, x, mask, 0.5, dropout_key=key)
+
+    key, x, mask = torch.tensor(dj.key(1)), noise(5, 8).requires_grad_(), noise(5, 5)
+    expected = torch.autograd.grad(f(x, mask).sum(), x)
+    y = compiled(f, "inductor")(x, mask)
+    mask.zero_()
+    assert_close(torch.autograd.grad(y.sum(), x), expected)

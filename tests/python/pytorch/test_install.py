@@ -322,7 +322,9 @@ def test_transforms_give_what_they_do_on_dropjits_function(transform, size):
 
 
 @pytest.mark.parametrize("autocast", [False, True])
-def test_per_sample_gradients_through_attention(autocast):
+def test_per_sample_gradients_through_attention(autocast, monkeypatch):
+    # With those, `install` would use PyTorch's products, which round differently.
+    monkeypatch.setattr("dropjit._torch_internals.has_matrix_instructions", lambda: False)
     x = noise(3, 3, 1, 160, 4, dtype=torch.float32)
 
     def each(attend):
