@@ -49,4 +49,5 @@ def test_a_pretrained_model(monkeypatch, capsys):
         ("dropout", "16", "dropjit"),
         ("scaled_dot_product_attention", "12", "dropjit"),
     ]
-    assert dj.stats()["launches"] - launches == 16 + 12
+    # Before an attention's own kernel, one stores its numbers and one the samples' keys.
+    assert dj.stats()["launches"] - launches == 16 + 3 * 12
