@@ -18,10 +18,9 @@ from ._unfused_attention import attend_unfused
 
 _NAME = "scaled_dot_product_attention"
 
+_IS_X86 = platform.machine() == "x86_64"
 # Without the instruction, each multiply-add of the fused kernels is a call of the C library.
-_HAS_FMA = platform.machine() != "x86_64" or torch.backends.cpu.get_cpu_capability().startswith(
-    "AVX"
-)
+_HAS_FMA = not _IS_X86 or torch.backends.cpu.get_cpu_capability().startswith("AVX")
 _MOST_KEYS_FOR_AMX = 2048  # Beyond this, the weights' memory counts for more than the time.
 
 

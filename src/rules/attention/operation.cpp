@@ -38,8 +38,7 @@ void check_input(std::string_view which, const Value& x, const Value& q) {
   if (x.rank() < 2) fail("{}: {} must have rank 2 or more, got shape {}", name, which, x.shape());
 }
 
-/// A kernel's scratch grows with the length times the size of the
-/// larger of k and v, and its byte count must not overflow.
+/// These limits keep the size of a kernel's scratch far from overflowing.
 void check_one_head(std::string_view which, const Value& x) {
   constexpr std::int64_t most_keys = std::int64_t{1} << 28;
   constexpr std::int64_t most_elements = std::int64_t{1} << 16;

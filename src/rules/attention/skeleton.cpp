@@ -25,6 +25,7 @@ std::string llvm_type(Scalar type) {
 /// The vector constant <0, 1, ...>.
 std::string lane_numbers(std::string_view type, std::int64_t lanes) {
   std::vector<std::string> items;
+  items.reserve(static_cast<std::size_t>(lanes));
   for (std::int64_t lane = 0; lane < lanes; ++lane) items.push_back(text("{} {}", type, lane));
   return text("<{}>", join(items));
 }
