@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints src/rules/polynomials.hpp: near-minimax fits for src/rules/approximations.cpp.
+"""Prints src/rules/polynomials.hpp: near-minimax fits, and other constants of the rules.
 
 Needs mpmath. Run it as: scripts/fit_polynomials.py > src/rules/polynomials.hpp
 """
@@ -27,7 +27,7 @@ class Fit:
 
 
 def fits(erf_limit: float) -> list[Fit]:
-    """The five polynomials of one format."""
+    """The polynomials of one format."""
     root = mp.sqrt
     return [
         Fit(
@@ -70,54 +70,162 @@ def fits(erf_limit: float) -> list[Fit]:
             0,
             erf_limit - 1,
         ),
+        Fit(
+            "expm1",
+            "expm1(x) = x + x^2 P(x)",
+            lambda x: (mp.expm1(x) - x) / x**2,
+            lambda x: abs(x**2 / mp.expm1(x)),
+            -0.7001,
+            0.7002,
+        ),
+        Fit(
+            "sin",
+            "sin(r) = r + r^3 P(r^2)",
+            lambda t: (mp.sinc(root(t)) - 1) / t,
+            lambda t: t / mp.sinc(root(t)),
+            0,
+            1,
+        ),
+        Fit(
+            "cos",
+            "cos(r) = 1 + r^2 P(r^2)",
+            lambda t: (mp.cos(root(t)) - 1) / t,
+            lambda t: t / mp.cos(root(t)),
+            0,
+            1,
+        ),
+        Fit(
+            "normal_log",
+            "log(1 + f) = f P(f)",
+            lambda f: mp.log1p(f) / f,
+            lambda f: abs(f) / 4,
+            -0.2929,
+            0.4143,
+        ),
     ]
+
+
+# A power magnifies the error of its logarithm by up to 745.
+WIDE_LOG = Fit(
+    "wide_log",
+    "2 atanh(s) = 2s + 2s^3 / 3 + s^5 P(s^2)",
+    lambda t: 2 * (mp.atanh(mp.sqrt(t)) / mp.sqrt(t) - 1 - t / 3) / t**2,
+    lambda t: 745 * t**2 / 2,
+    0,
+    0.02944,
+)
+
+
+def chebyshev_points(low: float, high: float, count: int) -> list[mp.mpf]:
+    """Points that crowd towards the ends, where the error of a fit grows."""
+    middle, radius = (low + high) / 2, (high - low) / 2
+    return [middle + radius * mp.cospi((i + mp.mpf(0.5)) / count) for i in range(count)]
+
+
+def least_squares(
+    rows: list[list[mp.mpf]], goals: list[mp.mpf], emphasis: list[mp.mpf]
+) -> list[mp.mpf]:
+    """The factors that bring the rows closest to their goals."""
+    columns = list(zip(*rows, strict=True))
+    scaled = [[e * value for e, value in zip(emphasis, column, strict=True)] for column in columns]
+    normal = mp.matrix([[mp.fdot(a, b) for b in columns] for a in scaled])
+    return list(mp.lu_solve(normal, mp.matrix([mp.fdot(a, goals) for a in scaled])))
 
 
 def solve(fit: Fit, terms: int) -> tuple[list[mp.mpf], mp.mpf]:
     """Lawson's algorithm: least squares, reweighted by the error until its peaks are level."""
-    count = 8 * terms
-    middle, radius = (fit.low + fit.high) / 2, (fit.high - fit.low) / 2
-    points = [middle + radius * mp.cospi((i + mp.mpf(0.5)) / count) for i in range(count)]
+    points = chebyshev_points(fit.low, fit.high, 8 * terms)
     rows = [[fit.weight(x) * x**power for power in range(terms)] for x in points]
     goals = [fit.weight(x) * fit.target(x) for x in points]
-    columns = list(zip(*rows, strict=True))
-    emphasis = [mp.mpf(1)] * count
+    emphasis = [mp.mpf(1)] * len(points)
     for _ in range(12):
-        scaled = [
-            [e * value for e, value in zip(emphasis, column, strict=True)] for column in columns
-        ]
-        normal = mp.matrix([[mp.fdot(a, b) for b in columns] for a in scaled])
-        solution = list(mp.lu_solve(normal, mp.matrix([mp.fdot(a, goals) for a in scaled])))
+        solution = least_squares(rows, goals, emphasis)
         errors = [abs(mp.fdot(row, solution) - goal) for row, goal in zip(rows, goals, strict=True)]
         worst = max(errors)
         emphasis = [e * (error / worst + 0.01) for e, error in zip(emphasis, errors, strict=True)]
     return solution, worst
 
 
-def print_format(name: str, precision: int, erf_limit: float) -> None:
-    """Prints each fit with the fewest terms whose error is a fifth of a rounding error."""
-    print(f"namespace {name}_polynomials {{")
-    for fit in fits(erf_limit):
-        terms = 3
-        while (result := solve(fit, terms))[1] > 0.2 * 2.0**-precision:
-            terms += 1
-        print(f"\n/// {fit.formula}, for P's argument in [{fit.low:g}, {fit.high:g}].")
-        print(f"inline constexpr std::array {fit.name} = {{")
-        for coefficient in result[0]:
-            print(f"    {float(coefficient)!r},")
-        print("};")
-    print(f"\n}}  // namespace {name}_polynomials\n")
+def solve_quantile(high: float, degree: int) -> tuple[list[mp.mpf], list[mp.mpf]]:
+    """P and Q with sqrt(2) erfinv(x) = x P(w) / Q(w), where w = -log(1 - x^2).
+
+    P - goal Q is linear in both. Divided by the last round's Q, it tends to the relative error.
+    """
+    points = chebyshev_points(0, high, 12 * degree)
+    goals = [mp.sqrt(2) * mp.erfinv(x) / x for x in (mp.sqrt(-mp.expm1(-w)) for w in points)]
+    rows = [
+        [w**power / goal for power in range(degree + 1)]
+        + [-(w**power) for power in range(1, degree + 1)]
+        for w, goal in zip(points, goals, strict=True)
+    ]
+    ones = [mp.mpf(1)] * len(points)
+    emphasis = ones
+    for _ in range(8):
+        solution = least_squares(rows, ones, emphasis)
+        above, below = solution[: degree + 1], [mp.mpf(1), *solution[degree + 1 :]]
+        emphasis = [mp.polyval(below[::-1], w) ** -2 for w in points]
+    return above, below
+
+
+def print_array(name: str, comment: str, entries: list[str], element: str = "") -> None:
+    """Prints one list, with an entry on each line."""
+    print(f"\n/// {comment}.")
+    spelled = f"<{element}, {len(entries)}>" if element else ""
+    print(f"inline constexpr std::array{spelled} {name} = {{")
+    for entry in entries:
+        print(f"    {entry},")
+    print("};")
+
+
+def print_fit(fit: Fit, precision: int) -> None:
+    """Prints the fit with the fewest terms whose error is a fifth of a rounding error."""
+    terms = 3
+    while (result := solve(fit, terms))[1] > 0.2 * 2.0**-precision:
+        terms += 1
+    comment = f"{fit.formula}, for P's argument in [{fit.low:g}, {fit.high:g}]"
+    print_array(fit.name, comment, [repr(float(each)) for each in result[0]])
+
+
+def print_quantile(high: float, degree: int) -> None:
+    """Prints the two sides of the fraction."""
+    formula = f"sqrt(2) erfinv(x) = x P(w) / Q(w), for w = -log(1 - x^2) in [0, {high:g}]"
+    for name, letter, side in zip(
+        ("above", "below"), "PQ", solve_quantile(high, degree), strict=True
+    ):
+        print_array(f"normal_{name}", f"{letter} of {formula}", [repr(float(x)) for x in side])
+
+
+def print_turns(precision: int, words: int) -> None:
+    """Prints the share of a turn that is in the last place of a float between 1 and 2."""
+    with mp.workprec(32 * words + 64):
+        bits = int(mp.ldexp(1 / (2 * mp.pi), 32 * words - (precision - 1)))
+    entries = [f"{bits >> 32 * place & 0xFFFFFFFF:#010x}" for place in reversed(range(words))]
+    comment = f"The bits of 2^-{precision - 1} / (2 pi) after the point, the highest first"
+    print_array("turns", comment, entries, "std::uint32_t")
 
 
 def main() -> None:
     """Prints the header."""
     print("#pragma once\n")
-    print("// Written by scripts/fit_polynomials.py. Each list starts with the constant term.\n")
-    print("#include <array>\n")
+    print(
+        "// Written by scripts/fit_polynomials.py. Each polynomial starts with the constant term."
+    )
+    print("// Those named normal_* define the bits of `normal`, and must never change.\n")
+    print("#include <array>\n#include <cstdint>\n")
     print("// clang-format off")
     print("namespace dropjit::rules {")
-    print_format("float32", 24, erf_limit=4)
-    print_format("float64", 53, erf_limit=6)
+    print("namespace float32_polynomials {")
+    for fit in fits(erf_limit=4):
+        print_fit(fit, precision=24)
+    print_quantile(high=21, degree=6)
+    print_turns(precision=24, words=7)
+    print("\n}  // namespace float32_polynomials\n")
+    print("namespace float64_polynomials {")
+    for fit in [*fits(erf_limit=6), WIDE_LOG]:
+        print_fit(fit, precision=53)
+    print_quantile(high=36.1, degree=15)
+    print_turns(precision=53, words=38)
+    print("\n}  // namespace float64_polynomials\n")
     print("}  // namespace dropjit::rules")
     print("// clang-format on")
 

@@ -59,6 +59,18 @@ DROPJIT_API Value alpha_dropout(const Value& key, const Value& x, const Value& p
 DROPJIT_API Value feature_alpha_dropout(const Value& key, const Value& x, const Value& p,
                                         bool train = true);
 
+/// `x * (1 + sqrt(p / (1 - p)) * normal(key, x.shape()))`: noise with the mean and the variance of
+/// `dropout`. At `p = 1` it gives 0, as that does.
+DROPJIT_API Value gaussian_dropout(const Value& key, const Value& x, const Value& p,
+                                   bool train = true);
+
+/// The bool mask that `dropout` draws for an `x` of this shape. It keeps all where `p` is bad.
+DROPJIT_API Value keep_mask(const Value& key, const Shape& shape, const Value& p);
+/// Numbers that are uniform in [0, 1), and independent of the key's mask.
+DROPJIT_API Value uniform(const Value& key, const Shape& shape, DType dtype = DType::float32);
+/// Normal numbers with mean 0 and variance 1, independent of the key's mask and of its `uniform`.
+DROPJIT_API Value normal(const Value& key, const Shape& shape, DType dtype = DType::float32);
+
 /// `dropout` with `fold_in(generator, 0)`, and the next generator, `fold_in(generator, 1)`.
 /// Without a generator it gives `x` and none.
 DROPJIT_API std::pair<Value, std::optional<Value>> pure_dropout(

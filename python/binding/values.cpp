@@ -34,13 +34,15 @@ struct Operator {
   const char* operation;
 };
 
-constexpr std::array<Operator, 12> operators = {{
+constexpr std::array<Operator, 14> operators = {{
     {"__add__", "__radd__", "add"},
     {"__sub__", "__rsub__", "subtract"},
     {"__mul__", "__rmul__", "multiply"},
     {"__truediv__", "__rtruediv__", "divide"},
-    {"__and__", "__rand__", "logical_and"},
-    {"__or__", "__ror__", "logical_or"},
+    {"__pow__", "__rpow__", "pow"},
+    {"__and__", "__rand__", "bitwise_and"},
+    {"__or__", "__ror__", "bitwise_or"},
+    {"__xor__", "__rxor__", "bitwise_xor"},
     {"__eq__", nullptr, "equal"},
     {"__ne__", nullptr, "not_equal"},
     {"__lt__", nullptr, "less"},
@@ -60,15 +62,6 @@ void bind_operator(nb::class_<Value>& type, const Operator& binary, bool reflect
             apply_operation(operation, reflected ? Values{*other, self} : Values{self, *other})[0]);
       },
       nb::arg("other").none());
-}
-
-Value slice_at(const Value& value, nb::handle index) {
-  std::int64_t position = 0;
-  if (!nb::try_cast(index, position)) {
-    throw TypeError("a traced value is indexed by one integer, along its first axis, got " +
-                    class_name(index));
-  }
-  return value[position];
 }
 
 nb::object dtype_of_value(const Value& value) {
@@ -110,13 +103,13 @@ nb::list to_list(const Values& values) {
   return list;
 }
 
+// Indexing and the methods are in _methods.py.
 void bind_values(nb::module_& module) {
   nb::class_<Value> type(module, "Value",
                          "An array inside a function that is being traced: a dtype and a shape.");
   type.def_prop_ro("dtype", dtype_of_value)
       .def_prop_ro("shape", [](const Value& self) { return to_tuple(self.shape()); })
       .def_prop_ro("ndim", &Value::rank)
-      .def("__getitem__", slice_at, nb::arg("index").none())
       .def("__len__", first_extent)
       .def("__iter__",
            [](const Value& self) {
@@ -127,7 +120,7 @@ void bind_values(nb::module_& module) {
              return nb::iter(to_list(slices));
            })
       .def("__neg__", [](const Value& self) { return -self; })
-      .def("__invert__", [](const Value& self) { return !self; })
+      .def("__invert__", [](const Value& self) { return ~self; })
       .def("__abs__", [](const Value& self) { return abs(self); })
       .def("__repr__", [](const Value& self) {
         return "Value(" + to_string(self.dtype()) + to_string(self.shape()) + ")";

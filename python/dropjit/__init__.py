@@ -1,14 +1,21 @@
 """Batched dropout as fused, shape-specialised JIT kernels, on NumPy, PyTorch and DLPack arrays."""
 
-from . import _dropout, _operations
+from . import _dropout, _methods, _operations, _reductions, _shapes
 from ._attention import attention
 from ._core import SavedKey, Value, __version__, stats
 from ._dropout import *  # noqa: F403
 from ._jit import Compiled, jit
 from ._keys import fold_in, key, save_key, split
 from ._operations import *  # noqa: F403
+from ._operations import pow as pow
+from ._reductions import *  # noqa: F403
+from ._reductions import all as all
+from ._reductions import any as any
+from ._reductions import min as min
+from ._shapes import *  # noqa: F403
 from ._transforms import grad, jvp, vjp, vmap, with_saved_key
 
+# `all`, `any`, `min` and `pow` stay out, so that `import *` leaves Python's own alone.
 __all__ = [
     "Compiled",
     "SavedKey",
@@ -29,3 +36,7 @@ __all__ = [
 ]
 __all__ += _dropout.__all__
 __all__ += _operations.__all__
+__all__ += _reductions.__all__
+__all__ += _shapes.__all__
+
+_methods.install()

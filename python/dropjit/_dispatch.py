@@ -4,6 +4,8 @@ import functools
 from collections.abc import Hashable
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from . import _core
 from ._jit import Compiled, Internal
 
@@ -11,13 +13,20 @@ from ._jit import Compiled, Internal
 Array: TypeAlias = Any
 
 
-def apply(name: str, operands: tuple[Array, ...], *settings: Hashable) -> Any:
-    """Uses the library's operation `name`. Only its `settings` are part of the kernel."""
+def apply(
+    name: str, operands: tuple[Array, ...], *settings: Hashable, last: tuple[Array, ...] = ()
+) -> Any:
+    """Uses the library's operation `name`. Only its `settings` are part of the kernel.
+
+    `last` are further operands, which the operation needs to see as constants if they are numbers.
+    """
     if _core.is_tracing():
-        return _core.record(name, operands, settings)
-    return _program(name, settings)(*operands)
+        return _core.record(name, operands + last, settings)
+    if last and all(isinstance(each, (int, float, np.number)) for each in last):
+        return _program(name, settings, *last)(*operands)
+    return _program(name, settings)(*operands, *last)
 
 
-@functools.lru_cache(maxsize=1024)
-def _program(name: str, settings: tuple[Hashable, ...]) -> Compiled:
-    return Internal(lambda *operands: _core.record(name, operands, settings), name)
+@functools.lru_cache(maxsize=1024, typed=True)
+def _program(name: str, settings: tuple[Hashable, ...], *numbers: Hashable) -> Compiled:
+    return Internal(lambda *operands: _core.record(name, operands + numbers, settings), name)

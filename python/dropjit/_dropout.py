@@ -1,9 +1,10 @@
 """The dropout family. `key` is one key, `x` is floating-point, and `p` the chance of dropping."""
 
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
+from . import _settings
 from ._dispatch import Array, apply
-from ._settings import Dims, flag, integer, optional_dims
+from ._settings import Dims, dims, flag, integer, optional_dims
 
 __all__ = [
     "alpha_dropout",
@@ -14,10 +15,14 @@ __all__ = [
     "dropout_scale",
     "feature_alpha_dropout",
     "feature_dropout",
+    "gaussian_dropout",
+    "keep_mask",
     "native_dropout",
     "native_dropout_backward",
+    "normal",
     "pack_mask",
     "pure_dropout",
+    "uniform",
     "unpack_mask",
 ]
 
@@ -93,12 +98,34 @@ def feature_alpha_dropout(key: Array, x: Array, p: Array, train: bool = True) ->
     return _variant("feature_alpha_dropout", key, x, p, train)
 
 
+def gaussian_dropout(key: Array, x: Array, p: Array, train: bool = True) -> Array:
+    """`x * (1 + sqrt(p / (1 - p)) * normal(key, x.shape))`, which has the moments of `dropout`."""
+    return apply("gaussian_dropout", (key, x, p), flag("gaussian_dropout: train", train))
+
+
 def pure_dropout(generator: Array | None, x: Array, p: Array, train: bool = True) -> Array:
     """`dropout` with `fold_in(generator, 0)`, and the next generator, `fold_in(generator, 1)`.
 
     Without a generator it gives `x` and None.
     """
     return _variant("pure_dropout", generator, x, p, train)
+
+
+def keep_mask(key: Array, shape: Dims, p: Array) -> Array:
+    """The bool mask that `dropout` draws for an `x` of this shape."""
+    return apply("keep_mask", (key, p), dims("keep_mask: shape", shape))
+
+
+def uniform(key: Array, shape: Dims, dtype: Any = "float32") -> Array:
+    """Numbers that are uniform in [0, 1), and independent of the key's mask."""
+    name = _settings.dtype("uniform: dtype", dtype)
+    return apply("uniform", (key,), dims("uniform: shape", shape), name)
+
+
+def normal(key: Array, shape: Dims, dtype: Any = "float32") -> Array:
+    """Standard normal numbers, independent of the key's mask and of its `uniform`."""
+    name = _settings.dtype("normal: dtype", dtype)
+    return apply("normal", (key,), dims("normal: shape", shape), name)
 
 
 def pack_mask(mask: Array) -> Array:

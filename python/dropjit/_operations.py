@@ -1,36 +1,40 @@
-"""The operations around dropout. Operands broadcast and promote as in PyTorch."""
+"""The pointwise operations. Operands broadcast and promote as in PyTorch."""
 
 from typing import Any, Literal
 
 from . import _settings
 from ._dispatch import Array, apply
 from ._dtypes import dtype_name
-from ._settings import Dims
 
 __all__ = [
     "abs",
-    "broadcast_to",
+    "arange",
     "clamp",
+    "cos",
+    "detach",
+    "elu",
     "erf",
     "exp",
+    "expm1",
+    "floor",
     "gelu",
-    "layer_norm",
+    "isnan",
+    "leaky_relu",
     "log",
-    "log_softmax",
-    "max",
+    "log1p",
+    "masked_fill",
     "maximum",
-    "mean",
     "minimum",
-    "permute",
     "relu",
-    "reshape",
-    "rms_norm",
     "rsqrt",
+    "selu",
     "sigmoid",
+    "sign",
     "silu",
-    "softmax",
+    "sin",
+    "softplus",
     "sqrt",
-    "sum",
+    "square",
     "tanh",
     "to",
     "where",
@@ -40,6 +44,11 @@ __all__ = [
 def where(condition: Array, a: Array, b: Array) -> Array:
     """`a` where the bool `condition` holds, and `b` elsewhere."""
     return apply("where", (condition, a, b))
+
+
+def masked_fill(x: Array, mask: Array, value: Array) -> Array:
+    """`x`, with the scalar `value` where the bool `mask` holds. It keeps the dtype of `x`."""
+    return apply("masked_fill", (x, mask), last=(value,))
 
 
 def minimum(a: Array, b: Array) -> Array:
@@ -52,14 +61,44 @@ def maximum(a: Array, b: Array) -> Array:
     return apply("maximum", (a, b))
 
 
-def clamp(x: Array, min: Array, max: Array) -> Array:
-    """`x` raised to `min`, then lowered to `max`."""
+def clamp(x: Array, min: Array | None = None, max: Array | None = None) -> Array:
+    """`x` raised to `min`, then lowered to `max`. One of the two is enough."""
     return apply("clamp", (x, min, max))
 
 
 def abs(x: Array) -> Array:
     """The absolute value."""
     return apply("abs", (x,))
+
+
+def sign(x: Array) -> Array:
+    """-1, 0 or 1. NaN gives 0."""
+    return apply("sign", (x,))
+
+
+def floor(x: Array) -> Array:
+    """The largest whole number that is not above `x`."""
+    return apply("floor", (x,))
+
+
+def isnan(x: Array) -> Array:
+    """Whether each element is NaN."""
+    return apply("isnan", (x,))
+
+
+def detach(x: Array) -> Array:
+    """`x`, with no derivative."""
+    return apply("detach", (x,))
+
+
+def square(x: Array) -> Array:
+    """`x * x`."""
+    return apply("square", (x,))
+
+
+def pow(x: Array, exponent: Array) -> Array:
+    """`x ** exponent`. Two integers give an integer."""
+    return apply("pow", (x,), last=(exponent,))
 
 
 def exp(x: Array) -> Array:
@@ -70,6 +109,26 @@ def exp(x: Array) -> Array:
 def log(x: Array) -> Array:
     """The natural logarithm."""
     return apply("log", (x,))
+
+
+def expm1(x: Array) -> Array:
+    """`exp(x) - 1`, which keeps its digits near 0."""
+    return apply("expm1", (x,))
+
+
+def log1p(x: Array) -> Array:
+    """`log(1 + x)`, which keeps its digits near 0."""
+    return apply("log1p", (x,))
+
+
+def sin(x: Array) -> Array:
+    """The sine."""
+    return apply("sin", (x,))
+
+
+def cos(x: Array) -> Array:
+    """The cosine."""
+    return apply("cos", (x,))
 
 
 def sqrt(x: Array) -> Array:
@@ -107,6 +166,26 @@ def silu(x: Array) -> Array:
     return apply("silu", (x,))
 
 
+def leaky_relu(x: Array, negative_slope: Array = 0.01) -> Array:
+    """`x` where it is positive, and `x * negative_slope` elsewhere."""
+    return apply("leaky_relu", (x, negative_slope))
+
+
+def elu(x: Array, alpha: Array = 1.0) -> Array:
+    """`x` where it is positive, and `alpha * expm1(x)` elsewhere."""
+    return apply("elu", (x, alpha))
+
+
+def selu(x: Array) -> Array:
+    """The scaled `elu` that goes with `alpha_dropout`."""
+    return apply("selu", (x,))
+
+
+def softplus(x: Array, beta: Array = 1.0, threshold: Array = 20.0) -> Array:
+    """`log(1 + exp(beta * x)) / beta`, or just `x` where `beta * x` is above `threshold`."""
+    return apply("softplus", (x, beta, threshold))
+
+
 def gelu(x: Array, approximate: Literal["none", "tanh"] = "none") -> Array:
     """The GELU that `erf` defines, or its approximation by `tanh`."""
     return apply("gelu", (x,), _settings.text("gelu: approximate", str(approximate)))
@@ -120,61 +199,10 @@ def to(x: Array, dtype: Any) -> Array:
     return apply("to", (x,), _settings.text("to: dtype", name))
 
 
-def broadcast_to(x: Array, shape: Dims) -> Array:
-    """Repeats `x` along new leading axes and along axes of extent 1."""
-    return apply("broadcast_to", (x,), _settings.dims("broadcast_to: shape", shape))
+def arange(start: float, end: float | None = None, step: float = 1, *, dtype: Any = None) -> Array:
+    """The numbers from `start` on that come before `end`. One number alone is the end, from 0.
 
-
-def reshape(x: Array, shape: Dims) -> Array:
-    """The same elements in row-major order under another shape. One extent may be -1."""
-    return apply("reshape", (x,), _settings.dims("reshape: shape", shape))
-
-
-def permute(x: Array, dims: Dims) -> Array:
-    """Reorders the axes: axis `i` of the result is axis `dims[i]` of `x`."""
-    return apply("permute", (x,), _settings.dims("permute: dims", dims))
-
-
-def sum(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
-    """The sum over the axes `dim`, or over all. Integers and bools give int64."""
-    return _reduce("sum", x, dim, keepdim)
-
-
-def mean(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
-    """The mean of a floating-point `x` over the axes `dim`, or over all."""
-    return _reduce("mean", x, dim, keepdim)
-
-
-def max(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
-    """The largest element over the axes `dim`, or over all; NaN if any is. It gives no indices."""
-    return _reduce("max", x, dim, keepdim)
-
-
-def softmax(x: Array, dim: int = -1) -> Array:
-    """`exp(x)`, scaled to sum to 1 along `dim`."""
-    return apply("softmax", (x,), _settings.axis("softmax: dim", dim))
-
-
-def log_softmax(x: Array, dim: int = -1) -> Array:
-    """The logarithm of `softmax`, which stays finite where that is too small to hold."""
-    return apply("log_softmax", (x,), _settings.axis("log_softmax: dim", dim))
-
-
-def layer_norm(
-    x: Array, weight: Array | None = None, bias: Array | None = None, eps: Array = 1e-5
-) -> Array:
-    """Gives each row mean 0 and variance 1, then multiplies by `weight` and adds `bias`.
-
-    A row is the last axis of `x`, or as many last axes as `weight` or `bias` has.
+    With no `dtype`, integers give int64 and other numbers float32.
     """
-    return apply("layer_norm", (x, weight, bias, eps))
-
-
-def rms_norm(x: Array, weight: Array | None = None, eps: Array | None = None) -> Array:
-    """Divides each row by its root mean square, then multiplies by `weight`."""
-    return apply("rms_norm", (x, weight, eps))
-
-
-def _reduce(name: str, x: Array, dim: Dims | None, keepdim: bool) -> Array:
-    axes = _settings.optional_dims(f"{name}: dim", dim)
-    return apply(name, (x,), axes, _settings.flag(f"{name}: keepdim", keepdim))
+    name = None if dtype is None else _settings.dtype("arange: dtype", dtype)
+    return apply("arange", (), name, last=(0, start, step) if end is None else (start, end, step))

@@ -11,7 +11,8 @@ from . import _torch_internals as internals
 from ._jit import Compiled
 
 _USE_FUSE = "wrap the function in dropjit.torch.fuse, and pass the tensor as an argument"
-_OUR_NAMES = {"amax": "max", "clip": "clamp", "expand": "broadcast_to", "view": "reshape"}
+_OUR_NAMES = {"amax": "max", "amin": "min", "clip": "clamp", "concat": "cat"}
+_UNLIKE = {"split", "normal", "uniform"}  # Ours are about keys.
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "neg": "-"}
 
 # Under torch.compile, a call of a `Compiled` runs between two graphs. Dynamo must not compile the
@@ -44,8 +45,10 @@ def why_not_on_values(function: Any) -> str:
     ours = _OUR_NAMES.get(name, name.rstrip("_"))
     if name in _OPERATORS:
         advice = f"use the operator {_OPERATORS[name]}"
-    elif ours in dropjit.__all__ and ours != "split":  # Ours is for keys.
+    elif ours in (*dropjit.__all__, "all", "any", "min", "pow") and ours not in _UNLIKE:
         advice = f"use dropjit.{ours}"
+    elif hasattr(dropjit.Value, ours):
+        advice = f"use the value's method {ours}"
     else:
         advice = "dropjit has no such operation, so call it outside the traced function"
     return f"PyTorch's {name} cannot take a traced value: {advice}"

@@ -8,6 +8,7 @@ from typing import Any, SupportsIndex, TypeVar
 import numpy as np
 
 from . import _core
+from ._dtypes import dtype_name
 
 Dims = SupportsIndex | Iterable[SupportsIndex]
 Enum = TypeVar("Enum", bound=enum.Enum)
@@ -67,6 +68,13 @@ def text(label: str, given: object) -> str:
     if not isinstance(given, str):
         raise _refuse(label, "a string", given)
     return given.encode(errors="backslashreplace").decode()  # The library takes UTF-8.
+
+
+def dtype(label: str, given: object) -> str:
+    name = dtype_name(given)
+    if name is None:
+        raise _refuse(label, "a dtype or its name", given)
+    return text(label, name)
 
 
 def function(label: str, given: Any) -> Any:

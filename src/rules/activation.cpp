@@ -9,14 +9,26 @@
 namespace dropjit {
 namespace {
 
-Value as_float(std::string_view operation, const Value& x) {
-  return rules::promote(x, rules::float_dtype(operation, {x}));
+using namespace rules;
+
+/// A scalar that shapes an activation. It takes the dtype of `x`, and never changes that.
+Value setting(std::string_view operation, std::string_view name, const Value& given,
+              const Value& x) {
+  require_floating(operation, "x", x);
+  require_scalar(operation, name, given);
+  return promote(jit::passed_at_launch(given, name), x.dtype());
+}
+
+// A `where` passes a derivative of 0 to the side that it does not take, and 0 times an overflow
+// would be NaN. So that side gets a harmless operand.
+Value exponential_unit(const Value& x, const Value& alpha) {
+  return where(x > 0, x, alpha * expm1(where(x > 0, 0, x)));
 }
 
 }  // namespace
 
 Value relu(const Value& x) {
-  if (rules::common_dtype("relu", {x}) == DType::boolean) {
+  if (common_dtype("relu", {x}) == DType::boolean) {
     jit::fail<TypeError>("relu: not defined for bool");
   }
   return where(x <= 0, 0, x);  // This way round, NaN stays NaN.
@@ -38,6 +50,30 @@ Value silu(const Value& x) {
   return v * sigmoid(v);
 }
 
+Value leaky_relu(const Value& x, const Value& negative_slope) {
+  const Value slope = setting("leaky_relu", "negative_slope", negative_slope, x);
+  return where(x > 0, x, x * slope);
+}
+
+Value elu(const Value& x, const Value& alpha) {
+  return exponential_unit(x, setting("elu", "alpha", alpha, x));
+}
+
+Value selu(const Value& x) {
+  require_floating("selu", "x", x);
+  return 1.0507009873554805 * exponential_unit(x, 1.6732632423543772);
+}
+
+Value softplus(const Value& x, const Value& beta, const Value& threshold) {
+  const Value slope = setting("softplus", "beta", beta, x);
+  const Value scaled = x * slope;
+  const Value is_linear = scaled > setting("softplus", "threshold", threshold, x);
+  // Each side of 0 has a form whose exponential cannot overflow.
+  const Value positive = scaled > 0;
+  const Value curve = where(positive, scaled, 0) + log1p(exp(where(positive, -scaled, scaled)));
+  return where(is_linear, x, curve / slope);
+}
+
 namespace {
 
 Value gelu_by_name(const Value& x, const std::string& approximate) {
@@ -48,9 +84,8 @@ Value gelu_by_name(const Value& x, const std::string& approximate) {
 }
 
 const rules::Operation activation_operations[] = {
-    {"relu", relu},
-    {"silu", silu},
-    {"gelu", gelu_by_name},
+    {"relu", relu}, {"silu", silu}, {"gelu", gelu_by_name}, {"leaky_relu", leaky_relu},
+    {"elu", elu},   {"selu", selu}, {"softplus", softplus},
 };
 
 }  // namespace

@@ -1,17 +1,15 @@
 #include "rules/approximations.hpp"
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
-#include "rules/float_bits.hpp"
 #include "rules/polynomials.hpp"
+#include "rules/wide.hpp"
 
 namespace dropjit::rules {
 namespace {
 
 using jit::Expr;
-using Coefficients = std::span<const double>;
 
 /// What differs between float32 and float64. scripts/fit_polynomials.py has the same intervals.
 struct Format {
@@ -25,7 +23,7 @@ struct Format {
   double weight_limit;
   double tanh_limit;  ///< Beyond this, tanh rounds to 1.
   double erf_limit;   ///< Likewise.
-  Coefficients exp, log, tanh, erf_near, erf_far;
+  Coefficients exp, expm1, log, tanh, erf_near, erf_far;
 };
 
 constexpr Format single_format{
@@ -38,6 +36,7 @@ constexpr Format single_format{
     .tanh_limit = 10,
     .erf_limit = 4,
     .exp = float32_polynomials::exp,
+    .expm1 = float32_polynomials::expm1,
     .log = float32_polynomials::log,
     .tanh = float32_polynomials::tanh,
     .erf_near = float32_polynomials::erf_near,
@@ -54,6 +53,7 @@ constexpr Format double_format{
     .tanh_limit = 20,
     .erf_limit = 6,
     .exp = float64_polynomials::exp,
+    .expm1 = float64_polynomials::expm1,
     .log = float64_polynomials::log,
     .tanh = float64_polynomials::tanh,
     .erf_near = float64_polynomials::erf_near,
@@ -64,28 +64,21 @@ const Format& format_of(Expr x) {
   return x.type() == jit::Scalar::f32 ? single_format : double_format;
 }
 
-/// Horner's rule. The constant term comes first.
-Expr polynomial(Expr x, Coefficients coefficients) {
-  Expr result = x.like(coefficients.back());
-  for (std::size_t power = coefficients.size() - 1; power-- > 0;) {
-    result = fma(result, x, coefficients[power]);
-  }
-  return result;
-}
-
 /// e^x as `fraction` times 2^n.
 struct Exponential {
   Expr fraction;
   Expr exponent;  ///< Its low bits are n, plus the bias that was asked for.
 };
 
-Exponential split_exp(Expr x, int bias) {
+/// Of `x + low`, if that is given.
+Exponential split_exp(Expr x, int bias, std::optional<Expr> low = {}) {
   const Format& format = format_of(x);
   // Adding this rounds a small number to an integer, which then stands in the low mantissa bits.
   const double rounder = std::ldexp(1.5, format.mantissa_bits) + bias;
   const Expr rounded = fma(x, std::numbers::log2e, rounder);
   const Expr n = rounded - rounder;
-  const Expr r = fma(n, -format.ln2_low, fma(n, -format.ln2_high, x));
+  const Expr rough = fma(n, -format.ln2_high, x);
+  const Expr r = low ? rough + fma(n, -format.ln2_low, *low) : fma(n, -format.ln2_low, rough);
   return {fma(r * r, polynomial(r, format.exp), r) + 1, bits_of(rounded)};
 }
 
@@ -96,14 +89,12 @@ Expr moderate_exp(Expr x) {
   return fraction * bitcast(exponent << format.mantissa_bits, x.type());
 }
 
-}  // namespace
-
-Expr approximate_exp(Expr x) {
+Expr full_exp(Expr x, std::optional<Expr> low = {}) {
   const Format& format = format_of(x);
   // Results far below the subnormals would take the processor's slow path for underflow.
   const Expr vanishes = x < -format.exp_limit;
   const Expr bounded = select(vanishes, x.like(0), lesser(x.like(format.exp_limit), x));
-  const auto [fraction, twice_biased] = split_exp(bounded, 2 * format.exponent_bias);
+  const auto [fraction, twice_biased] = split_exp(bounded, 2 * format.exponent_bias, low);
 
   // Scaling in two steps reaches subnormal and infinite results: by half of n rounded down, and
   // then by half of n rounded up.
@@ -112,6 +103,55 @@ Expr approximate_exp(Expr x) {
   const auto power = [&](Expr exponent) { return bitcast(exponent & -one, x.type()); };
   return select(vanishes, x.like(0), fraction * power(half) * power(half + one / 2));
 }
+
+/// `split_exponent` of any positive number.
+Scaled split_any_exponent(Expr x) {
+  const Format& format = format_of(x);
+  const Expr subnormal = x < std::ldexp(1.0, 1 - format.exponent_bias);
+  const auto [n, f] =
+      split_exponent(select(subnormal, x * std::ldexp(1.0, format.mantissa_bits), x));
+  return {n - select(subnormal, x.like(format.mantissa_bits), x.like(0)), f};
+}
+
+/// `finite` where the logarithm of `x` is, and that logarithm elsewhere.
+Expr with_special_logs(Expr x, Expr finite) {
+  const Expr special =
+      select(equal(x, 0), x.like(-infinity), select(x < 0, x.like(not_a_number), x));
+  return select((x > 0) & (x < infinity), finite, special);
+}
+
+/// The series of `approximate_log`, with its first two terms in twice the digits.
+Wide wide_log(Expr x) {
+  const auto [n, f] = split_any_exponent(x);
+  const Wide s = f / (widen(f) + x.like(2));
+  const Wide square = s * s;
+  const Wide cube = square * s;
+  const Wide two_thirds = {x.like(0x1.5555555555555p-1), x.like(0x1.5555555555555p-55)};
+  const Expr tail =
+      cube.high * square.high * polynomial(square.high, float64_polynomials::wide_log);
+  const Wide log = s * x.like(2) + cube * two_thirds + fma(n, double_format.ln2_low, tail) +
+                   n * double_format.ln2_high;
+  return {with_special_logs(x, log.high), log.low};
+}
+
+}  // namespace
+
+Expr polynomial(Expr x, Coefficients coefficients) {
+  Expr result = x.like(coefficients.back());
+  for (std::size_t power = coefficients.size() - 1; power-- > 0;) {
+    result = fma(result, x, coefficients[power]);
+  }
+  return result;
+}
+
+Scaled split_exponent(Expr x) {
+  const int mantissa_bits = format_of(x).mantissa_bits;
+  const Expr exponent = (bits_of(x) - bits_of(x.like(std::numbers::sqrt2 / 2))) >> mantissa_bits;
+  const Expr f = bitcast(bits_of(x) - (exponent << mantissa_bits), x.type()) - 1;
+  return {convert(convert(exponent, jit::Scalar::i32), x.type()), f};
+}
+
+Expr approximate_exp(Expr x) { return full_exp(x); }
 
 Expr approximate_weight(Expr x) {
   const Format& format = format_of(x);
@@ -124,28 +164,41 @@ Expr approximate_weight(Expr x) {
   return select(x < -format.weight_limit, x.like(0), weight);
 }
 
+Expr approximate_expm1(Expr x) {
+  const Expr near = fma(x * x, polynomial(x, format_of(x).expm1), x);
+  return select(equal(x, 0), x, select(magnitude(x) < 0.7, near, full_exp(x) - 1));
+}
+
 Expr approximate_log(Expr x) {
   const Format& format = format_of(x);
-  const double infinity = std::numeric_limits<double>::infinity();
-  const Expr subnormal = x < std::ldexp(1.0, 1 - format.exponent_bias);
-  const Expr bits = bits_of(select(subnormal, x * std::ldexp(1.0, format.mantissa_bits), x));
-
-  // x = 2^n (1 + f), with 1 + f between the square roots of 1/2 and 2.
-  const Expr exponent = (bits - bits_of(x.like(std::numbers::sqrt2 / 2))) >> format.mantissa_bits;
-  const Expr f = bitcast(bits - (exponent << format.mantissa_bits), x.type()) - 1;
-  const Expr n = convert(convert(exponent, jit::Scalar::i32), x.type()) -
-                 select(subnormal, x.like(format.mantissa_bits), x.like(0));
+  const auto [n, f] = split_any_exponent(x);
 
   // log(1 + f) = 2 atanh(s) = 2s + s^3 P(s^2), and 2s = f - sf leaves the exact f as the main term.
   const Expr s = f / (f + 2);
   const Expr square = s * s;
   const Expr correction =
       fma(s, fma(square, polynomial(square, format.log), flip_sign(f)), n * format.ln2_low);
-  const Expr finite = fma(n, format.ln2_high, f + correction);
+  return with_special_logs(x, fma(n, format.ln2_high, f + correction));
+}
 
-  const Expr special = select(equal(x, 0), x.like(-infinity),
-                              select(x < 0, x.like(std::numeric_limits<double>::quiet_NaN()), x));
-  return select((x > 0) & (x < infinity), finite, special);
+Expr approximate_log1p(Expr x) {
+  // What rounding takes from the sum is put back along the logarithm's slope.
+  const Expr sum = x + 1;
+  const Expr lost = select((sum > 0) & (sum < infinity), (x - (sum - 1)) / sum, x.like(0));
+  return select(equal(sum, 1), x, approximate_log(sum) + lost);
+}
+
+// The exponential magnifies the error of its argument, which therefore needs more digits.
+Expr approximate_power(Expr x, Expr y) {
+  using enum jit::Scalar;
+  if (x.type() == f32) {
+    // The bound takes float32 to 0 or to infinity, and keeps float64 among the normal numbers.
+    const Expr exponent = convert(y, f64) * approximate_log(convert(x, f64));
+    const Expr limit = exponent.like(single_format.exp_limit);
+    return convert(moderate_exp(greater(flip_sign(limit), lesser(limit, exponent))), f32);
+  }
+  const auto [high, low] = wide_log(x) * y;
+  return full_exp(high, select(magnitude(high) < double_format.exp_limit, low, x.like(0)));
 }
 
 Expr approximate_tanh(Expr x) {

@@ -1,5 +1,6 @@
 #include <dropjit/operations.hpp>
 
+#include "jit/tensor/dtypes.hpp"
 #include "jit/text/format.hpp"
 #include "rules/float_bits.hpp"
 #include "rules/pointwise.hpp"
@@ -47,6 +48,16 @@ constexpr Primitive abs_primitive = pointwise(
       return where(at.operands[0] > 0, d, where(at.operands[0] < 0, -d, 0));
     });
 
+Value no_derivative(const Application& /*at*/, std::size_t /*which*/, const Value& /*d*/) {
+  return {};
+}
+
+constexpr Primitive floor_primitive =
+    pointwise("floor", [](const Node&, Exprs x) { return round_down(x[0]); }, no_derivative);
+
+constexpr Primitive detach_primitive =
+    pointwise("detach", [](const Node&, Exprs x) { return x[0]; }, no_derivative);
+
 void refuse_boolean(std::string_view operation, const std::vector<Value>& operands) {
   if (common_dtype(operation, operands) == DType::boolean) {
     jit::fail<TypeError>("{}: not defined for bool: use ! and !=, or cast first", operation);
@@ -75,6 +86,16 @@ Value operator-(const Value& x) {
 
 Value abs(const Value& x) { return apply_numeric(abs_primitive, {x}); }
 
+Value floor(const Value& x) {
+  const DType dtype = common_dtype("floor", {x});
+  if (dtype == DType::boolean) jit::fail<TypeError>("floor: not defined for bool");
+  return jit::is_floating(dtype) ? apply(floor_primitive, dtype, {x}) : x;
+}
+
+Value detach(const Value& x) {
+  return jit::is_floating(x.dtype()) ? apply(detach_primitive, x.dtype(), {x}) : x;
+}
+
 namespace {
 
 const rules::Operation arithmetic_operations[] = {
@@ -84,6 +105,8 @@ const rules::Operation arithmetic_operations[] = {
     {"divide", [](const Value& a, const Value& b) { return a / b; }},
     {"negate", [](const Value& x) { return -x; }},
     {"abs", abs},
+    {"floor", floor},
+    {"detach", detach},
 };
 
 }  // namespace

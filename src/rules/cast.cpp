@@ -71,23 +71,13 @@ Value to(const Value& x, const Value& other) { return to(x, other.dtype()); }
 
 namespace {
 
-DType dtype_named(const std::string& name) {
-  if (const std::optional<DType> dtype = find_dtype(name)) return *dtype;
-  std::vector<std::string_view> names;
-  for (const jit::DTypeFacts& facts : jit::all_dtypes) {
-    if (!jit::is_key(facts.dtype)) names.push_back(facts.name);
-  }
-  jit::fail<TypeError>("to: dtype must be one of {}, got '{}'", jit::join(names),
-                       jit::one_line(name));
-}
-
 /// The dtype is a second operand's, or a setting.
 Value to_by_name(const Value& x, const std::optional<Value>& other,
                  const std::optional<std::string>& dtype) {
   if (other.has_value() == dtype.has_value()) {
     jit::fail<TypeError>("to: it takes either a second operand or the name of a dtype");
   }
-  return other ? to(x, *other) : to(x, dtype_named(*dtype));
+  return other ? to(x, *other) : to(x, dtype_named("to", *dtype));
 }
 
 const rules::Operation cast_operations[] = {

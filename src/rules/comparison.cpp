@@ -1,7 +1,10 @@
-// Comparisons, logic, and the operations that choose between their operands.
+// Comparisons, and the operations that choose between their operands.
 
 #include <dropjit/operations.hpp>
 
+#include <cmath>
+
+#include "jit/tensor/dtypes.hpp"
 #include "jit/text/format.hpp"
 #include "rules/float_bits.hpp"
 #include "rules/pointwise.hpp"
@@ -21,13 +24,6 @@ constexpr Primitive less_equal_primitive =
     pointwise("less_equal", [](const Node&, Exprs x) { return ordered(x[0]) <= ordered(x[1]); });
 constexpr Primitive equal_primitive =
     pointwise("equal", [](const Node&, Exprs x) { return equal(ordered(x[0]), ordered(x[1])); });
-
-constexpr Primitive and_primitive =
-    pointwise("logical_and", [](const Node&, Exprs x) { return x[0] & x[1]; });
-constexpr Primitive or_primitive =
-    pointwise("logical_or", [](const Node&, Exprs x) { return x[0] | x[1]; });
-constexpr Primitive not_primitive =
-    pointwise("logical_not", [](const Node&, Exprs x) { return !x[0]; });
 
 constexpr Primitive where_primitive = pointwise(
     "where", [](const Node&, Exprs x) { return select(x[0], x[1], x[2]); },
@@ -64,15 +60,13 @@ Value compare(const Primitive& primitive, const Value& a, const Value& b) {
                promote_all({a, b}, common_dtype(primitive.name, {a, b})));
 }
 
-Value is_nan_value(const Value& x) { return !compare(equal_primitive, x, x); }
-
-Value logic(const Primitive& primitive, const std::vector<Value>& operands) {
-  for (const Value& operand : operands) {
-    if (operand.dtype() != DType::boolean) {
-      jit::fail<TypeError>("{}: expected bool, got {}", primitive.name, operand.dtype());
-    }
-  }
-  return apply(primitive, DType::boolean, operands);
+/// Whether a number lies in the range of a dtype. Floats and bools take any.
+bool holds(DType dtype, double number) {
+  if (dtype == DType::boolean || jit::is_floating(dtype)) return true;
+  if (dtype == DType::uint8) return number >= 0 && number <= 255;
+  const double past_highest = std::ldexp(1.0, static_cast<int>(8 * size_of(dtype) - 1));
+  // The highest int64 rounds up to that as a double.
+  return number >= -past_highest && number <= past_highest - 1;
 }
 
 }  // namespace
@@ -84,9 +78,16 @@ Value operator<=(const Value& a, const Value& b) { return compare(less_equal_pri
 Value operator>(const Value& a, const Value& b) { return b < a; }
 Value operator>=(const Value& a, const Value& b) { return b <= a; }
 
-Value operator&(const Value& a, const Value& b) { return logic(and_primitive, {a, b}); }
-Value operator|(const Value& a, const Value& b) { return logic(or_primitive, {a, b}); }
-Value operator!(const Value& x) { return logic(not_primitive, {x}); }
+Value isnan(const Value& x) {
+  common_dtype("isnan", {x});
+  return x != x;
+}
+
+Value sign(const Value& x) {
+  const DType dtype = common_dtype("sign", {x});
+  if (dtype == DType::boolean) return x;
+  return promote(x > 0, dtype) - promote(x < 0, dtype);
+}
 
 Value where(const Value& condition, const Value& a, const Value& b) {
   if (condition.dtype() != DType::boolean) {
@@ -97,18 +98,40 @@ Value where(const Value& condition, const Value& a, const Value& b) {
   return apply(where_primitive, dtype, {condition, promote(a, dtype), promote(b, dtype)});
 }
 
+Value masked_fill(const Value& x, const Value& mask, const Value& value) {
+  const DType dtype = common_dtype("masked_fill", {x});
+  if (mask.dtype() != DType::boolean) {
+    jit::fail<TypeError>("masked_fill: mask must be bool, got {}", mask.dtype());
+  }
+  require_scalar("masked_fill", "value", value);
+  common_shape("masked_fill", {x, mask});
+  if (const std::optional<double> known = jit::constant_of(value); known && !holds(dtype, *known)) {
+    jit::fail("masked_fill: value {} does not fit {}", *known, dtype);
+  }
+  return apply(where_primitive, dtype, {mask, promote(value, dtype), x});
+}
+
 Value minimum(const Value& a, const Value& b) { return apply_numeric(minimum_primitive, {a, b}); }
 
 Value maximum(const Value& a, const Value& b) { return apply_numeric(maximum_primitive, {a, b}); }
 
 Value clamp(const Value& x, const Value& min, const Value& max) {
-  common_shape("clamp", {x, min, max});
-  const auto operands = promote_all({x, min, max}, common_dtype("clamp", {x, min, max}));
-  const Value& low = operands[1];
-  const Value& high = operands[2];
+  std::vector<Value> given = {x, min, max};
+  std::erase_if(given, [](const Value& value) { return !value.defined(); });
+  if (!min.defined() && !max.defined()) jit::fail<TypeError>("clamp: it needs min, max or both");
+  common_shape("clamp", given);
+  const DType dtype = common_dtype("clamp", given);
   // Not minimum and maximum: at a bound the whole gradient goes to x. A NaN bound gives NaN.
-  const Value raised = where((operands[0] < low) | is_nan_value(low), low, operands[0]);
-  return where((raised > high) | is_nan_value(high), high, raised);
+  Value y = promote(x, dtype);
+  if (min.defined()) {
+    const Value low = promote(min, dtype);
+    y = where((y < low) | isnan(low), low, y);
+  }
+  if (max.defined()) {
+    const Value high = promote(max, dtype);
+    y = where((y > high) | isnan(high), high, y);
+  }
+  return y;
 }
 
 namespace {
@@ -120,13 +143,16 @@ const rules::Operation comparison_operations[] = {
     {"less_equal", [](const Value& a, const Value& b) { return a <= b; }},
     {"greater", [](const Value& a, const Value& b) { return a > b; }},
     {"greater_equal", [](const Value& a, const Value& b) { return a >= b; }},
-    {"logical_and", [](const Value& a, const Value& b) { return a & b; }},
-    {"logical_or", [](const Value& a, const Value& b) { return a | b; }},
-    {"logical_not", [](const Value& x) { return !x; }},
+    {"isnan", isnan},
+    {"sign", sign},
+    {"masked_fill", masked_fill},
     {"where", where},
     {"minimum", minimum},
     {"maximum", maximum},
-    {"clamp", clamp},
+    {"clamp",
+     [](const Value& x, const std::optional<Value>& min, const std::optional<Value>& max) {
+       return clamp(x, min.value_or(Value()), max.value_or(Value()));
+     }},
 };
 
 }  // namespace

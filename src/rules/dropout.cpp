@@ -7,6 +7,7 @@
 #include "jit/text/format.hpp"
 #include "rules/linear.hpp"
 #include "rules/mask.hpp"
+#include "rules/noise.hpp"
 #include "rules/registry.hpp"
 
 namespace dropjit {
@@ -21,12 +22,6 @@ struct Draw {
   Value keep;     ///< Broadcasts to the shape of x.
   bool identity;  ///< Nothing is dropped, and that is known at trace time.
 };
-
-void check_data(std::string_view operation, const Value& x) {
-  if (!is_floating(x.dtype())) {
-    fail<TypeError>("{}: x must be floating-point, got {}", operation, x.dtype());
-  }
-}
 
 /// The part of the whole tensor's mask that `shape` sees.
 MaskPositions mask_positions(std::string_view operation, const Shape& shape,
@@ -51,20 +46,23 @@ MaskPositions mask_positions(std::string_view operation, const Shape& shape,
   return positions;
 }
 
+void check_fit(std::string_view operation, const Value& p, const Shape& mask) {
+  if (!broadcasts_to(p.shape(), mask)) {
+    fail("{}: p of shape {} does not broadcast to the mask's shape {}", operation, p.shape(), mask);
+  }
+}
+
 Draw draw(std::string_view operation, const Value& key, const Value& x, const Value& p,
           const DropoutOptions& options) {
   check_one_key(operation, key);
-  check_data(operation, x);
+  require_floating(operation, "x", x);
   const Probability checked = probability(operation, p);
   const MaskPositions positions = mask_positions(operation, x.shape(), options);
-  if (!broadcasts_to(p.shape(), positions.shape)) {
-    fail("{}: p of shape {} does not broadcast to the mask's shape {}", operation, p.shape(),
-         positions.shape);
-  }
+  check_fit(operation, p, positions.shape);
   if (!options.train) return {checked, constant_mask(true, x.shape()), true};
 
   // A mask that many elements share is drawn once and kept, whatever order they are visited in.
-  const Value keep = keep_mask(operation, key, positions, checked);
+  const Value keep = draw_mask(operation, key, positions, checked);
   const bool shared = positions.shape != x.shape() && checked.known != 0 && checked.known != 1;
   return {checked, shared ? stored(keep, "many elements share each draw of this mask") : keep,
           checked.known == 0};
@@ -130,9 +128,7 @@ std::pair<Value, Value> native_dropout(const Value& key, const Value& x, const V
 
 Value native_dropout_backward(const Value& grad, const Value& mask, const Value& scale) {
   constexpr std::string_view operation = "native_dropout_backward";
-  if (!is_floating(grad.dtype())) {
-    fail<TypeError>("{}: grad must be floating-point, got {}", operation, grad.dtype());
-  }
+  require_floating(operation, "grad", grad);
   common_dtype(operation, {grad, mask, scale});
   common_shape(operation, {grad, mask, scale});
   return grad * mask * passed_at_launch(scale, "scale");
@@ -162,11 +158,34 @@ Value feature_alpha_dropout(const Value& key, const Value& x, const Value& p, bo
   return saturate(x, draw_features("feature_alpha_dropout", key, x, p, train));
 }
 
+Value gaussian_dropout(const Value& key, const Value& x, const Value& p, bool train) {
+  constexpr std::string_view operation = "gaussian_dropout";
+  check_one_key(operation, key);
+  require_floating(operation, "x", x);
+  const Probability checked = probability(operation, p);
+  check_fit(operation, p, x.shape());
+  if (!train || checked.known == 0) return x;
+  const Value mean = to_compute(checked.value < 1.0, x);
+  if (checked.known == 1) return x * mean;
+  const Value spread =
+      unless_all_dropped(checked, [](const Value& q) { return sqrt(q / (1.0 - q)); });
+  return x * (mean + to_compute(spread, x) * draw_normal(operation, key, x.shape(), x.dtype()));
+}
+
+Value keep_mask(const Value& key, const Shape& shape, const Value& p) {
+  constexpr std::string_view operation = "keep_mask";
+  check_one_key(operation, key);
+  checked_count(operation, "shape", shape);
+  const Probability checked = probability(operation, p);
+  check_fit(operation, p, shape);
+  return draw_mask(operation, key, {shape, row_major(shape)}, checked);
+}
+
 std::pair<Value, std::optional<Value>> pure_dropout(const std::optional<Value>& generator,
                                                     const Value& x, const Value& p, bool train) {
   constexpr std::string_view operation = "pure_dropout";
   if (!generator) {
-    check_data(operation, x);
+    require_floating(operation, "x", x);
     probability(operation, p);
     return {x, std::nullopt};
   }
@@ -193,6 +212,9 @@ const rules::Operation dropout_operations[] = {
     {"dropout3d", dropout3d},
     {"alpha_dropout", alpha_dropout},
     {"feature_alpha_dropout", feature_alpha_dropout},
+    {"gaussian_dropout", gaussian_dropout},
+    {"keep_mask",
+     [](const Value& key, const Value& p, const Shape& shape) { return keep_mask(key, shape, p); }},
     {"pure_dropout",
      [](const std::optional<Value>& generator, const Value& x, const Value& p, bool train) {
        const auto [y, next] = pure_dropout(generator, x, p, train);

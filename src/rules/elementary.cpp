@@ -26,6 +26,23 @@ constexpr Primitive exp_primitive = unary<approximate_exp>(
 constexpr Primitive log_primitive = unary<approximate_log>(
     "log", [](const Application& at, std::size_t, const Value& d) { return d / at.operands[0]; });
 
+// Not the result plus 1, which cancels for a negative operand.
+constexpr Primitive expm1_primitive = unary<approximate_expm1>(
+    "expm1",
+    [](const Application& at, std::size_t, const Value& d) { return d * exp(at.operands[0]); });
+
+constexpr Primitive log1p_primitive = unary<approximate_log1p>(
+    "log1p",
+    [](const Application& at, std::size_t, const Value& d) { return d / (1 + at.operands[0]); });
+
+constexpr Primitive sin_primitive = unary<approximate_sin>(
+    "sin",
+    [](const Application& at, std::size_t, const Value& d) { return d * cos(at.operands[0]); });
+
+constexpr Primitive cos_primitive = unary<approximate_cos>(
+    "cos",
+    [](const Application& at, std::size_t, const Value& d) { return d * -sin(at.operands[0]); });
+
 constexpr Primitive sqrt_primitive = unary<square_root>(
     "sqrt", [](const Application& at, std::size_t, const Value& d) { return d / (2 * at.result); });
 
@@ -54,6 +71,10 @@ constexpr Primitive erf_primitive =
 
 Value exp(const Value& x) { return apply_float(exp_primitive, {x}); }
 Value log(const Value& x) { return apply_float(log_primitive, {x}); }
+Value expm1(const Value& x) { return apply_float(expm1_primitive, {x}); }
+Value log1p(const Value& x) { return apply_float(log1p_primitive, {x}); }
+Value sin(const Value& x) { return apply_float(sin_primitive, {x}); }
+Value cos(const Value& x) { return apply_float(cos_primitive, {x}); }
 Value sqrt(const Value& x) { return apply_float(sqrt_primitive, {x}); }
 Value rsqrt(const Value& x) { return apply_float(rsqrt_primitive, {x}); }
 Value tanh(const Value& x) { return apply_float(tanh_primitive, {x}); }
@@ -63,8 +84,9 @@ Value erf(const Value& x) { return apply_float(erf_primitive, {x}); }
 namespace {
 
 const rules::Operation elementary_operations[] = {
-    {"exp", exp},   {"log", log},         {"sqrt", sqrt}, {"rsqrt", rsqrt},
-    {"tanh", tanh}, {"sigmoid", sigmoid}, {"erf", erf},
+    {"exp", exp},     {"log", log},         {"sqrt", sqrt}, {"rsqrt", rsqrt},
+    {"tanh", tanh},   {"sigmoid", sigmoid}, {"erf", erf},   {"expm1", expm1},
+    {"log1p", log1p}, {"sin", sin},         {"cos", cos},
 };
 
 }  // namespace

@@ -2,9 +2,14 @@
 
 // A float seen as its bits, for scalar bodies.
 
+#include <limits>
+
 #include "jit/emit/builder.hpp"
 
 namespace dropjit::rules {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 inline jit::Expr bits_of(jit::Expr x) {
   return bitcast(x, x.type() == jit::Scalar::f32 ? jit::Scalar::i32 : jit::Scalar::i64);
@@ -26,5 +31,12 @@ inline jit::Expr with_sign(jit::Expr positive, jit::Expr model) {
 }
 
 inline jit::Expr is_nan(jit::Expr x) { return !equal(x, x); }
+
+inline jit::Expr round_down(jit::Expr x) {
+  // From here on all floats are whole, so adding it rounds a smaller one to the nearest.
+  const double whole = x.type() == jit::Scalar::f32 ? 0x1p23 : 0x1p52;
+  const jit::Expr nearest = with_sign(magnitude(x) + whole - whole, x);
+  return select(magnitude(x) < whole, select(nearest > x, nearest - 1, nearest), x);
+}
 
 }  // namespace dropjit::rules

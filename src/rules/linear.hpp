@@ -2,6 +2,8 @@
 
 // Rules that the linear operations of one operand share.
 
+#include <dropjit/operations.hpp>
+
 #include "jit/tensor/shapes.hpp"
 #include "rules/pointwise.hpp"
 
@@ -15,6 +17,18 @@ inline Value same_operation(const Application& at, std::size_t /*which*/, const 
 /// For an operation on the last axis, or on none: the batch only adds an axis in front.
 inline Value batch_in_front(const Node& node, std::span<const jit::Batched> x, std::int64_t size) {
   return reapply(node, jit::inserted(node.type.shape, 0, size), {x[0].value}, node.attributes);
+}
+
+/// For an operation along the axis `dims[0]`, which the batch moves on by one.
+inline Value batch_past_axis(const Node& node, std::span<const jit::Batched> operands,
+                             std::int64_t size) {
+  std::vector<Value> stacked;
+  for (const auto& [value, batched] : operands) {
+    stacked.push_back(batched ? value : broadcast_to(value, jit::inserted(value.shape(), 0, size)));
+  }
+  jit::Attributes attributes = node.attributes;
+  ++attributes.dims[0];
+  return reapply(node, jit::inserted(node.type.shape, 0, size), stacked, attributes);
 }
 
 /// `x`, computed once and held in memory rather than recomputed wherever it is used. `reason` is

@@ -46,11 +46,7 @@ Expr keep_body(const Node& /*node*/, Exprs operands) {
   return convert(draw, Scalar::u64) >= threshold;
 }
 
-constexpr Primitive keep_primitive = [] {
-  Primitive primitive = pointwise("keep", keep_body);
-  primitive.draws = true;
-  return primitive;
-}();
+constexpr Primitive keep_primitive = drawing("keep", keep_body);
 
 }  // namespace
 
@@ -128,7 +124,7 @@ Value constant_mask(bool keep, const Shape& shape) {
                       shape);  // The cast makes it a tensor at rank 0 too.
 }
 
-Value keep_mask(std::string_view operation, const Value& key, const MaskPositions& positions,
+Value draw_mask(std::string_view operation, const Value& key, const MaskPositions& positions,
                 const Probability& p) {
   if (p.known == 0 || p.known == 1) return constant_mask(p.known == 0, positions.shape);
 

@@ -59,7 +59,7 @@ Value constant_mask(bool keep, const Shape& shape);
 
 /// Whether the stream of `key` keeps each element. Where `p` is not valid, it keeps all.
 /// A known `p` of 0 or 1 draws nothing.
-Value keep_mask(std::string_view operation, const Value& key, const MaskPositions& positions,
+Value draw_mask(std::string_view operation, const Value& key, const MaskPositions& positions,
                 const Probability& p);
 
 }  // namespace dropjit::rules

@@ -9,6 +9,7 @@
 #include "jit/text/format.hpp"
 #include "rules/pointwise.hpp"
 #include "rules/registry.hpp"
+#include "rules/statistics.hpp"
 
 namespace dropjit {
 namespace {
@@ -16,20 +17,8 @@ namespace {
 using namespace jit;
 using namespace rules;
 
-constexpr Primitive detach_primitive = pointwise(
-    "shift", [](const Node&, Exprs x) { return x[0]; },
-    [](const Application&, std::size_t, const Value&) { return Value(); });
-
 /// `x - shift`, for a result that no shift changes. So `shift` needs no derivative.
-Value shifted(const Value& x, const Value& shift) {
-  return x - apply(detach_primitive, shift.dtype(), {shift});
-}
-
-void require_floating(std::string_view operation, std::string_view name, const Value& x) {
-  if (!is_floating(x.dtype())) {
-    fail<TypeError>("{}: {} must be floating-point, got {}", operation, name, x.dtype());
-  }
-}
+Value shifted(const Value& x, const Value& shift) { return x - detach(shift); }
 
 /// The axis that a softmax runs along. As in PyTorch, a scalar is a row of one.
 Axes softmax_axis(std::string_view operation, const Value& x, int dim) {
@@ -46,8 +35,7 @@ void check_epsilon(std::string_view operation, double eps) {
 constexpr Primitive epsilon_primitive = checked("eps", check_epsilon);
 
 Value epsilon(std::string_view operation, const Value& eps, const Value& x) {
-  common_dtype(operation, {eps});
-  if (eps.rank() != 0) fail("{}: eps must be a scalar, got shape {}", operation, eps.shape());
+  require_scalar(operation, "eps", eps);
   const std::optional<double> known = constant_of(eps);
   if (known) check_epsilon(operation, *known);
   return promote(known ? passed_at_launch(*known, "eps")
@@ -101,9 +89,6 @@ class Norm {
   Shape flat_;
 };
 
-/// Unlike `relu`, it passes the derivative on at 0, which is where a constant row has its variance.
-Value clamp_at_zero(const Value& x) { return where(x < 0, 0, x); }
-
 Value row_mean(const Value& x) { return mean(x, -1, true); }
 
 }  // namespace
@@ -125,12 +110,8 @@ Value log_softmax(const Value& x, int dim) {
 Value layer_norm(const Value& x, const std::optional<Value>& weight,
                  const std::optional<Value>& bias, const Value& eps) {
   const Norm norm("layer_norm", x, weight, bias);
-  // A mean that is far larger than the spread is rounded by more than the spread can bear. What it
-  // leaves over is small, and is measured in the same pass as the variance.
-  const Value rough = shifted(norm.rows(), row_mean(norm.rows()));
-  const Value leftover = row_mean(rough);
-  const Value variance = clamp_at_zero(row_mean(rough * rough) - leftover * leftover);
-  return norm.affine((rough - leftover) * rsqrt(variance + epsilon("layer_norm", eps, x)));
+  const auto [centred, variance] = moments(norm.rows(), -1);
+  return norm.affine(centred * rsqrt(variance + epsilon("layer_norm", eps, x)));
 }
 
 Value rms_norm(const Value& x, const std::optional<Value>& weight,

@@ -26,6 +26,13 @@ constexpr Primitive pointwise(std::string_view name, jit::ScalarBody body,
           .body = body};
 }
 
+/// One that draws from its first operand, a key.
+constexpr Primitive drawing(std::string_view name, jit::ScalarBody body) {
+  Primitive primitive = pointwise(name, body);
+  primitive.draws = true;
+  return primitive;
+}
+
 /// The identity. The planner calls `check` on its operand, whenever that is a host scalar.
 constexpr Primitive checked(std::string_view name, void (*check)(std::string_view, double)) {
   Primitive primitive = pointwise(

@@ -56,6 +56,27 @@ DType float_dtype(std::string_view operation, const std::vector<Value>& operands
   return all_weak(operands) ? DType::float64 : DType::float32;
 }
 
+Value as_float(std::string_view operation, const Value& x) {
+  return promote(x, float_dtype(operation, {x}));
+}
+
+void require_floating(std::string_view operation, std::string_view name, const Value& x) {
+  if (!is_floating(x.dtype())) {
+    fail<TypeError>("{}: {} must be floating-point, got {}", operation, name, x.dtype());
+  }
+}
+
+void require_scalar(std::string_view operation, std::string_view name, const Value& x) {
+  common_dtype(operation, {x});
+  if (x.rank() != 0) fail("{}: {} must be a scalar, got shape {}", operation, name, x.shape());
+}
+
+double require_constant(std::string_view operation, std::string_view name, const Value& x) {
+  if (const std::optional<double> known = constant_of(x)) return *known;
+  fail<TypeError>("{}: {} must be a number that is fixed in the trace, got a traced {}", operation,
+                  name, spelled_out(type_of(x)));
+}
+
 Shape common_shape(std::string_view operation, const std::vector<Value>& operands) {
   Shape common;
   for (const Value& operand : operands) {

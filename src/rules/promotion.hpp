@@ -18,10 +18,22 @@ DType float_dtype(std::string_view operation, const std::vector<Value>& operands
 /// The shape that `operands` broadcast to. Throws `ValueError` if there is none.
 Shape common_shape(std::string_view operation, const std::vector<Value>& operands);
 
+/// Throws `TypeError` unless `x`, which the operation calls `name`, is floating-point.
+void require_floating(std::string_view operation, std::string_view name, const Value& x);
+
+/// Throws unless `x` is a number or a value of rank 0.
+void require_scalar(std::string_view operation, std::string_view name, const Value& x);
+
+/// The number that `x` is. Throws `TypeError` unless that is known at trace time.
+double require_constant(std::string_view operation, std::string_view name, const Value& x);
+
 /// Whether all are host scalars.
 bool all_weak(const std::vector<Value>& operands);
 
 /// An implicit conversion. Unlike `to`, it does not round to a 16-bit float's precision.
 Value promote(const Value& x, DType dtype);
+
+/// `x`, promoted to its `float_dtype`.
+Value as_float(std::string_view operation, const Value& x);
 
 }  // namespace dropjit::rules

@@ -1,4 +1,4 @@
-#include <dropjit/operations.hpp>
+#include "rules/reduction.hpp"
 
 #include "jit/text/format.hpp"
 #include "rules/linear.hpp"
@@ -8,6 +8,7 @@ namespace dropjit {
 namespace {
 
 using namespace jit;
+using namespace rules;
 
 Value batch_reduction(const Node& node, std::span<const Batched> x, std::int64_t size) {
   Node moved = node;
@@ -27,7 +28,7 @@ constexpr Primitive sum_primitive{
 
 /// Each element's share of a maximum: those that tie for it get equal parts.
 Value shares(const Application& at) {
-  const Value is_largest = rules::promote(at.operands[0] == at.result, at.result.dtype());
+  const Value is_largest = promote(at.operands[0] == at.result, at.result.dtype());
   return is_largest / sum(is_largest, at.node.attributes.dims, true);
 }
 
@@ -41,31 +42,6 @@ constexpr Primitive max_primitive{
     .combine = Op::maximum,
 };
 
-/// The axes that a caller has asked to reduce.
-struct NamedAxes {
-  Dims long_axes{};  ///< Those with more than one term.
-  Shape kept{};      ///< The result's shape, with and without them all.
-  Shape dropped{};
-  double terms = 1;
-
-  NamedAxes(std::string_view operation, const Value& x, const Axes& dim) : kept(x.shape()) {
-    std::vector<bool> named(x.rank());
-    for (const std::int64_t given : dim) {
-      const std::size_t axis = normalize_axis(operation, given, x.rank());
-      if (named[axis]) fail("{}: dim {} names axis {} twice", operation, dim, axis);
-      named[axis] = true;
-    }
-    for (std::size_t axis = 0; axis < named.size(); ++axis) {
-      if (!named[axis]) {
-        dropped.push_back(kept[axis]);
-        continue;
-      }
-      if (kept[axis] > 1) long_axes.push_back(static_cast<std::int64_t>(axis));
-      terms *= static_cast<double>(std::exchange(kept[axis], 1));
-    }
-  }
-};
-
 Value reduce(const Primitive& primitive, const Value& x, const NamedAxes& axes, bool keepdim) {
   Value result = x;
   if (axes.terms == 0) {
@@ -73,54 +49,91 @@ Value reduce(const Primitive& primitive, const Value& x, const NamedAxes& axes, 
   } else if (!axes.long_axes.empty()) {
     result = record(primitive, {x.dtype(), axes.kept}, {x}, {.dims = axes.long_axes});
   }
-  return keepdim ? result : reshape(result, axes.dropped);
+  return axes.shaped(result, keepdim);
+}
+
+Value largest(std::string_view operation, const Value& x, const Axes& dim, bool keepdim) {
+  if (common_dtype(operation, {x}) == DType::boolean) {
+    return largest(operation, promote(x, DType::uint8), dim, keepdim) > 0;
+  }
+  const NamedAxes axes(operation, x, dim);
+  if (axes.terms == 0) fail("{}: dim {} of shape {} has no elements", operation, dim, x.shape());
+  return reduce(max_primitive, x, axes, keepdim);
+}
+
+/// Whether some element's truth is `wanted`.
+Value has_truth(std::string_view operation, bool wanted, const Value& x, const Axes& dim,
+                bool keepdim) {
+  common_dtype(operation, {x});
+  const Value found = promote(wanted ? x != 0 : x == 0, DType::uint8);
+  return reduce(max_primitive, found, {operation, x, dim}, keepdim) > 0;
+}
+
+/// As in PyTorch, uint8 stays uint8.
+Value as_truth_of(const Value& x, const Value& truth) {
+  return x.dtype() == DType::uint8 ? promote(truth, DType::uint8) : truth;
 }
 
 }  // namespace
 
+NamedAxes::NamedAxes(std::string_view operation, const Value& x, const Axes& dim)
+    : kept(x.shape()) {
+  const std::vector<bool> named = named_axes(operation, dim, x.rank());
+  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+    if (!named[axis]) {
+      dropped.push_back(kept[axis]);
+      continue;
+    }
+    if (kept[axis] > 1) long_axes.push_back(static_cast<std::int64_t>(axis));
+    terms *= static_cast<double>(std::exchange(kept[axis], 1));
+  }
+}
+
 Value sum(const Value& x, const Axes& dim, bool keepdim) {
-  const DType dtype = rules::common_dtype("sum", {x});
-  const Value terms = is_floating(dtype) ? x : rules::promote(x, DType::int64);
+  const DType dtype = common_dtype("sum", {x});
+  const Value terms = is_floating(dtype) ? x : promote(x, DType::int64);
   return reduce(sum_primitive, terms, {"sum", x, dim}, keepdim);
 }
 
-Value sum(const Value& x) { return sum(x, counting(x.rank())); }
+Value sum(const Value& x) { return sum(x, all_axes(x)); }
 
 Value mean(const Value& x, const Axes& dim, bool keepdim) {
-  if (!is_floating(x.dtype())) {
-    fail<TypeError>("mean: x must be floating-point, got {}", x.dtype());
-  }
+  require_floating("mean", "x", x);
   const NamedAxes axes("mean", x, dim);
   return reduce(sum_primitive, x, axes, keepdim) / axes.terms;
 }
 
-Value mean(const Value& x) { return mean(x, counting(x.rank())); }
+Value mean(const Value& x) { return mean(x, all_axes(x)); }
 
-Value max(const Value& x, const Axes& dim, bool keepdim) {
-  if (rules::common_dtype("max", {x}) == DType::boolean) {
-    return max(rules::promote(x, DType::uint8), dim, keepdim) > 0;
-  }
-  const NamedAxes axes("max", x, dim);
-  if (axes.terms == 0) fail("max: dim {} of shape {} has no elements", dim, x.shape());
-  return reduce(max_primitive, x, axes, keepdim);
+Value max(const Value& x, const Axes& dim, bool keepdim) { return largest("max", x, dim, keepdim); }
+
+Value max(const Value& x) { return max(x, all_axes(x)); }
+
+Value min(const Value& x, const Axes& dim, bool keepdim) {
+  // Both reverse the order, and neither overflows. A smallest zero is positive, as a largest is.
+  if (is_floating(common_dtype("min", {x}))) return 0 - largest("min", -x, dim, keepdim);
+  return ~largest("min", ~x, dim, keepdim);
 }
 
-Value max(const Value& x) { return max(x, counting(x.rank())); }
+Value min(const Value& x) { return min(x, all_axes(x)); }
+
+Value any(const Value& x, const Axes& dim, bool keepdim) {
+  return as_truth_of(x, has_truth("any", true, x, dim, keepdim));
+}
+
+Value any(const Value& x) { return any(x, all_axes(x)); }
+
+Value all(const Value& x, const Axes& dim, bool keepdim) {
+  return as_truth_of(x, !has_truth("all", false, x, dim, keepdim));
+}
+
+Value all(const Value& x) { return all(x, all_axes(x)); }
 
 namespace {
 
-/// Without `dim`, over all axes.
-template <Value (*Reduction)(const Value&, const Axes&, bool)>
-Value over_given_axes(const Value& x, const std::optional<Dims>& dim, bool keepdim) {
-  if (dim) return Reduction(x, *dim, keepdim);
-  const Value total = Reduction(x, counting(x.rank()), false);
-  return keepdim ? reshape(total, filled(x.rank(), 1)) : total;
-}
-
 const rules::Operation reduction_operations[] = {
-    {"sum", over_given_axes<sum>},
-    {"mean", over_given_axes<mean>},
-    {"max", over_given_axes<max>},
+    {"sum", over_given_axes<sum>}, {"mean", over_given_axes<mean>}, {"max", over_given_axes<max>},
+    {"min", over_given_axes<min>}, {"any", over_given_axes<any>},   {"all", over_given_axes<all>},
 };
 
 }  // namespace

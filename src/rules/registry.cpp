@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "jit/tensor/dtypes.hpp"
 #include "jit/text/format.hpp"
 
 namespace dropjit {
@@ -26,6 +27,13 @@ std::optional<Value> Supply::next(bool may_be_absent) {
   return std::nullopt;
 }
 
+template <>
+std::optional<Values> Supply::next(bool /*may_be_absent*/) {
+  Values rest;
+  while (operands_taken_ < operands_.size()) rest.push_back(take<Value>());
+  return rest;
+}
+
 template <class T>
 std::optional<T> Supply::next(bool may_be_absent) {
   const std::size_t index = settings_taken_++;
@@ -45,6 +53,16 @@ void Supply::check_used_up() const {
   if (operands_.size() <= operands_taken_ && settings_.size() <= settings_taken_) return;
   jit::fail<TypeError>("{}: it takes {} operands and {} settings, got {} and {}", operation_,
                        operands_taken_, settings_taken_, operands_.size(), settings_.size());
+}
+
+DType dtype_named(std::string_view operation, const std::string& name) {
+  if (const std::optional<DType> dtype = find_dtype(name)) return *dtype;
+  std::vector<std::string_view> names;
+  for (const jit::DTypeFacts& facts : jit::all_dtypes) {
+    if (!jit::is_key(facts.dtype)) names.push_back(facts.name);
+  }
+  jit::fail<TypeError>("{}: dtype must be one of {}, got '{}'", operation, jit::join(names),
+                       jit::one_line(name));
 }
 
 }  // namespace rules

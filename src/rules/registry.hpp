@@ -5,7 +5,8 @@
 //   const Operation elementary_operations[] = {{"exp", exp}, {"log", log}};
 //
 // How `apply_operation` calls a function follows from its parameters. A `Value` takes the next
-// operand, any other type takes the next setting, and a `std::optional` may be absent.
+// operand, `Values` take all that are left, any other type takes the next setting, and a
+// `std::optional` may be absent.
 
 #include <dropjit/function.hpp>
 #include <dropjit/registry.hpp>
@@ -34,7 +35,7 @@ class Supply {
   void check_used_up() const;
 
  private:
-  /// Defined for `Value`, and for each type that a `Setting` holds.
+  /// Defined for `Value` and `Values`, and for each type that a `Setting` holds.
   template <class T>
   std::optional<T> next(bool may_be_absent);
 
@@ -47,6 +48,11 @@ class Supply {
 
 template <>
 std::optional<Value> Supply::next(bool may_be_absent);
+template <>
+std::optional<Values> Supply::next(bool may_be_absent);
+
+/// The dtype of numbers that a setting names. Throws `TypeError` if there is none.
+DType dtype_named(std::string_view operation, const std::string& name);
 
 /// An operation in the registry. Constructing one adds it, so it must be static.
 class Operation {

@@ -1,4 +1,5 @@
-// Views. Each is linear, so its tangent takes the same view, and its cotangent the transposed one.
+// Views of all elements. Each is linear, so its tangent takes the same view, and its cotangent the
+// transposed one.
 
 #include <dropjit/operations.hpp>
 
@@ -84,33 +85,6 @@ constexpr Primitive permute_primitive{
     .index_map = permutation,
 };
 
-/// The slice at index `dims[1]` along axis `dims[0]`.
-constexpr Primitive slice_primitive{
-    .name = "slice",
-    .family = Family::view,
-    .batch =
-        [](const Node& node, Operand x, std::int64_t size) {
-          Node moved = node;
-          ++moved.attributes.dims[0];
-          return rules::batch_in_front(moved, x, size);
-        },
-    .jvp = same_operation,
-    .vjp =
-        [](const Application& at, std::size_t, const Value& d) {
-          const auto axis = static_cast<std::size_t>(at.node.attributes.dims[0]);
-          const Value index = iota(at.operands[0].shape(), inserted(filled(d.rank(), 0), axis, 1));
-          return where(index == at.node.attributes.dims[1],
-                       reshape(d, inserted(d.shape(), axis, 1)), 0);
-        },
-    .index_map =
-        [](const Node& node, const Shape& operand) {
-          const auto axis = static_cast<std::size_t>(node.attributes.dims[0]);
-          const std::size_t rank = node.type.shape.size();
-          return IndexMap{removed(counting(operand.size()), axis), filled(rank, 1),
-                          inserted(filled(rank, 0), axis, node.attributes.dims[1])};
-        },
-};
-
 }  // namespace
 
 Value broadcast_to(const Value& x, const Shape& shape) {
@@ -156,14 +130,30 @@ Value permute(const Value& x, const Axes& dims) {
   return record(permute_primitive, {x.dtype(), shape}, {x}, {.dims = order});
 }
 
-Value Value::operator[](std::int64_t index) const {
-  if (rank() == 0) fail("index {}: the value has rank 0", index);
-  const std::int64_t extent = shape()[0];
-  if (index < -extent || index >= extent) {
-    fail("index {} is out of range for shape {}", index, shape());
+Value transpose(const Value& x, std::int64_t dim0, std::int64_t dim1) {
+  const auto axis = [&](std::int64_t dim) {
+    const std::vector<bool> named = named_axes("transpose", {dim}, x.rank());
+    return static_cast<std::size_t>(std::ranges::find(named, true) - named.begin());
+  };
+  Dims order = counting(x.rank());
+  std::swap(order[axis(dim0)], order[axis(dim1)]);
+  return permute(x, order);
+}
+
+Value squeeze(const Value& x, const Axes& dim) {
+  const std::vector<bool> named = named_axes("squeeze", dim, x.rank());
+  const Shape from = x.shape();
+  Shape shape;
+  for (std::size_t axis = 0; axis < from.size(); ++axis) {
+    if (!named[axis] || from[axis] != 1) shape.push_back(from[axis]);
   }
-  return record(slice_primitive, {dtype(), removed(shape(), 0)}, {*this},
-                {.dims = {0, index < 0 ? index + extent : index}});
+  return reshape(x, shape);
+}
+
+Value squeeze(const Value& x) { return squeeze(x, counting(x.rank())); }
+
+Value unsqueeze(const Value& x, std::int64_t dim) {
+  return reshape(x, inserted(x.shape(), normalize_axis("unsqueeze", dim, x.rank() + 1), 1));
 }
 
 namespace {
@@ -172,7 +162,10 @@ const rules::Operation shape_operations[] = {
     {"broadcast_to", broadcast_to},
     {"reshape", reshape},
     {"permute", [](const Value& x, const Dims& dims) { return permute(x, dims); }},
-    {"index", [](const Value& x, std::int64_t index) { return x[index]; }},
+    {"transpose", transpose},
+    {"squeeze", [](const Value& x,
+                   const std::optional<Dims>& dim) { return dim ? squeeze(x, *dim) : squeeze(x); }},
+    {"unsqueeze", unsqueeze},
 };
 
 }  // namespace

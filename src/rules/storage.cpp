@@ -32,9 +32,8 @@ void require(std::string_view operation, std::string_view name, const Value& x, 
   if (x.rank() == 0) fail("{}: {} must have an axis, got rank 0", operation, name);
 }
 
-Shape with_last(Shape shape, std::int64_t extent) {
-  shape[shape.size() - 1] = extent;
-  return shape;
+Shape with_last(const Shape& shape, std::int64_t extent) {
+  return replaced(shape, shape.size() - 1, extent);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 ;; Runs of the mask stream. Philox runs across the lanes of a vector and leaves one bit for each
 ;; element on the stack, where the vectors of columns then read it. One Philox block decides eight
-;; elements. Filled by src/jit/cpu/draws.cpp.
+;; elements. Runs of random words go the same way, four to a block.
+;; Filled by src/jit/cpu/draws.cpp.
 
 ;; #allocate
 ${bits} = alloca [${bytes} x i8], align 64
@@ -10,14 +11,20 @@ ${bits} = alloca [${bytes} x i8], align 64
 
 ;; #strip
 ;; The strip may start inside a Philox block. The bits then start at an earlier column, its origin.
+;; ${setting} is the threshold of a mask, or the domain of words.
 ${draw}.first = add i64 ${start}, ${strip}
-${draw}.philox_block = lshr i64 ${draw}.first, 3
+${draw}.philox_block = udiv i64 ${draw}.first, ${per_block}
 ${draw}.counter = add i64 ${offset}, ${draw}.philox_block
-${draw}.skip = and i64 ${start}, 7
+${draw}.skip = urem i64 ${start}, ${per_block}
 ${draw}.phase = trunc i64 ${draw}.skip to i8
 ${draw}.origin = sub i64 ${strip}, ${draw}.skip
 ${draw}.count = sub i64 ${strip}.end, ${draw}.origin
-call void ${draw_strip}(ptr ${bits}, i64 ${draw}.count, i64 ${seed}, i64 ${draw}.counter, i64 ${threshold})
+call void ${draw_strip}(ptr ${bits}, i64 ${draw}.count, i64 ${seed}, i64 ${draw}.counter, i64 ${setting})
+
+;; #read_words
+${name}.index = sub i64 ${column}, ${draw}.origin
+${name}.address = getelementptr i32, ptr ${bits}, i64 ${name}.index
+${name} = load <${lanes} x i32>, ptr ${name}.address, align 4
 
 ;; #read_aligned_strip
 ;; Every row is known to start on a Philox block, so a vector's bits are whole bytes.

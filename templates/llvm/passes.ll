@@ -25,7 +25,7 @@ ${finish_block}           ;; reductions.ll#finish_block, #finish_only_block or #
 for ${strip} from ${begin} to ${end} by ${strip_columns} {
   ${strip}.limit = add i64 ${strip}, ${strip_columns}
   ${strip}.end = call i64 @llvm.smin.i64(i64 ${strip}.limit, i64 ${end})
-  ${draw_masks}           ;; draws.ll#strip
+  ${draws}                ;; draws.ll#strip
   expand ${vectors}(begin: ${strip}, end: ${strip}.end)     ;; #whole_vectors or #with_ragged_end
 }
 

@@ -9,18 +9,19 @@
 namespace dropjit::jit::cpu {
 namespace {
 
-/// The bits drawn for a strip. They are so few that drawing overlaps with the memory traffic.
-constexpr std::int64_t strip_bits = 256;
+/// The elements drawn for a strip. They are so few that drawing overlaps with the memory traffic.
+constexpr std::int64_t strip_elements = 256;
 
-/// The operands of a `keep_run`.
+/// The operands of a draw.
 struct Draw {
   Draw(const Kernel& kernel, Ref ref)
       : seed(kernel[ref].operands[0]),
         offset(kernel[ref].operands[1]),
         start(kernel[ref].operands[2]),
-        threshold(kernel[ref].operands[3]) {}
+        threshold(kernel[ref].operands.back()) {}
 
-  Ref seed, offset, start, threshold;
+  Ref seed, offset, start;
+  Ref threshold;  ///< Of a `keep_run`.
 };
 
 }  // namespace
@@ -35,19 +36,19 @@ Draws::Draws(const Kernel& kernel, const Processor& processor, int group_rows)
 
 bool Draws::is_for_group(Ref ref) const {
   return kernel_[ref].op == Op::keep_run && kernel_[ref].pass == 0 && kernel_.tile &&
-         kernel_.tile->rows >= group_rows_ && kernel_.widest < strip_bits;
+         kernel_.tile->rows >= group_rows_ && kernel_.widest < strip_elements;
 }
 
 bool Draws::is_aligned(Ref ref) const { return kernel_[Draw(kernel_, ref).start].zero_bits >= 3; }
 
 std::int64_t Draws::philox_blocks(Ref ref) const {
-  return divide_up(kernel_.widest + (is_aligned(ref) ? 0 : 7), 8);
+  return divide_up(kernel_.widest + (is_aligned(ref) ? 0 : per_block(ref) - 1), per_block(ref));
 }
 
 std::int64_t Draws::strip_columns(const std::vector<Ref>& draws) const {
-  // A strip that starts inside a Philox block is a vector shorter, so that its bits still fit.
+  // A strip that starts inside a Philox block is a vector shorter, so that its draws still fit.
   const bool aligned = std::ranges::all_of(draws, [&](Ref ref) { return is_aligned(ref); });
-  return aligned ? strip_bits : strip_bits - 16;
+  return aligned ? strip_elements : strip_elements - 16;
 }
 
 int Draws::strip_lanes(Ref ref) const {
@@ -65,8 +66,11 @@ void Draws::allocate(const Scope& launch) const {
   for (const Ref ref : all_of(kernel_, Op::keep_run)) {
     // Both have room to read on past the last bit.
     const std::int64_t bytes =
-        is_for_group(ref) ? (philox_blocks(ref) / 8 + 2) * 8 * group_rows_ : strip_bits / 8 + 8;
+        is_for_group(ref) ? (philox_blocks(ref) / 8 + 2) * 8 * group_rows_ : strip_elements / 8 + 8;
     launch.print("draws.ll#allocate", {{"bits", bits(ref)}, {"bytes", bytes}});
+  }
+  for (const Ref ref : all_of(kernel_, Op::word_run)) {
+    launch.print("draws.ll#allocate", {{"bits", bits(ref)}, {"bytes", 4 * (strip_elements + 16)}});
   }
 }
 
@@ -74,15 +78,18 @@ void Draws::draw_strip(const Scope& row, const std::vector<Ref>& draws,
                        const std::string& strip) const {
   for (const Ref ref : draws) {
     const Draw draw(kernel_, ref);
-    row.print("draws.ll#strip",
-              {{"draw", in_strip(ref, strip)},
-               {"strip", strip},
-               {"bits", bits(ref)},
-               {"seed", row.name(draw.seed)},
-               {"offset", row.name(draw.offset)},
-               {"start", row.name(draw.start)},
-               {"threshold", row.name(draw.threshold)},
-               {"draw_strip", row.helpers().function("draw_strip", strip_lanes(ref))}});
+    const std::string helper =
+        row.helpers().function(gives_words(ref) ? "draw_words" : "draw_strip", strip_lanes(ref));
+    row.print("draws.ll#strip", {{"draw", in_strip(ref, strip)},
+                                 {"strip", strip},
+                                 {"bits", bits(ref)},
+                                 {"seed", row.name(draw.seed)},
+                                 {"offset", row.name(draw.offset)},
+                                 {"start", row.name(draw.start)},
+                                 {"per_block", per_block(ref)},
+                                 {"setting", gives_words(ref) ? text("{}", kernel_[ref].immediate)
+                                                              : row.name(draw.threshold)},
+                                 {"draw_strip", helper}});
   }
 }
 
@@ -121,6 +128,9 @@ void Draws::read(const Scope& vector, Ref ref, const std::string& strip) const {
   const Slot slots[] = {{"name", vector.name(ref)}, {"bits", bits(ref)}};
   if (is_for_group(ref)) {
     return vector.print("draws.ll#read_group", {{"group_rows", group_rows_}}, slots);
+  }
+  if (gives_words(ref)) {
+    return vector.print("draws.ll#read_words", {{"draw", in_strip(ref, strip)}}, slots);
   }
   vector.print(is_aligned(ref) ? "draws.ll#read_aligned_strip" : "draws.ll#read_strip",
                {{"draw", in_strip(ref, strip)}, {"twice_lanes", 2 * vector.lanes()}}, slots);

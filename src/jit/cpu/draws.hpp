@@ -1,10 +1,12 @@
 #pragma once
 
-// Prints the draws, which are the `keep_run` instructions: templates/llvm/draws.ll.
+// Prints the draws, which are the `keep_run` and `word_run` instructions: templates/llvm/draws.ll.
 
 #include "jit/cpu/scope.hpp"
 
 namespace dropjit::jit::cpu {
+
+inline bool is_draw(Op op) { return op == Op::keep_run || op == Op::word_run; }
 
 class Draws {
  public:
@@ -13,7 +15,7 @@ class Draws {
   /// Whether `ref` is a draw that is made for a group of rows at once.
   bool is_for_group(Ref ref) const;
   /// Whether `ref` is a draw that is made for each strip of a row.
-  bool is_for_strip(Ref ref) const { return kernel_[ref].op == Op::keep_run && !is_for_group(ref); }
+  bool is_for_strip(Ref ref) const { return is_draw(kernel_[ref].op) && !is_for_group(ref); }
   bool need_groups() const { return !for_group_.empty(); }
   /// The most columns that a strip with these draws may have.
   std::int64_t strip_columns(const std::vector<Ref>& draws) const;
@@ -30,6 +32,9 @@ class Draws {
   std::string bits(Ref ref) const { return name_for(kernel_, ref, ".drawn"); }
   /// The prefix of the names that a draw has in one strip.
   std::string in_strip(Ref ref, const std::string& strip) const;
+  bool gives_words(Ref ref) const { return kernel_[ref].op == Op::word_run; }
+  /// How many elements one Philox block serves.
+  std::int64_t per_block(Ref ref) const { return gives_words(ref) ? 4 : 8; }
   /// Whether every row is known to start on a Philox block.
   bool is_aligned(Ref ref) const;
   /// The most Philox blocks that a row of a tile touches.

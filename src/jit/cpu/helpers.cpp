@@ -24,6 +24,12 @@ std::string Helpers::define(std::string_view helper, int lanes) {
     slots["words"] = vector_type(Scalar::u32, 2 * lanes);
     slots["flags"] = vector_type(Scalar::boolean, 2 * lanes);
     slots["low_words"] = shuffle_mask(2 * lanes, [](int word) { return word & ~1; });
+  } else if (helper == "draw_words") {
+    slots["philox"] = function("philox", lanes);
+    slots["lane_numbers"] = lane_numbers(Scalar::u64, lanes);
+    slots["blocks"] = vector_type(Scalar::u64, 2 * lanes);
+    slots["interleaved"] =
+        shuffle_mask(2 * lanes, [&](int half) { return half / 2 + half % 2 * lanes; });
   } else if (helper.starts_with("draw")) {
     slots["keep_block"] = function("keep_block", lanes);
     slots["lane_numbers"] = lane_numbers(Scalar::u64, lanes);

@@ -73,7 +73,7 @@ void PassLoops::print(const Scope& row) const {
 
        {"strip", strip_},
        {"strip_columns", strip_columns},
-       {"draw_masks", [&] { printers_.draws.draw_strip(row, draws, strip_); }},
+       {"draws", [&] { printers_.draws.draw_strip(row, draws, strip_); }},
        {"vectors", vectors},
 
        {"whole_column", whole.cursor().column},
@@ -108,7 +108,7 @@ void print_work(Scope& vector, const Printers& printers, const Pass& pass,
             : nullptr;
     if (copy != nullptr) {
       transposes.load(vector, *copy, vector.name(ref));
-    } else if (instruction.op == Op::keep_run) {
+    } else if (is_draw(instruction.op)) {
       printers.draws.read(vector, ref, strip);
     } else if (instruction.op == Op::total) {
       printers.totals.finish_one(vector, ref);

@@ -27,6 +27,7 @@ constexpr std::array all_helpers{
     Helper{"philox"},
     Helper{"keep_block", {"philox"}},
     Helper{"keep_run", {"keep_block"}},
+    Helper{"word_run", {"philox", "run"}},
     Helper{"combine"},
     Helper{"reduce_along_x", {"combine"}},
     Helper{"reduce_along_y", {"combine", "bits_as"}},

@@ -45,6 +45,16 @@ void RunLoop::add_bits(Ref ref, const std::string& bits) {
   each_ += names_.define(ref, text("{} >> element & 1", name));
 }
 
+void RunLoop::add_words(Ref ref) {
+  const std::vector<Ref>& operands = kernel_[ref].operands;
+  const std::string run = names_.fresh(names_[ref] + "_run");
+  const bool aligned = kernel_[operands[2]].zero_bits >= 2;
+  before_ += text("const Run<u32> {} = {}<{}>({}, {}, {} + u64(column), {});\n", run,
+                  names_.use("word_run"), aligned, names_[operands[0]], names_[operands[1]],
+                  names_[operands[2]], kernel_[ref].immediate);
+  each_ += names_.define(ref, run + "[element]");
+}
+
 void RunLoop::add_load(Ref ref) {
   const Instruction& load = kernel_[ref];
   const Ref offset = load.operands[0];
@@ -80,6 +90,7 @@ void RunLoop::add(const Pass& pass) {
       case Op::total: break;
       case Op::load: add_load(ref); break;
       case Op::keep_run: add_bits(ref, kept(instruction.operands)); break;
+      case Op::word_run: add_words(ref); break;
       case Op::load_bits:
         add_bits(ref, packed_byte(instruction.immediate, instruction.operands[0]));
         break;

@@ -30,6 +30,7 @@ class RunLoop {
   std::string kept(const std::vector<Ref>& operands);
   std::string load_run(std::string_view name, std::size_t buffer, Ref offset);
   void add_bits(Ref ref, const std::string& bits);
+  void add_words(Ref ref);
   void add_load(Ref ref);
 
   const Kernel& kernel_;

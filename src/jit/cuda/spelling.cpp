@@ -14,7 +14,7 @@ constexpr std::string_view reserved =
     " team teams tile height width down across busy row column count element max_threads partials"
     " u8 i8 u16 i16 u32 i32 u64 i64 f32 f64 bits_as load_run store_run store_strided philox"
     " keep_block keep_run reduce_along_x reduce_along_y reduce_blocks step block max min"
-    " block_terms"
+    " block_terms word_run"
     " widen_float16 narrow_float16 narrow_bfloat16"
     " wrapping_add wrapping_subtract wrapping_multiply linux unix assert"
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl const"

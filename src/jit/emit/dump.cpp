@@ -36,7 +36,8 @@ std::string immediate(const Kernel& kernel, const Instruction& instruction) {
     case Op::constant: return literal(instruction);
     case Op::word:
     case Op::operand: return text("{}", instruction.immediate);
-    case Op::philox: return text("domain {}", instruction.immediate);
+    case Op::philox:
+    case Op::word_run: return text("domain {}", instruction.immediate);
     case Op::load:
     case Op::load_bits: return buffer(kernel, instruction.immediate);
     case Op::reduce:

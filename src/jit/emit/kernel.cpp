@@ -69,6 +69,7 @@ OpFacts facts_of(Op op) {
     case Op::second: return {"second", 1};
     case Op::philox: return {"philox", 2};
     case Op::keep_run: return {"keep_run", 4, Rate::element};
+    case Op::word_run: return {"word_run", 3, Rate::element};
     case Op::load: return {"load", 1};
     case Op::load_bits: return {"load_bits", 1, Rate::element};
     case Op::reduce: return {"reduce", 2, Rate::row};

@@ -77,6 +77,9 @@ enum class Op : std::uint8_t {
   /// `(seed, offset, start, threshold)`, all `u64` and at most of row rate: whether the mask stream
   /// keeps element start + column. One Philox call serves eight. `threshold` may be 2^32.
   keep_run,
+  /// `(seed, offset, start)`, likewise: the `u32` that is word start + column of the stream in
+  /// domain `immediate`. One Philox call serves four.
+  word_run,
 
   load,       ///< `(offset)`: that element of buffer `immediate`.
   load_bits,  ///< `(offset)`, at most of row rate: bit `column` from that byte on, lowest first.

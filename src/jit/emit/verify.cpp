@@ -62,6 +62,7 @@ bool has_valid_types(const Kernel& kernel, const Instruction& instruction) {
     case Op::second: return type == Scalar::u64 && all_are(Scalar::pair);
     case Op::philox: return type == Scalar::pair && all_are(Scalar::u64);
     case Op::keep_run: return type == Scalar::boolean && all_are(Scalar::u64);
+    case Op::word_run: return type == Scalar::u32 && all_are(Scalar::u64);
     case Op::load:
       return type == kernel.buffers[instruction.immediate].element && is_integer(of(0));
     case Op::load_bits: return type == Scalar::boolean && is_integer(of(0));
@@ -89,7 +90,7 @@ std::string_view fault_of(const Kernel& kernel, Ref ref) {
   }
   if (instruction.pass != pass + (reduces ? 1 : 0))
     return "its pass does not follow from its operands";
-  if ((op == Op::ramp || op == Op::keep_run || op == Op::load_bits) && highest > Rate::row) {
+  if (facts.rate == Rate::element && highest > Rate::row) {
     return "its operands must not change along a row";
   }
   if (reduces && kernel.reduced != Reduced::columns)

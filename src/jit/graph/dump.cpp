@@ -36,6 +36,7 @@ std::string operation_of(const Graph& graph, NodeId id) {
     case Family::pointwise:
     case Family::view:
     case Family::reshape:
+    case Family::cat:
     case Family::reduce:
     case Family::barrier:
     case Family::pack:

@@ -9,6 +9,11 @@ namespace {
 std::size_t hash_of(const Node& node) {
   std::size_t hash = std::hash<const void*>()(node.primitive) ^ node.attributes.words[0];
   for (const NodeId operand : node.operands) hash = hash * 1'000'003 + operand;
+  // Slices of one operand differ in nothing else.
+  for (const Dims* list : {&node.attributes.dims, &node.type.shape}) {
+    for (const std::int64_t entry : *list)
+      hash = hash * 1'000'003 + static_cast<std::size_t>(entry);
+  }
   return hash;
 }
 

@@ -49,6 +49,11 @@ struct Node {
   friend bool operator==(const Node&, const Node&) = default;
 };
 
+/// The axis of a node whose `dims` begin with one.
+inline std::size_t axis_of(const Node& node) {
+  return static_cast<std::size_t>(node.attributes.dims[0]);
+}
+
 /// The index map of a view whose axis `i` is axis `dims[i]` of its operand.
 IndexMap permutation(const Node& node, const Shape& operand);
 

@@ -26,6 +26,7 @@ enum class Family : std::uint8_t {
   pointwise,  ///< Its operands have the result's shape.
   view,       ///< Reads its operand at another index.
   reshape,    ///< Keeps the elements in row-major order.
+  cat,        ///< Its operands, none of them empty along axis `dims[0]`, end to end along it.
   reduce,     ///< Along the axes `dims`, which ascend, have more than one term each, and stay.
   barrier,    ///< Its operand, held in memory with consecutive elements along the last axis.
   pack,       ///< Booleans as bits along the last axis.
@@ -53,6 +54,7 @@ constexpr RuleSource rule_source(Family family) {
     case Family::pointwise:
     case Family::view:
     case Family::reshape:
+    case Family::cat:
     case Family::reduce:
     case Family::barrier:
     case Family::pack:
@@ -91,6 +93,12 @@ using BatchingRule = Value (*)(const Node& node, std::span<const Batched> operan
 
 /// Carries `d` between floating-point operand `which` and the result. No value means zero.
 using DerivativeRule = Value (*)(const Application& at, std::size_t which, const Value& d);
+
+/// A node of one operand, and the cotangent of its result.
+struct Use {
+  const Node& node;
+  Value cotangent;
+};
 
 /// Computes one element from the operands' elements.
 using ScalarBody = Expr (*)(const Node& node, std::span<const Expr> operands);
@@ -141,8 +149,12 @@ struct Primitive {
   BatchingRule batch = nullptr;
   DerivativeRule jvp = nullptr;  ///< From an operand's tangent to its share of the result's.
   DerivativeRule vjp = nullptr;  ///< From the result's cotangent to an operand's.
-  ScalarBody body = nullptr;     ///< Of a pointwise primitive.
-  Op combine = Op::add;          ///< Of a reduction.
+  /// In place of `jvp`, where the shares are parts of the result and adding them would waste work.
+  Value (*jvp_together)(const Application& at, std::span<const Value> tangents) = nullptr;
+  /// Likewise in place of `vjp`: the cotangent that `operand` gets from all such uses of it.
+  Value (*vjp_together)(const Value& operand, std::span<const Use> uses) = nullptr;
+  ScalarBody body = nullptr;  ///< Of a pointwise primitive.
+  Op combine = Op::add;       ///< Of a reduction.
   /// Of a view: from the result's indices to the operand's.
   IndexMap (*index_map)(const Node& node, const Shape& operand) = nullptr;
   /// Throws if the operand's value is bad. Called whenever that is a host scalar.

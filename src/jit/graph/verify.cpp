@@ -43,6 +43,20 @@ bool is_reduction_of(const Node& node, const Shape& operand) {
   return !axes.empty() && (node.type.shape == whole || node.type.shape == in_blocks);
 }
 
+bool is_cat_of_operands(const Graph& graph, const Node& node) {
+  const Dims& dims = node.attributes.dims;
+  if (dims.size() != 1 || dims[0] < 0 || dims[0] >= std::ssize(node.type.shape)) return false;
+  const auto axis = static_cast<std::size_t>(dims[0]);
+  std::int64_t extent = 0;
+  for (const NodeId operand : node.operands) {
+    Type type = graph[operand].type;
+    if (type.shape.size() <= axis || type.shape[axis] == 0) return false;
+    extent += std::exchange(type.shape[axis], node.type.shape[axis]);
+    if (type != node.type) return false;
+  }
+  return extent == node.type.shape[axis];
+}
+
 bool is_packed_form(const Type& bits, const Type& mask) {
   if (bits.dtype != DType::uint8 || mask.dtype != DType::boolean || mask.shape.empty())
     return false;
@@ -74,6 +88,7 @@ bool suits_family(const Graph& graph, NodeId id) {
                                          type.shape, first.type.shape);
     case Family::reshape:
       return keeps_dtype && element_count(type.shape) == element_count(first.type.shape);
+    case Family::cat: return !is_leaf && is_cat_of_operands(graph, graph[id]);
     case Family::reduce: return keeps_dtype && is_reduction_of(graph[id], first.type.shape);
     case Family::barrier: return keeps_dtype && type.shape == first.type.shape;
     case Family::pack: return is_unary && is_packed_form(type, first.type);

@@ -21,6 +21,16 @@ struct Access {
   Location location{};  ///< Its address is null for an iota, and for a buffer that is not needed.
 
   bool touches_memory() const { return location.address.source != Word::Source::fixed; }
+  /// Whether the offset's start goes into the address that the kernel is launched with. Kernels
+  /// that differ only in which slices they take, as the steps of a loop do, are then one kernel.
+  bool starts_at_address() const { return touches_memory() && !location.packed; }
+  /// That address.
+  Word address() const {
+    Word word = location.address;
+    if (starts_at_address())
+      word.value += static_cast<std::uint64_t>(offset.start) * size_of(location.dtype);
+    return word;
+  }
   bool writes() const { return kind != Kind::load && kind != Kind::iota; }
 };
 

@@ -20,12 +20,12 @@ Access operand_access(const Graph& graph, const Homes& homes, NodeId operand) {
   Site site{operand, identity_map(type.shape)};
   skip_views(graph, homes, site);
   const Location& home = *homes[site.node];
-  return {Access::Kind::load, offset_of(site.index, home.strides), home};
+  return {Access::Kind::load, offset_of(site.index, home), home};
 }
 
 Access result_access(const Type& type, const std::optional<Location>& destination) {
   if (!destination) return no_access(Access::Kind::custom_store, type);
-  return {Access::Kind::custom_store, offset_of(identity_map(type.shape), destination->strides),
+  return {Access::Kind::custom_store, offset_of(identity_map(type.shape), *destination),
           *destination};
 }
 
@@ -66,12 +66,7 @@ CustomCall bind_custom(const Graph& graph, const CustomJob& job, const Homes& ho
 
 Step outline(const CustomCall& call, Hasher& hasher) {
   Step step{.words = {}, .geometry = call.framed.kernel.geometry};
-  for (const Access& access : call.accesses) {
-    Word address = access.location.address;
-    address.value +=
-        static_cast<std::uint64_t>(access.offset.start) * size_of(access.location.dtype);
-    step.words.push_back(address);
-  }
+  for (const Access& access : call.accesses) step.words.push_back(access.address());
   for (const CustomNumber& number : call.framed.kernel.numbers) {
     if (call.framed.generic)
       step.words.push_back({.value = static_cast<std::uint64_t>(number.value)});

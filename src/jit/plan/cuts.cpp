@@ -32,7 +32,8 @@ class Cutter {
       if (is_computed(id) && !needs_[id].empty() && !compute_where_needed(id)) {
         cuts.push_back(id);
         for (const auto& need : needs_[id]) cones_[need.first].size -= headroom;
-        start_cone({.node = id, .destination = {}, .recompute = true});
+        const Window all = Seams().windows(graph_[id].type.shape)[0];
+        start_cone({.node = id, .destination = {}, .recompute = true, .window = all});
       }
       needs_[id].clear();
     }
@@ -55,7 +56,7 @@ class Cutter {
     const std::size_t cone = cones_.size();
     const Domain domain = domain_of(staged_, job);
     cones_.push_back({domain, sizes_.of_access(domain.shape.size())});
-    Site site = result_site(graph_, domain, job.node);
+    Site site = result_site(domain, job);
     if (job.recompute && !graph_[job.node].operands.empty()) return compute(cone, site);
     skip_views(graph_, homes_, site);
     need(cone, site);

@@ -103,12 +103,15 @@ class DemandFinder {
     switch (node.family()) {
       case Family::barrier: pass_on(destination); return;
       case Family::view:
-        if (pass_on(unpermuted(destination, *operand_map(graph_, node)))) return;
+        if (pass_on(unpermuted(destination, node))) return;
         break;
       case Family::reshape:
         if (pass_on(reshaped(destination, node.type.shape, graph_[node.operands[0]].type.shape)))
           return;
         break;
+      case Family::cat:
+        if (!goes_part_by_part(id, destination)) break;
+        return write_parts(node, destination);
       case Family::reduce:
         if (!residence.is_stored() ||
             home(id)->unfinished.has_value() != destination.unfinished.has_value())
@@ -136,6 +139,22 @@ class DemandFinder {
     read(id, residence.readable_at());
   }
 
+  /// A `cat` that goes to several places is copied there. Otherwise each part of a list that grows
+  /// by `cat` would be written into every later list.
+  bool goes_part_by_part(NodeId id, const Location& destination) {
+    if (!home(id)) return uses_[id].destinations.size() == 1;
+    return &destination == &*home(id) ||
+           (uses_[id].destinations.size() == 1 && !uses_[id].last_read);
+  }
+
+  void write_parts(const Node& cat, const Location& destination) {
+    const std::vector<std::int64_t> starts = part_starts(graph_, cat);
+    for (std::size_t which = 0; which < starts.size(); ++which) {
+      uses_[cat.operands[which]].destinations.push_back(
+          advanced(destination, axis_of(cat), starts[which]));
+    }
+  }
+
   /// A custom kernel runs once, and writes each result to one place.
   void write_result(NodeId id, const Location& destination) {
     const NodeId joint = graph_[id].operands[0];
@@ -149,8 +168,15 @@ class DemandFinder {
     note_write(destination, depth);
   }
 
-  void add_job(const Job& job) {
-    jobs_.push_back(job);
+  /// One for each piece between the node's seams.
+  void add_job(Job job) {
+    const bool is_computed = job.recompute || !home(job.node);
+    const Seams& seams = is_computed ? residences_[job.node].seams : Seams();
+    const std::vector<Window> windows = seams.windows(graph_[job.node].type.shape);
+    for (auto window = windows.rbegin(); window != windows.rend(); ++window) {
+      job.window = *window;
+      jobs_.push_back(job);
+    }
     note_write(job.destination, job.depth);
   }
 

@@ -14,7 +14,8 @@ namespace {
 std::string operation_name(const Node& node) {
   const std::string_view name = node.primitive->name;
   if (!node.primitive->draws || node.family() == Family::joint) return std::string(name);
-  return text("the mask of {}", node.attributes.label);
+  return text("the {} of {}", node.type.dtype == DType::boolean ? "mask" : "noise",
+              node.attributes.label);
 }
 
 std::string type_name(const Type& type) {

@@ -33,10 +33,10 @@ class Fuser {
  private:
   void add_store(const Job& job) {
     const Domain& domain = group_.domain;
-    const Site site = result_site(graph_, domain, job.node);
-    const bool per_row = graph_[job.node].type.shape != domain.shape;
+    const Site site = result_site(domain, job);
+    const bool per_row = job.window.shape != domain.shape;
     Access access{per_row ? Access::Kind::row_store : Access::Kind::store,
-                  offset_of(site.index, job.destination.strides), job.destination};
+                  offset_of(site.index, job.destination), job.destination};
     if (job.reduction) {
       access.kind = Access::Kind::partials;
       if (domain.shape[*domain.reduced] <= block_terms) access.offset.strides[*domain.reduced] = 0;
@@ -60,7 +60,7 @@ class Fuser {
 
   /// The fused node for a node at one of `indices_`, looking through views.
   std::size_t request(NodeId id, const IndexMap* index) {
-    if (!homes_[id] && rearranges(graph_[id])) {
+    if (is_seen_through(graph_, homes_, id)) {
       Site site{id, *index};
       skip_views(graph_, homes_, site);
       id = site.node;
@@ -96,7 +96,7 @@ class Fuser {
     if (const std::optional<Location> source = source_of(id)) {
       fusion_.size += sizes_.of_access(rank, source->unfinished.value_or(Unfinished{}).count);
       fusion_.nodes[fused].access =
-          add_access({Access::Kind::load, offset_of(index, source->strides), *source});
+          add_access({Access::Kind::load, offset_of(index, *source), *source});
       return;
     }
     fusion_.size += sizes_.of_node(id, rank);

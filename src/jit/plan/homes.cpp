@@ -22,6 +22,7 @@ class HomeFinder {
         request_(request),
         printer_(printer),
         cut_(cut),
+        needed_whole_(why_needed_whole(staged)),
         homes_(graph_.size()),
         residences_(graph_.size()),
         carries_(graph_.size()) {}
@@ -73,12 +74,13 @@ class HomeFinder {
       case Family::constant:
       case Family::parameter:
       case Family::iota:
-      case Family::view:
       case Family::joint: return;
       case Family::captured:
         return give_home(id, locate(Word::Source::captured, 0, *node.attributes.tensor), id);
-      case Family::pointwise: return keep_in_workspace(id, why_not_recomputed(id));
+      case Family::pointwise: return place_pointwise(id);
+      case Family::view: return see_seams(id, *operand_map(graph_, node));
       case Family::reshape: return place_reshape(id);
+      case Family::cat: return place_cat(id);
       case Family::reduce: return place_reduction(id);
       case Family::barrier: return place_barrier(id);
       case Family::pack: return keep_in_workspace(id, because::packs_bits);
@@ -104,7 +106,37 @@ class HomeFinder {
   Reason why_not_recomputed(NodeId id) const {
     if (!request_.fuse) return because::fusion_is_off;
     if (cut_[id]) return because::too_large;
+    if (!needed_whole_[id].empty()) return needed_whole_[id];
+    if (!residences_[id].seams.are_few()) return because::many_parts;
     return carries_[id] > max_carries ? because::needed_much_later : Reason();
+  }
+
+  void place_pointwise(NodeId id) {
+    for (const NodeId operand : graph_[id].operands) {
+      if (!homes_[operand]) residences_[id].seams.add(residences_[operand].seams);
+    }
+    keep_in_workspace(id, why_not_recomputed(id));
+  }
+
+  void place_cat(NodeId id) {
+    const Node& node = graph_[id];
+    const std::vector<std::int64_t> starts = part_starts(graph_, node);
+    Seams& seams = residences_[id].seams;
+    for (std::size_t which = 0; which < starts.size(); ++which) {
+      const NodeId part = node.operands[which];
+      if (which > 0) seams.add(axis_of(node), starts[which]);
+      if (!homes_[part]) seams.add(residences_[part].seams, axis_of(node), starts[which]);
+    }
+    keep_in_workspace(id, why_not_recomputed(id));
+  }
+
+  /// Gives a view or a reshape the seams of its operand, or else a home.
+  void see_seams(NodeId id, const IndexMap& map) {
+    const Node& node = graph_[id];
+    if (homes_[node.operands[0]]) return;
+    std::optional<Seams> seen = residences_[node.operands[0]].seams.through(map, node.type.shape);
+    if (!seen) return keep_in_workspace(id, because::splits_parts);
+    residences_[id].seams = std::move(*seen);
   }
 
   void place_reshape(NodeId id) {
@@ -115,10 +147,12 @@ class HomeFinder {
           reshaped(*homes_[operand], graph_[operand].type.shape, node.type.shape);
       if (same_memory) return share_home(id, *same_memory);
     }
-    if (!operand_map(graph_, node)) return keep_in_workspace(id, because::merges_axes);
+    const std::optional<IndexMap> map = operand_map(graph_, node);
+    if (!map) return keep_in_workspace(id, because::merges_axes);
     if (staged_.rows[operand].any() && !staged_.rows[id].any()) {
-      keep_in_workspace(id, because::rows_differ);
+      return keep_in_workspace(id, because::rows_differ);
     }
+    see_seams(id, *map);
   }
 
   void place_reduction(NodeId id) {
@@ -128,7 +162,7 @@ class HomeFinder {
     if (form_of(node) != Form::beside_rows) return;
 
     const Shape& terms = graph_[node.operands[0]].type.shape;
-    const std::int64_t rows = terms[static_cast<std::size_t>(node.attributes.dims[0])];
+    const std::int64_t rows = terms[axis_of(node)];
     if (printer_.keeps_accumulators(rows, terms[staged_.row_axis(node)])) return;
     homes_[id]->unfinished = {printer_.accumulators().used_by(rows), element_count(node.type.shape),
                               node.primitive->combine};
@@ -149,6 +183,7 @@ class HomeFinder {
   const PlanRequest& request_;
   const Printer& printer_;
   const std::vector<bool>& cut_;
+  std::vector<Reason> needed_whole_;
   Homes homes_;
   std::vector<Residence> residences_;
   /// For each node, how often the depth rises along the work that recomputing it repeats.

@@ -8,7 +8,7 @@
 #include "jit/emit/printer.hpp"
 #include "jit/plan/location.hpp"
 #include "jit/plan/request.hpp"
-#include "jit/plan/staging.hpp"
+#include "jit/plan/seams.hpp"
 
 namespace dropjit::jit {
 
@@ -16,6 +16,7 @@ struct Residence {
   std::optional<NodeId> owner;  ///< The node whose memory this one's home is in.
   Reason stored;                ///< Set if its home is workspace that a kernel must fill.
   int depth = 0;                ///< How many kernels in a row must run before it can be computed.
+  Seams seams;                  ///< Of computing it. Reading it from a home has none.
 
   bool is_stored() const { return !stored.empty(); }
   int readable_at() const { return is_stored() ? depth + 1 : depth; }

@@ -1,5 +1,7 @@
 #include "jit/plan/in_place.hpp"
 
+#include <algorithm>
+
 #include "jit/tensor/dtypes.hpp"
 
 namespace dropjit::jit {
@@ -17,10 +19,10 @@ bool is_safe_in_place(std::span<const PlannedKernel> kernels, const PlanRequest&
   if (request.outputs.empty()) return true;
   std::vector<bool> written(request.outputs.size());
   for (const PlannedKernel& kernel : kernels) {
-    std::vector<const Access*> writes(written.size());
+    std::vector<std::vector<const Access*>> writes(written.size());
     for (const Access& access : accesses_of(kernel)) {
       const Word& address = access.location.address;
-      if (address.source == Word::Source::output) writes[address.index] = &access;
+      if (address.source == Word::Source::output) writes[address.index].push_back(&access);
     }
     for (const Access& read : accesses_of(kernel)) {
       const Word& address = read.location.address;
@@ -28,10 +30,12 @@ bool is_safe_in_place(std::span<const PlannedKernel> kernels, const PlanRequest&
       const std::optional<std::size_t> output = request.overwritten_by[address.index];
       if (!output) continue;
       if (written[*output]) return false;
-      if (writes[*output] != nullptr && !is_in_step(read, *writes[*output])) return false;
+      // No two writes overlap, so a read that is in step with one is clear of the others.
+      const auto follows = [&](const Access* write) { return is_in_step(read, *write); };
+      if (!writes[*output].empty() && std::ranges::none_of(writes[*output], follows)) return false;
     }
     for (std::size_t index = 0; index < writes.size(); ++index) {
-      if (writes[index] != nullptr) written[index] = true;
+      if (!writes[index].empty()) written[index] = true;
     }
   }
   return true;

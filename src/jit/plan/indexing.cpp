@@ -152,7 +152,8 @@ Indexing::Line Indexing::line(std::size_t access) {
     return words_.known(type, static_cast<std::uint64_t>(value), name);
   };
 
-  Expr start = number(what.offset.start, "start");
+  Expr start = what.starts_at_address() ? row_.builder().integer(type, 0)
+                                        : number(what.offset.start, "start");
   const auto advance = [&](Expr index, const Axis& axis) {
     start = start + convert(index, type) * number(axis.strides[access], "stride");
   };

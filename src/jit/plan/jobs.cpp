@@ -54,7 +54,7 @@ Reason try_to_join(const StagedGraph& staged, JobGroup& group, const Job& job) {
 
 Domain domain_of(const StagedGraph& staged, const Job& job) {
   const RowReductions& rows = staged.rows[job.node];
-  Domain domain{.shape = staged.graph[job.node].type.shape, .row = rows.axis};
+  Domain domain{.shape = job.window.shape, .row = rows.axis};
   Shape& shape = domain.shape;
   if (rows.any() && !rows.axis) {
     if (shape.empty() || shape.back() != 1) shape.push_back(1);
@@ -63,7 +63,7 @@ Domain domain_of(const StagedGraph& staged, const Job& job) {
   }
   if (job.reduction) {
     const Node& reduction = staged.graph[*job.reduction];
-    domain.reduced = static_cast<std::size_t>(reduction.attributes.dims[0]);
+    domain.reduced = axis_of(reduction);
     if (form_of(reduction) == Form::beside_rows) domain.row = staged.row_axis(reduction);
   }
   return domain;

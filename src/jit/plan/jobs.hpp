@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "jit/plan/location.hpp"
+#include "jit/plan/seams.hpp"
 #include "jit/plan/size.hpp"
-#include "jit/plan/staging.hpp"
 
 namespace dropjit::jit {
 
@@ -25,10 +25,11 @@ struct Job {
   int depth = 0;           ///< It runs after every job of a lower one.
   bool recompute = false;  ///< Computes `node` from its operands, although it has a home.
   std::optional<NodeId> reduction{};  ///< If set, what is written is this reduction of `node`.
-  Size size{1, 1};                    ///< At least that of its store. `find_cuts` finds all of it.
+  Window window{};  ///< The part of `node` that it computes: all, unless that has seams.
+  Size size{1, 1};  ///< At least that of its store. `find_cuts` finds all of it.
 };
 
-/// The jobs of one kernel. Their nodes have its shape, or else one element for each of its rows.
+/// The jobs of one kernel. Their windows have its shape, or else one element for each of its rows.
 struct JobGroup {
   Domain domain;
   std::vector<Job> jobs{};

@@ -1,7 +1,5 @@
 #include "jit/plan/location.hpp"
 
-#include <algorithm>
-
 #include "jit/tensor/shapes.hpp"
 
 namespace dropjit::jit {
@@ -18,13 +16,25 @@ std::optional<Location> reshaped(Location location, const Shape& from, const Sha
   return location;
 }
 
-std::optional<Location> unpermuted(const Location& location, const IndexMap& map) {
-  if (!std::ranges::is_permutation(map.axis, counting(map.start.size()))) return std::nullopt;
+std::optional<Location> unpermuted(const Location& location, const Node& view) {
+  if (view.primitive->index_map != permutation) return std::nullopt;
+  const Dims& axes = view.attributes.dims;
   Location result = location;
-  for (std::size_t axis = 0; axis < map.axis.size(); ++axis) {
-    result.strides[static_cast<std::size_t>(map.axis[axis])] = location.strides[axis];
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    result.strides[static_cast<std::size_t>(axes[axis])] = location.strides[axis];
   }
   return result;
+}
+
+Location advanced(Location location, std::size_t axis, std::int64_t index) {
+  location.start += index * location.strides[axis];
+  return location;
+}
+
+Affine offset_of(const IndexMap& index, const Location& location) {
+  Affine offset = offset_of(index, location.strides);
+  offset.start += location.start;
+  return offset;
 }
 
 bool is_dense_along_last(const Location& location, const Shape& shape) {
@@ -34,6 +44,7 @@ bool is_dense_along_last(const Location& location, const Shape& shape) {
 Location as_bits(Location location) {
   for (std::int64_t& stride : location.strides) stride *= 8;
   location.strides[location.strides.size() - 1] = 1;
+  location.start *= 8;
   location.dtype = DType::boolean;
   location.packed = true;
   return location;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "jit/graph/graph.hpp"
+#include "jit/plan/index_map.hpp"
 #include "jit/plan/plan.hpp"
 
 namespace dropjit::jit {
@@ -22,6 +22,7 @@ struct Location {
   Strides strides;               ///< For keys, with one more for the step between the two words.
   bool packed = false;           ///< Booleans as bits. The strides then count bits.
   std::optional<Unfinished> unfinished{};  ///< Whoever reads such a value finishes it.
+  std::int64_t start = 0;  ///< The offset of the first element. That of a home is 0.
 };
 
 /// For each node, where to read it. A node with no home is recomputed wherever it is used.
@@ -33,8 +34,15 @@ Location locate(Word::Source source, std::size_t index, const Tensor& tensor);
 /// The same memory under another shape, if strides can say so.
 std::optional<Location> reshaped(Location location, const Shape& from, const Shape& to);
 
-/// Where a permutation's operand must be written for the permutation to appear at `location`.
-std::optional<Location> unpermuted(const Location& location, const IndexMap& map);
+/// Where the operand of `view` must be written for the view to appear at `location`, if the view
+/// only permutes axes.
+std::optional<Location> unpermuted(const Location& location, const Node& view);
+
+/// The part of `location` from `index` on along `axis`.
+Location advanced(Location location, std::size_t axis, std::int64_t index);
+
+/// The offset of the element at `index`.
+Affine offset_of(const IndexMap& index, const Location& location);
 
 /// Bytes seen as bits.
 Location as_bits(Location location);

@@ -113,6 +113,7 @@ class Lowering {
       case Family::captured:
       case Family::view:
       case Family::reshape:
+      case Family::cat:
       case Family::barrier:
       case Family::pack:
       case Family::unpack:
@@ -136,17 +137,19 @@ class Lowering {
     return make_pair(seed, words_.passed(Scalar::u64, word_of(1)).named(text("{}_offset", name)));
   }
 
-  std::size_t buffer_of(const Location& location) {
-    const Word& address = location.address;
+  std::size_t buffer_of(const Access& access) {
+    const Word address = access.address();
+    std::string name = name_of(address);
     for (std::size_t index = 0; index < kernel_.buffers.size(); ++index) {
       const Word& known = step_.words[kernel_.buffers[index].word];
       if (std::tie(known.source, known.index, known.value) ==
           std::tie(address.source, address.index, address.value)) {
         return index;
       }
+      if (kernel_.buffers[index].name == name) name += text("_part{}", kernel_.buffers.size());
     }
     kernel_.buffers.push_back(
-        {name_of(address), storage_type(location.dtype), words_.add(address)});
+        {std::move(name), storage_type(access.location.dtype), words_.add(address)});
     return kernel_.buffers.size() - 1;
   }
 
@@ -168,7 +171,7 @@ class Lowering {
 
   /// The buffer of an access, and its offsets in the current row.
   std::pair<std::size_t, Indexing::Line> address(std::size_t access) {
-    const std::size_t buffer = buffer_of(fusion_.accesses[access].location);
+    const std::size_t buffer = buffer_of(fusion_.accesses[access]);
     builder_.set_label(kernel_.buffers[buffer].name + "_at");
     return {buffer, indexing_.line(access)};
   }

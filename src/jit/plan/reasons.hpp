@@ -24,6 +24,10 @@ inline constexpr Reason rows_differ =
 inline constexpr Reason too_many_row_reductions =
     "its user would have too many reductions for one kernel";
 inline constexpr Reason merges_axes = "a reshape merges its axes, which no index can follow";
+inline constexpr Reason needed_whole = "a reduction or pack_mask needs its parts side by side";
+inline constexpr Reason parts_have_rows = "its parts take reductions along their own rows";
+inline constexpr Reason many_parts = "it has too many parts to repeat its users' work for each";
+inline constexpr Reason splits_parts = "a reshape splits its axis in a way that mixes its parts";
 inline constexpr Reason packs_bits = "packed bits exist only in memory";
 inline constexpr Reason too_large = "the kernel would be too large, or would repeat too much work";
 inline constexpr Reason needed_much_later = "recomputing it would repeat the work of many kernels";

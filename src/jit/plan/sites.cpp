@@ -1,25 +1,30 @@
 #include "jit/plan/sites.hpp"
 
-#include "jit/tensor/shapes.hpp"
-
 namespace dropjit::jit {
 
-Site result_site(const Graph& graph, const Domain& domain, NodeId node) {
-  Site site{node, identity_map(domain.shape)};
-  const Shape& shape = graph[node].type.shape;
-  if (shape != domain.shape) {  // It has one element for each row.
+Site result_site(const Domain& domain, const Job& job) {
+  Site site{job.node, identity_map(domain.shape)};
+  site.index.start = job.window.start;
+  if (job.window.shape != domain.shape) {  // It has one element for each row.
     site.index.axis[*domain.row] = IndexMap::nowhere;
     site.index.step[*domain.row] = 0;
-    site.index.start = filled(shape.size(), 0);
   }
   return site;
 }
 
 void skip_views(const Graph& graph, const Homes& homes, Site& site) {
-  while (!homes[site.node] && rearranges(graph[site.node])) {
-    const Node& view = graph[site.node];
-    site.index = compose(site.index, *operand_map(graph, view));
-    site.node = view.operands[0];
+  while (is_seen_through(graph, homes, site.node)) {
+    const Node& node = graph[site.node];
+    auto operand = node.operands.begin();
+    if (node.family() == Family::cat) {
+      const auto extent = [&] { return graph[*operand].type.shape[axis_of(node)]; };
+      for (std::int64_t& start = site.index.start[axis_of(node)]; start >= extent(); ++operand) {
+        start -= extent();
+      }
+    } else {
+      site.index = compose(site.index, *operand_map(graph, node));
+    }
+    site.node = *operand;
   }
 }
 

@@ -16,10 +16,16 @@ struct Site {
   IndexMap index;
 };
 
-/// The site of a value that a kernel over `domain` writes.
-Site result_site(const Graph& graph, const Domain& domain, NodeId node);
+/// The site of what `job` writes in a kernel over `domain`.
+Site result_site(const Domain& domain, const Job& job);
 
-/// Moves `site` through views, to a node that is computed or has a home.
+/// Whether a kernel takes the node's elements from an operand.
+inline bool is_seen_through(const Graph& graph, const Homes& homes, NodeId id) {
+  return !homes[id] && (rearranges(graph[id]) || graph[id].family() == Family::cat);
+}
+
+/// Moves `site` through such nodes, to one that is computed or has a home. No job crosses a seam,
+/// so the part of a `cat` that has its first element has them all.
 void skip_views(const Graph& graph, const Homes& homes, Site& site);
 
 /// The index at which a node that is computed at `index` needs its operands.

@@ -34,6 +34,7 @@ Size Sizes::of_node(NodeId id, std::size_t rank) {
     case Family::captured:  // These are read from their homes, or fold into an index.
     case Family::view:
     case Family::reshape:
+    case Family::cat:
     case Family::barrier:
     case Family::pack:
     case Family::unpack:

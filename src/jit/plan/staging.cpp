@@ -103,6 +103,7 @@ class Stager {
       case Family::parameter:
       case Family::captured:
       case Family::iota:
+      case Family::cat:
       case Family::unpack:
       case Family::result: break;
     }

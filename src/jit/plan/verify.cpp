@@ -46,6 +46,15 @@ Reach reach_of(const Tensor& tensor) {
   return reach_of(tensor.dtype(), tensor.shape(), tensor.strides());
 }
 
+/// How many elements of its location a write at each index of `shape` fills.
+std::int64_t elements_written(const Access& write, Shape shape) {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (write.offset.strides[axis] == 0) shape[axis] = 1;
+  }
+  if (write.location.packed) shape[shape.size() - 1] = divide_up(shape.back(), 8);
+  return element_count(shape);
+}
+
 class PlanVerifier {
  public:
   explicit PlanVerifier(const PlanDetails& details)
@@ -60,9 +69,10 @@ class PlanVerifier {
     }
     for (std::size_t step = 0; step < details_.kernels.size(); ++step) verify_step(step);
     for (std::size_t index = 0; index < writes_of_result_.size(); ++index) {
-      const int wanted = element_count(details_.plan.results[index].shape) > 0 ? 1 : 0;
+      const std::int64_t wanted = elements_of(details_.staged.graph.outputs[index]);
       if (writes_of_result_[index] == wanted) continue;
-      refuse(text("result {} is written {} times", index, writes_of_result_[index]));
+      refuse(text("result {} has {} elements, but {} are written", index, wanted,
+                  writes_of_result_[index]));
     }
     require(is_safe_in_place(details_.kernels, details_.request),
             "an argument is read after an output has overwritten it");
@@ -84,6 +94,10 @@ class PlanVerifier {
                 name_of(details_, access.location.address), otherwise));
   }
 
+  std::int64_t elements_of(NodeId id) const {
+    return element_count(details_.staged.graph[id].type.shape);
+  }
+
   void verify_step(std::size_t step) {
     const Geometry& geometry = details_.plan.steps[step].geometry;
     require(geometry.tiles >= 1 && std::ranges::min(geometry.threads) >= 1,
@@ -97,10 +111,12 @@ class PlanVerifier {
         const Access& access = accesses[index];
         if (!access.touches_memory() || access.writes() != writes) continue;
         const Reach allowed = memory_at(access.location.address);
-        const Reach reach = reach_of(access, shape_of(details_.kernels[step], index));
+        const Shape shape = shape_of(details_.kernels[step], index);
+        const Reach reach = reach_of(access, shape);
         require(allowed.begin <= reach.begin && reach.end <= allowed.end, step, access,
                 "out of bounds");
-        writes ? note_write(step, access) : note_read(step, access);
+        writes ? note_write(step, access, elements_written(access, shape))
+               : note_read(step, access);
       }
     }
   }
@@ -139,20 +155,25 @@ class PlanVerifier {
     refuse("a kernel takes a number for an address");
   }
 
-  void note_write(std::size_t step, const Access& access) {
+  void note_write(std::size_t step, const Access& access, std::int64_t elements) {
     const Word& address = access.location.address;
     if (address.source == Word::Source::output) {
-      ++writes_of_result_[address.index];
+      writes_of_result_[address.index] += elements;
       return;
     }
     require(address.source == Word::Source::workspace, step, access, "although it is read-only");
     const std::size_t end = address.value + details_.temporaries[address.index].bytes;
+    if (const auto begun = held_.find(address.value);
+        begun != held_.end() && begun->second.temporary == address.index) {
+      elements += begun->second.elements;
+      held_.erase(begun);
+    }
     auto other = held_.lower_bound(end);
     while (other != held_.begin() && std::prev(other)->second.end > address.value) {
       require(std::prev(other)->second.step != step, step, access, "over another that it writes");
       other = held_.erase(std::prev(other));
     }
-    held_[address.value] = {address.index, end, step};
+    held_[address.value] = {address.index, end, step, elements};
   }
 
   void note_read(std::size_t step, const Access& access) const {
@@ -160,7 +181,8 @@ class PlanVerifier {
     if (address.source != Word::Source::workspace) return;
     const auto found = held_.find(address.value);
     require(found != held_.end() && found->second.temporary == address.index &&
-                found->second.step < step,
+                found->second.step < step &&
+                found->second.elements == elements_of(details_.temporaries[address.index].node),
             step, access, "when it does not hold its value");
   }
 
@@ -168,12 +190,13 @@ class PlanVerifier {
   struct Held {
     std::size_t temporary;
     std::size_t end;
-    std::size_t step;  ///< That wrote it.
+    std::size_t step;       ///< The last that wrote to it.
+    std::int64_t elements;  ///< That have been written.
   };
 
   const PlanDetails& details_;
-  std::vector<int> writes_of_result_;
-  std::map<std::size_t, Held> held_;  ///< By offset.
+  std::vector<std::int64_t> writes_of_result_;  ///< In elements.
+  std::map<std::size_t, Held> held_;            ///< By offset.
 };
 
 }  // namespace

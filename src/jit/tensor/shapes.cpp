@@ -53,6 +53,11 @@ Dims inserted(const Dims& dims, std::size_t axis, std::int64_t value) {
   return result;
 }
 
+Dims replaced(Dims dims, std::size_t axis, std::int64_t value) {
+  dims[axis] = value;
+  return dims;
+}
+
 Dims removed(const Dims& dims, std::size_t axis) {
   Dims result;
   for (std::size_t other = 0; other < dims.size(); ++other) {
@@ -116,6 +121,17 @@ std::size_t normalize_axis(std::string_view what, std::int64_t axis, std::size_t
     fail("{}: axis {} is out of range for rank {}", what, axis, rank);
   }
   return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
+}
+
+std::vector<bool> named_axes(std::string_view what, const Dims& axes, std::size_t rank) {
+  std::vector<bool> named(std::max<std::size_t>(rank, 1));
+  for (const std::int64_t given : axes) {
+    const bool of_scalar = rank == 0 && (given == 0 || given == -1);
+    const std::size_t axis = of_scalar ? 0 : normalize_axis(what, given, rank);
+    if (named[axis]) fail("{}: dim {} names axis {} twice", what, axes, axis);
+    named[axis] = true;
+  }
+  return named;
 }
 
 }  // namespace jit

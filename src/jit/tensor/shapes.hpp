@@ -6,6 +6,7 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "jit/tensor/dtypes.hpp"
 
@@ -20,6 +21,7 @@ Dims filled(std::size_t count, std::int64_t value);
 /// 0, 1, ..., `count` - 1.
 Dims counting(std::size_t count);
 Dims inserted(const Dims& dims, std::size_t axis, std::int64_t value);
+Dims replaced(Dims dims, std::size_t axis, std::int64_t value);
 Dims removed(const Dims& dims, std::size_t axis);
 
 Strides row_major(const Shape& shape);
@@ -34,5 +36,9 @@ bool broadcasts_to(const Shape& shape, const Shape& target);
 
 /// `axis` counted from the front. Throws a `ValueError` that opens with `what` if out of range.
 std::size_t normalize_axis(std::string_view what, std::int64_t axis, std::size_t rank);
+
+/// Whether `axes` names each axis, and throws if it names one twice. As in PyTorch, a scalar counts
+/// as having one.
+std::vector<bool> named_axes(std::string_view what, const Dims& axes, std::size_t rank);
 
 }  // namespace dropjit::jit

@@ -135,11 +135,20 @@ Values pull_back(const Forward& forward, const Values& output_cotangents) {
   const Graph& graph = *forward.graph;
   std::vector<Value> cotangents =
       seed("pullback", "cotangent", graph, forward.float_outputs, output_cotangents);
+  std::vector<std::vector<Use>> waiting(graph.size());  // For `vjp_together`, at their operand.
   for (NodeId id = graph.size(); id-- > 0;) {
     const Node& node = graph[id];
+    if (const std::vector<Use>& uses = waiting[id]; !uses.empty()) {
+      accumulate(cotangents[id], uses[0].node.primitive->vjp_together(forward.values[id], uses));
+    }
     const RuleSource rules = rule_source(node.family());
     if (rules == RuleSource::joint) pull_back_joint(forward, id, cotangents);
-    if (!cotangents[id].defined() || rules != RuleSource::primitive) continue;
+    if (!cotangents[id].defined() || !forward.active[id] || rules != RuleSource::primitive)
+      continue;
+    if (node.primitive->vjp_together != nullptr) {
+      waiting[node.operands[0]].push_back({node, cotangents[id]});
+      continue;
+    }
     const std::vector<Value> operands = operands_of(node, forward.values);
     for (std::size_t which = 0; which < operands.size(); ++which) {
       if (!forward.active[node.operands[which]]) continue;
@@ -159,6 +168,11 @@ Values push_forward(const Forward& forward, const Values& input_tangents) {
     if (rules == RuleSource::joint) push_forward_joint(forward, id, tangents);
     if (!forward.active[id] || rules != RuleSource::primitive) continue;
     const std::vector<Value> operands = operands_of(node, forward.values);
+    if (node.primitive->jvp_together != nullptr) {
+      tangents[id] = node.primitive->jvp_together({node, operands, forward.values[id]},
+                                                  operands_of(node, tangents));
+      continue;
+    }
     for (std::size_t which = 0; which < operands.size(); ++which) {
       const Value& tangent = tangents[node.operands[which]];
       if (!tangent.defined()) continue;

@@ -1,0 +1,118 @@
+"""Reductions, and the operations that normalise with them."""
+
+from . import _settings
+from ._dispatch import Array, apply
+from ._settings import Dims
+
+__all__ = [
+    "layer_norm",
+    "log_softmax",
+    "logsumexp",
+    "max",
+    "mean",
+    "rms_norm",
+    "softmax",
+    "std",
+    "sum",
+    "var",
+]
+
+
+def sum(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
+    """The sum over the axes `dim`, or over all. Integers and bools give int64."""
+    return _reduce("sum", x, dim, keepdim)
+
+
+def mean(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
+    """The mean of a floating-point `x` over the axes `dim`, or over all."""
+    return _reduce("mean", x, dim, keepdim)
+
+
+def max(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
+    """The largest element over the axes `dim`, or over all; NaN if any is. It gives no indices."""
+    return _reduce("max", x, dim, keepdim)
+
+
+def min(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
+    """The smallest element over the axes `dim`, or over all; NaN if any is. It gives no indices."""
+    return _reduce("min", x, dim, keepdim)
+
+
+def any(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
+    """Whether some element is not zero, over the axes `dim` or over all."""
+    return _reduce("any", x, dim, keepdim)
+
+
+def all(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
+    """Whether every element is not zero, over the axes `dim` or over all."""
+    return _reduce("all", x, dim, keepdim)
+
+
+def var(
+    x: Array,
+    dim: Dims | None = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> Array:
+    """The variance over the axes `dim`, or over all.
+
+    The divisor is the number of terms less `correction`, which is 1, or 0 if not `unbiased`.
+    """
+    return _reduce("var", x, dim, keepdim, _correction("var", unbiased, correction))
+
+
+def std(
+    x: Array,
+    dim: Dims | None = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> Array:
+    """The square root of `var`."""
+    return _reduce("std", x, dim, keepdim, _correction("std", unbiased, correction))
+
+
+def logsumexp(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
+    """`log(sum(exp(x)))` over the axes `dim` or over all. It does not overflow on the way."""
+    return _reduce("logsumexp", x, dim, keepdim)
+
+
+def softmax(x: Array, dim: int = -1) -> Array:
+    """`exp(x)`, scaled to sum to 1 along `dim`."""
+    return apply("softmax", (x,), _settings.axis("softmax: dim", dim))
+
+
+def log_softmax(x: Array, dim: int = -1) -> Array:
+    """The logarithm of `softmax`, which stays finite where that is too small to hold."""
+    return apply("log_softmax", (x,), _settings.axis("log_softmax: dim", dim))
+
+
+def layer_norm(
+    x: Array, weight: Array | None = None, bias: Array | None = None, eps: Array = 1e-5
+) -> Array:
+    """Gives each row mean 0 and variance 1, then multiplies by `weight` and adds `bias`.
+
+    A row is the last axis of `x`, or as many last axes as `weight` or `bias` has.
+    """
+    return apply("layer_norm", (x, weight, bias, eps))
+
+
+def rms_norm(x: Array, weight: Array | None = None, eps: Array | None = None) -> Array:
+    """Divides each row by its root mean square, then multiplies by `weight`."""
+    return apply("rms_norm", (x, weight, eps))
+
+
+def _reduce(name: str, x: Array, dim: Dims | None, keepdim: bool, *numbers: float) -> Array:
+    axes = _settings.optional_dims(f"{name}: dim", dim)
+    return apply(name, (x,), axes, _settings.flag(f"{name}: keepdim", keepdim), last=numbers)
+
+
+def _correction(name: str, unbiased: bool | None, correction: float | None) -> float:
+    if unbiased is None:
+        return 1 if correction is None else correction
+    if correction is not None:
+        raise TypeError(f"{name}: it takes unbiased or correction, but not both")
+    return int(_settings.flag(f"{name}: unbiased", unbiased))

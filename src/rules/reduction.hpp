@@ -1,0 +1,36 @@
+#pragma once
+
+// What the reductions share.
+
+#include <dropjit/operations.hpp>
+
+#include <string_view>
+
+#include "jit/tensor/shapes.hpp"
+
+namespace dropjit::rules {
+
+/// The axes that a caller has asked to reduce.
+struct NamedAxes {
+  NamedAxes(std::string_view operation, const Value& x, const Axes& dim);
+
+  /// A result whose reduced axes have stayed, as the caller wants it.
+  Value shaped(const Value& result, bool keepdim) const {
+    return keepdim ? result : reshape(result, dropped);
+  }
+
+  Dims long_axes{};  ///< Those with more than one term.
+  Shape kept{};      ///< The result's shape, with and without them all.
+  Shape dropped{};
+  double terms = 1;
+};
+
+inline Axes all_axes(const Value& x) { return jit::counting(x.rank()); }
+
+/// For the registry. Without `dim`, it reduces over all axes.
+template <Value (*Reduction)(const Value&, const Axes&, bool)>
+Value over_given_axes(const Value& x, const std::optional<Dims>& dim, bool keepdim) {
+  return Reduction(x, dim.value_or(all_axes(x)), keepdim);
+}
+
+}  // namespace dropjit::rules

@@ -1,0 +1,82 @@
+#include "rules/scatter.hpp"
+
+#include <dropjit/operations.hpp>
+
+#include <algorithm>
+#include <map>
+
+#include "jit/tensor/shapes.hpp"
+
+namespace dropjit::rules {
+namespace {
+
+using namespace jit;
+
+void add_to(Value& total, const Value& term) { total = total.defined() ? total + term : term; }
+
+/// Parts along one axis, with a step of 1.
+Value place_runs(std::vector<Part> parts, const Shape& shape) {
+  const std::size_t axis = parts[0].axis;
+  const DType dtype = parts[0].value.dtype();
+  const auto fill = [&](Values& layer, std::int64_t extent) {
+    if (extent > 0) layer.push_back(zeros(dtype, replaced(shape, axis, extent)));
+  };
+
+  // A layer is parts that do not overlap. Each part follows the layer that ends first, if it can.
+  std::ranges::stable_sort(parts, {}, &Part::start);
+  std::multimap<std::int64_t, Values> layers_by_end;
+  for (const Part& part : parts) {
+    if (layers_by_end.empty() || layers_by_end.begin()->first > part.start) {
+      layers_by_end.emplace(0, Values());
+    }
+    auto layer = layers_by_end.extract(layers_by_end.begin());
+    fill(layer.mapped(), part.start - layer.key());
+    layer.mapped().push_back(part.value);
+    layer.key() = part.start + part.value.shape()[axis];
+    layers_by_end.insert(std::move(layer));
+  }
+
+  Value total;
+  for (auto& [end, layer] : layers_by_end) {
+    fill(layer, shape[axis] - end);
+    add_to(total, cat(layer, static_cast<std::int64_t>(axis)));
+  }
+  return total;
+}
+
+/// Parts along one axis, with one longer step. Seen as rows of that length, each is in one column.
+Value place_columns(const std::vector<Part>& parts, const Shape& shape) {
+  const std::size_t axis = parts[0].axis;
+  const std::int64_t step = parts[0].step;
+  const std::int64_t rows = divide_up(shape[axis], step);
+  const Shape column_shape = replaced(shape, axis, rows);
+  const auto dim = static_cast<std::int64_t>(axis);
+
+  std::map<std::int64_t, std::vector<Part>> by_column;
+  for (const Part& part : parts) {
+    by_column[part.start % step].push_back({part.value, axis, part.start / step});
+  }
+  std::vector<Part> columns;
+  columns.reserve(by_column.size());
+  for (const auto& [column, runs] : by_column) {
+    columns.push_back({unsqueeze(place_runs(runs, column_shape), dim + 1), axis + 1, column});
+  }
+  const Value table = place_runs(columns, inserted(column_shape, axis + 1, step));
+  return narrow(reshape(table, replaced(shape, axis, rows * step)), dim, 0, shape[axis]);
+}
+
+}  // namespace
+
+Value scatter(const std::vector<Part>& parts, const Shape& shape) {
+  std::map<std::pair<std::size_t, std::int64_t>, std::vector<Part>> alike;
+  for (const Part& part : parts) alike[{part.axis, part.step}].push_back(part);
+  Value total;
+  for (const auto& [kind, group] : alike) {
+    add_to(total, kind.second == 1 ? place_runs(group, shape) : place_columns(group, shape));
+  }
+  return total;
+}
+
+Value zeros(DType dtype, const Shape& shape) { return broadcast_to(to(0, dtype), shape); }
+
+}  // namespace dropjit::rules

@@ -1,0 +1,150 @@
+// Views of some of a value's elements. All are one primitive.
+
+#include <dropjit/operations.hpp>
+
+#include <algorithm>
+
+#include "jit/tensor/shapes.hpp"
+#include "jit/text/format.hpp"
+#include "rules/linear.hpp"
+#include "rules/registry.hpp"
+#include "rules/scatter.hpp"
+
+namespace dropjit {
+namespace {
+
+using namespace jit;
+
+/// What the `dims` of a slice say.
+struct Cut {
+  explicit Cut(const Node& node)
+      : axis(axis_of(node)), start(node.attributes.dims[1]), step(node.attributes.dims[2]) {}
+
+  std::size_t axis;
+  std::int64_t start;
+  std::int64_t step;  ///< 0 for one index, which leaves no axis.
+};
+
+rules::Part part_of(const Use& use) {
+  const auto [axis, start, step] = Cut(use.node);
+  const auto dim = static_cast<std::int64_t>(axis);
+  if (step == 0) return {unsqueeze(use.cotangent, dim), axis, start};
+  if (step > 0) return {use.cotangent, axis, start, step};
+  return {flip(use.cotangent, dim), axis, start + step * (use.node.type.shape[axis] - 1), -step};
+}
+
+constexpr Primitive slice_primitive{
+    .name = "slice",
+    .family = Family::view,
+    .batch = rules::batch_past_axis,
+    .jvp = rules::same_operation,
+    .vjp_together =
+        [](const Value& operand, std::span<const Use> uses) {
+          std::vector<rules::Part> parts;
+          for (const Use& use : uses) {
+            if (element_count(use.node.type.shape) > 0) parts.push_back(part_of(use));
+          }
+          return rules::scatter(parts, operand.shape());
+        },
+    .index_map =
+        [](const Node& node, const Shape& operand) {
+          const auto [axis, start, step] = Cut(node);
+          const std::size_t rank = operand.size();
+          const Dims origin = replaced(filled(rank, 0), axis, start);
+          return step == 0
+                     ? IndexMap{removed(counting(rank), axis), filled(rank - 1, 1), origin}
+                     : IndexMap{counting(rank), replaced(filled(rank, 1), axis, step), origin};
+        },
+};
+
+/// `count` elements that are known to be there. Equal slices are recorded alike.
+Value take(const Value& x, std::size_t axis, std::int64_t start, std::int64_t count,
+           std::int64_t step = 1) {
+  if (count <= 1) step = 1;
+  if (step == 1 && count == x.shape()[axis]) return x;
+  return record(slice_primitive, {x.dtype(), replaced(x.shape(), axis, count)}, {x},
+                {.dims = {static_cast<std::int64_t>(axis), count > 0 ? start : 0, step}});
+}
+
+Value take_one(const Value& x, std::int64_t index, std::optional<std::int64_t> dim) {
+  if (x.rank() == 0) fail("index {}: the value has rank 0", index);
+  const std::size_t axis = normalize_axis("index", dim.value_or(0), x.rank());
+  const std::int64_t extent = x.shape()[axis];
+  if (index < -extent || index >= extent) {
+    fail("index {} is out of range for shape {}{}", index, x.shape(),
+         axis > 0 ? text(" along axis {}", axis) : "");
+  }
+  return record(slice_primitive, {x.dtype(), removed(x.shape(), axis)}, {x},
+                {.dims = {static_cast<std::int64_t>(axis), index < 0 ? index + extent : index, 0}});
+}
+
+}  // namespace
+
+Value Value::operator[](std::int64_t index) const { return take_one(*this, index, 0); }
+
+Value slice(const Value& x, std::int64_t dim, std::optional<std::int64_t> start,
+            std::optional<std::int64_t> end, std::int64_t step) {
+  const std::size_t axis = normalize_axis("slice", dim, x.rank());
+  if (step == 0) fail("slice: step must not be 0");
+  const std::int64_t extent = x.shape()[axis];
+  // Going backwards, a slice runs from the last element to the place before the first.
+  const std::int64_t lowest = step > 0 ? 0 : -1;
+  const std::int64_t highest = lowest + extent;
+  const auto place = [&](std::optional<std::int64_t> bound, std::int64_t otherwise) {
+    return bound ? std::clamp(*bound < 0 ? *bound + extent : *bound, lowest, highest) : otherwise;
+  };
+  const std::int64_t first = place(start, step > 0 ? lowest : highest);
+  const std::int64_t distance = place(end, step > 0 ? highest : lowest) - first;
+  const bool is_empty = step > 0 ? distance <= 0 : distance >= 0;
+  return take(x, axis, first, is_empty ? 0 : divide_up(distance, step), step);
+}
+
+Value narrow(const Value& x, std::int64_t dim, std::int64_t start, std::int64_t length) {
+  const std::size_t axis = normalize_axis("narrow", dim, x.rank());
+  const std::int64_t extent = x.shape()[axis];
+  const std::int64_t first = start < 0 ? start + extent : start;
+  if (first < 0 || length < 0 || length > extent - first) {
+    fail("narrow: start {} and length {} do not fit axis {} of shape {}", start, length, axis,
+         x.shape());
+  }
+  return take(x, axis, first, length);
+}
+
+Values chunk(const Value& x, std::int64_t chunks, std::int64_t dim) {
+  const std::size_t axis = normalize_axis("chunk", dim, x.rank());
+  if (chunks < 1) fail("chunk: chunks must be positive, got {}", chunks);
+  const std::int64_t extent = x.shape()[axis];
+  const std::int64_t size = divide_up(extent, chunks);
+  const std::int64_t count = extent == 0 ? chunks : divide_up(extent, size);
+  if (count > std::int64_t{max_nodes}) {
+    fail("chunk: {} parts are past a trace's limit of {} nodes", count, max_nodes);
+  }
+  Values parts;
+  for (std::int64_t index = 0; index < count; ++index) {
+    parts.push_back(take(x, axis, index * size, std::min(size, extent - index * size)));
+  }
+  return parts;
+}
+
+Value flip(const Value& x, const Axes& dims) {
+  const std::vector<bool> named = named_axes("flip", dims, x.rank());
+  const Shape shape = x.shape();
+  Value flipped = x;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (named[axis]) flipped = take(flipped, axis, shape[axis] - 1, shape[axis], -1);
+  }
+  return flipped;
+}
+
+namespace {
+
+const rules::Operation slicing_operations[] = {
+    {"index", take_one},
+    {"slice", dropjit::slice},
+    {"narrow", narrow},
+    {"chunk", chunk},
+    {"flip", [](const Value& x, const Dims& dims) { return flip(x, dims); }},
+};
+
+}  // namespace
+}  // namespace dropjit
