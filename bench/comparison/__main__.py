@@ -26,6 +26,7 @@ PARTS = (
     "models",
     "compiled-models",
     "small-models",
+    "blocks",
     *attention_parts.PARTS,
     "bandwidth",
 )
@@ -77,7 +78,7 @@ def parse_options() -> argparse.Namespace:
         "--rounds",
         type=positive,
         default=9,
-        help="how many rounds of turns there are in `attention` and `attention-models`",
+        help="how many rounds of turns there are in `blocks`, `attention` and `attention-models`",
     )
     parser.add_argument("--json", type=Path, help="write the figures here")
     parser.add_argument("--chart", type=Path, help="draw them here, as SVG or PNG")
@@ -144,6 +145,12 @@ def measure_all(options: argparse.Namespace) -> Figures:
     if "small-models" in options.parts:
         print("bench: small models", file=sys.stderr)
         figures.small_models = run_module(sys.executable, "small_models")
+
+    if "blocks" in options.parts:
+        print("bench: blocks", file=sys.stderr)
+        answer = run_module(sys.executable, "blocks", str(options.rounds))
+        figures.remark(answer["remarks"])
+        figures.blocks = answer["seconds"]
 
     for part, measure_part in attention_parts.PARTS.items():
         if part in options.parts:

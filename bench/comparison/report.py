@@ -10,6 +10,8 @@ from .work import FUSED, SIZES, Case
 FIRST_CALL_TARGET = 4
 TRANSFORMER_TARGET = 1.25
 MODEL_TARGET = 1.10
+BLOCK_WAYS = ("dropjit", "eager", "compile")
+BLOCK_TARGETS = {"SwiGLU and dropout": 5, "Gaussian dropout": 5}  # The others must not be slower.
 SMALL_MODEL_TARGET = 1.15
 HOST_TIME_TARGET = 20e-6
 
@@ -117,6 +119,17 @@ def _model_tables(figures: Figures) -> Iterator[str]:
         yield markdown(title, ["work", "stock", "patched", "installed", "djt.dropout"], rows)
 
 
+def _block_table(blocks: dict[str, dict[str, float]]) -> str:
+    rows = []
+    for name, seconds in blocks.items():
+        ahead, target = speedup(seconds, "dropjit") or 0, BLOCK_TARGETS.get(name, 1)
+        times = [seconds[way] * 1e3 if way in seconds else None for way in BLOCK_WAYS]
+        verdict = f"{number(ahead, ' x')}, {'met' if ahead >= target else 'MISSED'}"
+        rows.append([name, *map(number, times), f"{target} x", verdict])
+    title = "Blocks under autograd, float32: median milliseconds of forward with backward"
+    return markdown(title, ["block", *BLOCK_WAYS, "target", "ahead of the faster peer"], rows)
+
+
 def report(figures: Figures) -> str:
     parts = ["\n".join(f"- {line}" for line in figures.remarks)]
     for size, dtype in dict.fromkeys((case.size, case.dtype) for case in figures.warm):
@@ -135,6 +148,8 @@ def report(figures: Figures) -> str:
         title = "Per-sample gradients of a 2-layer transformer"
         parts.append(markdown(title, ["model", "median milliseconds", "of p = 0"], rows))
     parts += _model_tables(figures)
+    if figures.blocks:
+        parts.append(_block_table(figures.blocks))
     parts += attention_tables(figures)
     if targets := list(_targets(figures)):
         header = ["case", "target", "on NumPy arrays", "on PyTorch tensors"]
