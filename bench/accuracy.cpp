@@ -45,6 +45,26 @@ double draw_double(reference::Random& random) {
          std::ldexp(static_cast<double>(static_cast<std::int64_t>(random.bits())), -63);
 }
 
+/// The worst error of `pow`, over results of every size and bases both near 1 and far from it.
+template <class Float>
+WorstError measure_power(const dj::Runtime& runtime, std::uint64_t count) {
+  constexpr std::int64_t chunk = 1 << 16;
+  const dj::Compiled compiled = runtime.jit(dj::pow);
+  reference::Random random(1);
+  std::vector<Float> x(chunk);
+  std::vector<Float> y(chunk);
+  std::vector<Float> z(chunk);
+  WorstError worst;
+  for (std::uint64_t first = 0; first < count; first += chunk) {
+    for (std::size_t i = 0; i < chunk; ++i)
+      std::tie(x[i], y[i]) = reference::draw_power<Float>(random);
+    compiled.into(dj::Tensor(z.data(), {chunk}), dj::Tensor(x.data(), {chunk}),
+                  dj::Tensor(y.data(), {chunk}));
+    for (std::size_t i = 0; i < chunk; ++i) worst.add_power(x[i], y[i], z[i]);
+  }
+  return worst;
+}
+
 bool parse(std::string_view text, std::uint32_t& number) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   return error == std::errc() && end == text.data() + text.size() && number > 0;
@@ -62,6 +82,11 @@ int main(int argc, char** argv) {
   const dj::Runtime runtime({.cache = {.disk = false}});
   bool within = true;
   std::puts("| function | bound | float32 | at | float64 | at |\n|---|---|---|---|---|---|");
+  const auto report = [&](std::string_view name, double bound, WorstError narrow, WorstError wide) {
+    std::printf("| %s | %g | %.2f | %.6g | %.2f | %.6g |\n", std::string(name).c_str(), bound,
+                narrow.error, narrow.at, wide.error, wide.at);
+    within = within && std::max(narrow.error, wide.error) <= bound;
+  };
   for (const Elementary& function : reference::elementary_functions) {
     reference::Random random(1);
     const WorstError narrow = measure<float>(runtime, function, count, [&](std::uint64_t index) {
@@ -69,9 +94,9 @@ int main(int argc, char** argv) {
     });
     const WorstError wide = measure<double>(runtime, function, count,
                                             [&](std::uint64_t) { return draw_double(random); });
-    std::printf("| %s | %g | %.2f | %.6g | %.2f | %.6g |\n", std::string(function.name).c_str(),
-                function.bound, narrow.error, narrow.at, wide.error, wide.at);
-    within = within && std::max(narrow.error, wide.error) <= function.bound;
+    report(function.name, function.bound, narrow, wide);
   }
+  report("pow", reference::power_bound, measure_power<float>(runtime, count),
+         measure_power<double>(runtime, count));
   return within ? 0 : 1;
 }

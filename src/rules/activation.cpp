@@ -14,7 +14,6 @@ using namespace rules;
 /// A scalar that shapes an activation. It takes the dtype of `x`, and never changes that.
 Value setting(std::string_view operation, std::string_view name, const Value& given,
               const Value& x) {
-  require_floating(operation, "x", x);
   require_scalar(operation, name, given);
   return promote(jit::passed_at_launch(given, name), x.dtype());
 }
@@ -51,27 +50,29 @@ Value silu(const Value& x) {
 }
 
 Value leaky_relu(const Value& x, const Value& negative_slope) {
-  const Value slope = setting("leaky_relu", "negative_slope", negative_slope, x);
-  return where(x > 0, x, x * slope);
+  const Value v = as_float("leaky_relu", x);
+  const Value slope = setting("leaky_relu", "negative_slope", negative_slope, v);
+  return where(v > 0, v, v * slope);
 }
 
 Value elu(const Value& x, const Value& alpha) {
-  return exponential_unit(x, setting("elu", "alpha", alpha, x));
+  const Value v = as_float("elu", x);
+  return exponential_unit(v, setting("elu", "alpha", alpha, v));
 }
 
 Value selu(const Value& x) {
-  require_floating("selu", "x", x);
-  return 1.0507009873554805 * exponential_unit(x, 1.6732632423543772);
+  return 1.0507009873554805 * exponential_unit(as_float("selu", x), 1.6732632423543772);
 }
 
 Value softplus(const Value& x, const Value& beta, const Value& threshold) {
-  const Value slope = setting("softplus", "beta", beta, x);
-  const Value scaled = x * slope;
-  const Value is_linear = scaled > setting("softplus", "threshold", threshold, x);
+  const Value v = as_float("softplus", x);
+  const Value slope = setting("softplus", "beta", beta, v);
+  const Value scaled = v * slope;
+  const Value is_linear = scaled > setting("softplus", "threshold", threshold, v);
   // Each side of 0 has a form whose exponential cannot overflow.
   const Value positive = scaled > 0;
   const Value curve = where(positive, scaled, 0) + log1p(exp(where(positive, -scaled, scaled)));
-  return where(is_linear, x, curve / slope);
+  return where(is_linear, v, curve / slope);
 }
 
 namespace {

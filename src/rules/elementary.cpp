@@ -35,13 +35,15 @@ constexpr Primitive log1p_primitive = unary<approximate_log1p>(
     "log1p",
     [](const Application& at, std::size_t, const Value& d) { return d / (1 + at.operands[0]); });
 
-constexpr Primitive sin_primitive = unary<approximate_sin>(
-    "sin",
-    [](const Application& at, std::size_t, const Value& d) { return d * cos(at.operands[0]); });
+constexpr Primitive sin_primitive =
+    costly(unary<approximate_sin>("sin", [](const Application& at, std::size_t, const Value& d) {
+      return d * cos(at.operands[0]);
+    }));
 
-constexpr Primitive cos_primitive = unary<approximate_cos>(
-    "cos",
-    [](const Application& at, std::size_t, const Value& d) { return d * -sin(at.operands[0]); });
+constexpr Primitive cos_primitive =
+    costly(unary<approximate_cos>("cos", [](const Application& at, std::size_t, const Value& d) {
+      return d * -sin(at.operands[0]);
+    }));
 
 constexpr Primitive sqrt_primitive = unary<square_root>(
     "sqrt", [](const Application& at, std::size_t, const Value& d) { return d / (2 * at.result); });

@@ -92,7 +92,7 @@ Expr normal_body(const Node& node, Exprs operands) {
 }
 
 constexpr Primitive uniform_primitive = drawing("uniform", uniform_body);
-constexpr Primitive normal_primitive = drawing("normal", normal_body);
+constexpr Primitive normal_primitive = costly(drawing("normal", normal_body));
 
 Value draw(const Primitive& primitive, std::string_view operation, const Value& key,
            const Shape& shape, DType dtype) {

@@ -33,6 +33,11 @@ constexpr Primitive drawing(std::string_view name, jit::ScalarBody body) {
   return primitive;
 }
 
+constexpr Primitive costly(Primitive primitive) {
+  primitive.costly = true;
+  return primitive;
+}
+
 /// The identity. The planner calls `check` on its operand, whenever that is a host scalar.
 constexpr Primitive checked(std::string_view name, void (*check)(std::string_view, double)) {
   Primitive primitive = pointwise(

@@ -42,12 +42,12 @@ Value power_derivative(const Application& at, std::size_t which, const Value& d)
   return d * (at.result * log(where((x == 0) & (y >= 0), 1, x)));
 }
 
-constexpr Primitive pow_primitive = pointwise(
+constexpr Primitive pow_primitive = costly(pointwise(
     "pow",
     [](const Node&, Exprs x) {
       return is_float(x[0].type()) ? float_power(x[0], x[1]) : integer_power(x[0], x[1]);
     },
-    power_derivative);
+    power_derivative));
 
 /// The constant exponents that PyTorch spells out, since that is quicker.
 std::optional<Value> common_power(const Value& x, double exponent) {

@@ -69,7 +69,7 @@ TEST_CASE("The graph's verifier holds each node to its family") {
     grow(node);
   });
   check_node_refused(graph, Family::pointwise, unsuited, [](Node& node) { node.operands[0] = 0; });
-  check_node_refused(graph, Family::view, "= slice [0, 2] %2 : float32 [4, 4]: its",
+  check_node_refused(graph, Family::view, "= slice [0, 2, 0] %2 : float32 [4, 4]: its",
                      [](Node& node) { node.attributes.dims[1] = 2; });
   check_node_refused(graph, Family::reduce, unsuited,
                      [](Node& node) { node.type.dtype = dj::DType::int8; });
@@ -103,7 +103,7 @@ TEST_CASE("The plan's verifier follows every access") {
         // The second temporary moves onto the first, which its kernel is still reading.
         broken.temporaries[0].offset = access_to(broken, 1, workspace).location.address.value = 64;
       });
-  check_refused(plan, "result 0 is written 0 times", [](PlanDetails& broken) {
+  check_refused(plan, "result 0 has 32 elements, but 0 are written", [](PlanDetails& broken) {
     broken.kernels.pop_back();
     broken.plan.steps.pop_back();
   });

@@ -138,7 +138,7 @@ class Author {
 
     const Array& result = step.example;
     require(result.shape.size() <= rank_limit_ && count(result.shape) <= recipe_.elements);
-    require(!recipe_.smooth || is_smooth(result));
+    require(!recipe_.smooth || (is_smooth(result) && operation.name != "detach"));
     require(std::ranges::count(result.elements, unknown, &Element::slack) * 4 <=
             count(result.shape));
     steps().push_back(std::move(step));

@@ -10,6 +10,8 @@
 #include <numbers>
 #include <string_view>
 
+#include "reference/random.hpp"
+
 namespace reference {
 
 struct Elementary {
@@ -19,38 +21,54 @@ struct Elementary {
   double bound;  ///< In units, for float32 and float64 alike.
   /// `x` times a gate that lies in [0, 1]. Its unit is the ULP of `x`, and not of the result.
   bool gated = false;
-
-  /// The unit of error at `x`, where the true result is `y`.
-  template <class Float>
-  long double unit(long double x, long double y) const {
-    using Limits = std::numeric_limits<Float>;
-    const int exponent = std::max(std::ilogb(gated ? x : y), Limits::min_exponent - 1);
-    return std::ldexp(1.0L, exponent - (Limits::digits - 1));
-  }
-
-  /// The error of `result` at `x`, in units. Infinite if a special value or a sign is wrong.
-  template <class Float>
-  double error(Float x, Float result) const {
-    constexpr double wrong = std::numeric_limits<double>::infinity();
-    const long double y = exact(x);
-    if (std::isnan(y) || std::isnan(result)) return std::isnan(y) && std::isnan(result) ? 0 : wrong;
-    if (std::signbit(y) != std::signbit(result)) return wrong;
-    if (std::isinf(result) || std::isinf(y)) return result == static_cast<Float>(y) ? 0 : wrong;
-    return static_cast<double>(std::abs(result - y) / unit<Float>(x, y));
-  }
+  bool periodic = false;
 };
 
-/// The largest error so far, and its argument.
+/// How far `result` is from the true `y`, in units of the last place of `scale`. Infinite if a
+/// special value or a sign is wrong.
+template <class Float>
+double error_of(Float result, long double y, long double scale) {
+  using Limits = std::numeric_limits<Float>;
+  constexpr double wrong = std::numeric_limits<double>::infinity();
+  if (std::isnan(y) || std::isnan(result)) return std::isnan(y) && std::isnan(result) ? 0 : wrong;
+  if (std::signbit(y) != std::signbit(result)) return wrong;
+  if (std::isinf(result) || std::isinf(y)) return result == static_cast<Float>(y) ? 0 : wrong;
+  const int exponent = std::max(std::ilogb(scale), Limits::min_exponent - 1);
+  return static_cast<double>(std::abs(result - y) /
+                             std::ldexp(1.0L, exponent - (Limits::digits - 1)));
+}
+
+/// The largest error so far, and its first argument.
 struct WorstError {
   double error = 0;
   double at = 0;
 
   template <class Float>
   void add(const Elementary& function, Float x, Float result) {
-    const double found = function.error(x, result);
+    const long double y = function.exact(x);
+    keep(error_of(result, y, function.gated ? x : y), x);
+  }
+
+  template <class Float>
+  void add_power(Float x, Float exponent, Float result) {
+    const long double y = std::pow<long double>(x, exponent);
+    keep(error_of(result, y, y), x);
+  }
+
+  void keep(double found, double x) {
     if (found > error) *this = {found, x};
   }
 };
+
+/// A base and an exponent, whose power is anywhere from below the subnormals to past the largest.
+template <class Float>
+std::pair<Float, Float> draw_power(Random& random) {
+  const double widest = std::numeric_limits<Float>::max_exponent * 1.2;
+  const auto within = [&](double limit) { return limit * (2 * random.unit() - 1); };
+  const auto x = static_cast<Float>(std::exp2(within(random.pick({1e-4, 0.6, 8.0, widest}))));
+  const auto y = static_cast<Float>(within(random.pick({8.0, widest})) / std::log2(x));
+  return random.one_in(4) ? std::pair(-x, std::round(y)) : std::pair(x, y);
+}
 
 inline long double logistic(long double x) { return 1 / (1 + std::exp(-x)); }
 
@@ -74,6 +92,24 @@ inline constexpr Elementary elementary_functions[] = {
      },
      3, true},
     {"silu", dropjit::silu, [](long double x) { return x * logistic(x); }, 3, true},
+    {"expm1", dropjit::expm1, [](long double x) { return std::expm1(x); }, 2.5},
+    {"log1p", dropjit::log1p, [](long double x) { return std::log1p(x); }, 2},
+    {"sin", dropjit::sin, [](long double x) { return std::sin(x); }, 1.5, false, true},
+    {"cos", dropjit::cos, [](long double x) { return std::cos(x); }, 1.5, false, true},
+    {"leaky_relu", [](const dropjit::Value& x) { return dropjit::leaky_relu(x); },
+     [](long double x) { return x > 0 ? x : x / 100; }, 1.5},
+    {"elu", [](const dropjit::Value& x) { return dropjit::elu(x); },
+     [](long double x) { return x > 0 ? x : std::expm1(x); }, 2},
+    {"selu", dropjit::selu,
+     [](long double x) {
+       return 1.05070098735548049342L * (x > 0 ? x : 1.67326324235437728482L * std::expm1(x));
+     },
+     4},
+    {"softplus", [](const dropjit::Value& x) { return dropjit::softplus(x); },
+     [](long double x) { return x > 20 ? x : std::log1p(std::exp(x)); }, 3},
 };
+
+/// That of `pow`, which has two arguments.
+inline constexpr double power_bound = 2;
 
 }  // namespace reference

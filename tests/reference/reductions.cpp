@@ -32,16 +32,62 @@ Element total(DType dtype, Elements terms) {
   return result;
 }
 
-Element maximum(DType /*dtype*/, Elements terms) {
+template <class Before>
+Element extreme_term(DType /*dtype*/, Elements terms) {
   require(!terms.empty());
   Element result = {terms[0].real, terms[0].integer};
   for (const Element& term : terms) {
-    if (std::isnan(term.real) || term.real > result.real) result.real = term.real;
-    result.integer = std::max(result.integer, term.integer);
+    if (std::isnan(term.real) || Before()(term.real, result.real)) result.real = term.real;
+    result.integer = std::min(result.integer, term.integer, Before());
     result.slack = std::max(result.slack, term.slack);
   }
   // No error in the other terms moves a NaN or an infinity.
   return std::isfinite(result.real) || result.slack == unknown ? result : Element{result.real};
+}
+
+/// A float result that is within `slack` of `value`.
+Element near(DType dtype, long double value, long double slack) {
+  const double real =
+      dtype == DType::float64 ? static_cast<double>(value) : static_cast<float>(value);
+  if (!std::isfinite(real)) return {real};
+  return {.real = real, .slack = static_cast<double>(slack) + 2 * ulp(dtype, real)};
+}
+
+/// The variance, or with `Root` its square root.
+template <bool Root>
+Element spread(DType dtype, Elements terms) {
+  const auto size = static_cast<long double>(terms.size());
+  long double mean = 0;
+  double top = 0;
+  double slack = 0;
+  for (const Element& term : terms) {
+    mean += term.real / size;
+    top = std::max(top, std::abs(term.real));
+    slack = std::max(slack, term.slack);
+  }
+  if (slack == unknown) return {.slack = unknown};
+  if (terms.size() < 2 || !std::isfinite(mean)) return {NAN};
+  if (top > (dtype == DType::float64 ? 1e150 : 1e17)) return {.slack = unknown};
+  long double square = 0;
+  for (const Element& term : terms) square += (term.real - mean) * (term.real - mean) / (size - 1);
+
+  // The mean is off by up to 64 roundings, of which the second pass leaves as many again.
+  const long double root = std::sqrt(square);
+  const double unit = 64 * ulp(dtype, 1);
+  const long double error =
+      2 * slack + unit * (root + std::sqrt(unit) * top) + 2 * std::sqrt(ulp(dtype, 0));
+  if (!Root) return near(dtype, square, error * (2 * root + error));
+  // The root has a corner at 0.
+  return slack > 0 && root < 100 * slack ? Element{.slack = unknown} : near(dtype, root, error);
+}
+
+Element soft_maximum(DType dtype, Elements terms) {
+  if (terms.empty()) return {-std::numeric_limits<double>::infinity()};
+  const Element top = extreme_term<std::greater<>>(dtype, terms);
+  if (!std::isfinite(top.real) || top.slack == unknown) return top;
+  long double sum = 0;
+  for (const Element& term : terms) sum += std::exp(static_cast<long double>(term.real) - top.real);
+  return near(dtype, top.real + std::log(sum), top.slack + 32 * ulp(dtype, 1));
 }
 
 /// The axes in an order that puts `dims` last.
@@ -68,6 +114,16 @@ Array reduce(const Array& x, const Shape& dims, bool keepdim, Element (*combine)
   for (std::size_t i = 0; i < results; ++i) {
     const std::size_t each = terms.elements.size() / results;
     result.elements.push_back(combine(x.dtype, Elements(terms.elements).subspan(i * each, each)));
+  }
+  return result;
+}
+
+template <class Before>
+Array extremes(const Array& x, const Shape& dims, bool keepdim) {
+  for (const std::int64_t dim : dims) require(x.shape[axis_of(dim, x.shape.size())] > 0);
+  Array result = reduce(x, dims, keepdim, extreme_term<Before>);
+  for (Element& element : result.elements) {
+    if (is_float(x.dtype) && element.real == 0) element.slack += either_sign;
   }
   return result;
 }
@@ -99,18 +155,29 @@ Array sum(const Array& x, const Shape& dims, bool keepdim) {
 }
 
 Array largest(const Array& x, const Shape& dims, bool keepdim) {
-  for (const std::int64_t dim : dims) require(x.shape[axis_of(dim, x.shape.size())] > 0);
-  Array result = reduce(x, dims, keepdim, maximum);
-  for (Element& element : result.elements) {
-    if (is_float(x.dtype) && element.real == 0) element.slack += either_sign;
-  }
-  return result;
+  return extremes<std::greater<>>(x, dims, keepdim);
+}
+
+Array smallest(const Array& x, const Shape& dims, bool keepdim) {
+  return extremes<std::less<>>(x, dims, keepdim);
+}
+
+Array variance(const Array& x, const Shape& dims, bool keepdim) {
+  return reduce(x, dims, keepdim, spread<false>);
+}
+
+Array deviation(const Array& x, const Shape& dims, bool keepdim) {
+  return reduce(x, dims, keepdim, spread<true>);
+}
+
+Array log_sum_exp(const Array& x, const Shape& dims, bool keepdim) {
+  return reduce(x, dims, keepdim, soft_maximum);
 }
 
 Array softmax(const Array& x, std::int64_t dim, bool logarithm) {
   const double unit = ulp(x.dtype, 1);
   const auto change = [&](std::span<Element> row, double slack) {
-    const long double top = maximum(x.dtype, row).real;
+    const long double top = extreme_term<std::greater<>>(x.dtype, row).real;
     long double sum = 0;
     for (const Element& element : row) sum += std::exp(element.real - top);
     for (Element& element : row) {

@@ -40,7 +40,9 @@ TEST_CASE("A name stands for the function of that name") {
   int compared = 0;
   for (const std::string& name : catalogued_names()) {
     const reference::Operation& row = reference::operation_named(name);
-    if (row.choose != nullptr || name == "gelu" || name.ends_with("_norm")) continue;
+    const bool takes_more = name == "gelu" || name == "elu" || name == "leaky_relu" ||
+                            name == "softplus" || name.ends_with("_norm");
+    if (row.choose != nullptr || takes_more) continue;
     std::vector<dj::Argument> arguments;
     arguments.reserve(row.operands.size());
     for (const reference::Kind kind : row.operands) arguments.push_back(argument_for(kind));

@@ -116,6 +116,21 @@ Arrays check_reference(const Case& drawn, Random& random) {
   return expected;
 }
 
+void check_reference_and_fusion(const Case& drawn, Random& random) {
+  check_reference(drawn, random);
+  // Derivatives bring the sums down the columns, and join the slices.
+  const dj::Function function =
+      drawn.levels.empty() ? with_derivatives(drawn.program) : whole(drawn);
+  const dj::Compiled fused = compile(
+      function, {.specialize = random.pick({dj::Specialize::never, dj::Specialize::always})});
+  Placement placement(drawn.arguments, &random);
+  if (random.one_in(2)) placement.give_outputs(fused, random);
+  INFO(placement.describe());
+  const Arrays expected = Placement(drawn.arguments).call(compile(function, {.fuse = false}));
+  CHECK(mismatch(expected, placement.call(fused)) == no_mismatch);
+  CHECK(placement.intact());
+}
+
 void check_loop(const dj::Function& member, std::vector<Level> levels, const Arrays& arguments) {
   const dj::Compiled one = compile(member);
   for (Level& level : levels) level.out_dims.resize(dj::max_arguments, -1);
@@ -270,25 +285,22 @@ TEST_CASE("Chains of views, sums, packed bits and keys match the reference", "[l
   }
 }
 
+TEST_CASE("Chains of slices and cats match the reference, and fusing them changes no bit",
+          "[laws]") {
+  static constexpr std::string_view parts[] = {"cat",       "cat_of_slices", "stack",   "slice",
+                                               "chunk",     "flip",          "add",     "multiply",
+                                               "sum",       "softmax",       "reshape", "permute",
+                                               "pack_mask", "broadcast_to",  "dropout", "normal"};
+  for_each_case(12, {.operations = 8, .elements = 2500, .only = parts}, 1,
+                check_reference_and_fusion);
+}
+
 TEST_CASE("Chains of row reductions match the reference, and fusing them changes no bit",
           "[laws]") {
   static constexpr std::string_view rows[] = {
       "softmax", "layer_norm_affine", "rms_norm", "max",   "sum",          "mean",      "multiply",
       "less",    "dropout",           "permute",  "index", "broadcast_to", "pack_mask", "reshape"};
-  for_each_case(12, {.operations = 7, .only = rows}, 1, [](const Case& drawn, Random& random) {
-    check_reference(drawn, random);
-    // Derivatives bring the sums down the columns.
-    const dj::Function function =
-        drawn.levels.empty() ? with_derivatives(drawn.program) : whole(drawn);
-    const dj::Compiled fused = compile(
-        function, {.specialize = random.pick({dj::Specialize::never, dj::Specialize::always})});
-    Placement placement(drawn.arguments, &random);
-    if (random.one_in(2)) placement.give_outputs(fused, random);
-    INFO(placement.describe());
-    const Arrays expected = Placement(drawn.arguments).call(compile(function, {.fuse = false}));
-    CHECK(mismatch(expected, placement.call(fused)) == no_mismatch);
-    CHECK(placement.intact());
-  });
+  for_each_case(12, {.operations = 7, .only = rows}, 1, check_reference_and_fusion);
 }
 
 TEST_CASE("vmap equals the loop, bit for bit", "[laws]") {
@@ -370,6 +382,13 @@ TEST_CASE("A sum of partial sums of partial sums misses no term", "[laws]") {
 
 TEST_CASE("jvp matches finite differences, and vjp is its transpose", "[laws]") {
   for_each_case(24, smooth, 1, check_first_derivatives);
+
+  // Several slices of one value share a gradient, and may overlap or leave gaps.
+  static constexpr std::string_view parts[] = {"slice", "slice",         "index", "chunk",
+                                               "flip",  "cat_of_slices", "stack", "multiply"};
+  Recipe of_parts = smooth;
+  of_parts.only = parts;
+  for_each_case(8, of_parts, 1, check_first_derivatives);
 }
 
 // A drawn program may leave an operation out, or never reach one side of it.

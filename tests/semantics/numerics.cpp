@@ -83,10 +83,6 @@ double correlation(std::string_view a, std::string_view b, double p) {
   return std::abs(total) / (p * (1 - p) * std::sqrt(static_cast<double>(size)));
 }
 
-Value keep_mask(const Value& key, std::int64_t size, const Value& p) {
-  return dj::native_dropout(key, dj::broadcast_to(1.0, {size}), p).second;
-}
-
 /// Of some 600 statistics, one would pass this by chance with one seed in 250.
 constexpr double most_deviations = 4.5;
 
@@ -200,7 +196,7 @@ TEST_CASE("Elements are kept with probability 1 - p", "[statistics]") {
   // Enough draws for a few dozen of the rarer outcome.
   const std::int64_t size = p < 1e-4 ? 1 << 25 : 1 << 20;
   const auto dropped = [=](Value key, Value chance) {
-    return dj::sum(!keep_mask(key, size, chance));
+    return dj::sum(!dj::keep_mask(key, {size}, chance));
   };
   const double hits = test::values(test::run(dropped, {dj::key(2024), p}))[0];
   INFO("p = " << p << " dropped " << hits << " of " << size);
@@ -212,8 +208,9 @@ TEST_CASE("Masks are independent across members, sites, seeds and lags", "[stati
   constexpr std::int64_t members = 4;
   const double p = GENERATE(0.1, 0.5);
   const auto sites = [](Value key, Value chance) {
-    return std::array{keep_mask(key, size, chance), keep_mask(dj::split(key, 2)[0], size, chance),
-                      keep_mask(dj::fold_in(key, 1), size, chance)};
+    return std::array{dj::keep_mask(key, {size}, chance),
+                      dj::keep_mask(dj::split(key, 2)[0], {size}, chance),
+                      dj::keep_mask(dj::fold_in(key, 1), {size}, chance)};
   };
   const dj::Function batched = dj::vmap(sites, {.in_dims = {dj::unbatched, dj::unbatched},
                                                 .randomness = dj::Randomness::different,

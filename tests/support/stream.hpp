@@ -2,9 +2,11 @@
 
 // The mask stream, transcribed from its specification. It shares no code with the library.
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <string>
 
 #include "support/device.hpp"
@@ -42,6 +44,39 @@ inline bool keeps(const dj::Key& key, std::uint64_t element, double p) {
   const std::uint32_t w = block(key, element / 8, 1)[element % 8 / 2];
   const std::uint32_t u = element % 2 == 0 ? w : w << 16 | w >> 16;
   return u >= std::floor(p * 0x1p32 + 0.5);
+}
+
+/// The first `digits` bits that an element has in `domain` and the next, as a fraction.
+inline long double fraction(const dj::Key& key, std::uint64_t element, std::uint32_t domain,
+                            int digits) {
+  const auto word = [&](std::uint32_t of) -> std::uint64_t {
+    return block(key, element / 4, of)[element % 4];
+  };
+  const std::uint64_t bits = word(domain) << 32 | word(domain + 1);
+  return std::ldexp(static_cast<long double>(bits >> (64 - digits)), -digits);
+}
+
+inline double uniform(const dj::Key& key, std::uint64_t element, dj::DType dtype) {
+  using enum dj::DType;
+  const int digits = dtype == float64 ? 53 : dtype == float32 ? 24 : dtype == float16 ? 11 : 8;
+  return static_cast<double>(fraction(key, element, 2, digits));
+}
+
+/// How far the library's `normal` may be from the one below, in units of the last place.
+inline constexpr double normal_bound = 8;
+
+inline double normal(const dj::Key& key, std::uint64_t element, dj::DType dtype) {
+  const int digits = dtype == dj::DType::float64 ? 53 : 32;
+  const long double below = fraction(key, element, 4, digits) + std::ldexp(0.5L, -digits);
+  // Newton's method on the logarithm of the nearer tail, which is concave.
+  const long double tail = 2 * std::min(below, 1 - below);
+  long double t = std::sqrt(-std::log(tail));
+  for (int round = 0; round < 8; ++round) {
+    const long double log = t < 0.5 ? std::log1p(-std::erf(t)) : std::log(std::erfc(t));
+    t += (log - std::log(tail)) * std::exp(log + t * t) /
+         (2 * std::numbers::inv_sqrtpi_v<long double>);
+  }
+  return static_cast<double>((below < 0.5 ? -t : t) * std::numbers::sqrt2_v<long double>);
 }
 
 /// `count` elements from `first` on, as `test::pattern` spells them.

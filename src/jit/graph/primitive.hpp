@@ -160,7 +160,8 @@ struct Primitive {
   /// Throws if the operand's value is bad. Called whenever that is a host scalar.
   void (*check)(std::string_view operation, double value) = nullptr;
   const JointRules* joint = nullptr;  ///< Of a joint primitive, in place of the rules above.
-  bool draws = false;  ///< Whether it draws random numbers from its first operand, a key.
+  bool draws = false;   ///< Whether it draws random numbers from its first operand, a key.
+  bool costly = false;  ///< Whether its body takes several times as long as a load from memory.
 };
 
 }  // namespace dropjit::jit

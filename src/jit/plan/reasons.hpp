@@ -28,6 +28,7 @@ inline constexpr Reason needed_whole = "a reduction or pack_mask needs its parts
 inline constexpr Reason parts_have_rows = "its parts take reductions along their own rows";
 inline constexpr Reason many_parts = "it has too many parts to repeat its users' work for each";
 inline constexpr Reason splits_parts = "a reshape splits its axis in a way that mixes its parts";
+inline constexpr Reason costly_and_repeated = "it is slow to compute, and a broadcast repeats it";
 inline constexpr Reason packs_bits = "packed bits exist only in memory";
 inline constexpr Reason too_large = "the kernel would be too large, or would repeat too much work";
 inline constexpr Reason needed_much_later = "recomputing it would repeat the work of many kernels";

@@ -74,9 +74,29 @@ class Stager {
   RowReductions rows(NodeId id) const { return staged_.rows[id]; }
   Type type(NodeId id) const { return staged_.graph[id].type; }
 
+  bool takes_costly_work(const Node& node) const {
+    if (node.family() != Family::pointwise && node.family() != Family::cat && !rearranges(node)) {
+      return false;
+    }
+    return node.primitive->costly ||
+           std::ranges::any_of(node.operands, [&](NodeId each) -> bool { return costly_[each]; });
+  }
+
+  /// Whether a view has costly work done so many times over that a launch of its own is quicker.
+  /// What is repeated along the last axis is computed once for each row anyway.
+  bool repeats_costly_work(const Node& view) const {
+    constexpr std::int64_t worth_a_launch = 1 << 16;
+    const NodeId operand = view.operands[0];
+    const std::int64_t distinct = element_count(type(operand).shape);
+    const std::int64_t repeats = element_count(view.type.shape) - distinct;
+    return costly_[operand] && repeats >= std::max(distinct, worth_a_launch) &&
+           operand_map(staged_.graph, view)->axis.back() != IndexMap::nowhere;
+  }
+
   NodeId add(Node node, RowReductions rows = {}, Reason reason = {}) {
     const NodeId id = staged_.graph.add(std::move(node));
     if (id == staged_.rows.size()) {
+      costly_.push_back(takes_costly_work(staged_.graph[id]));
       staged_.rows.push_back(std::move(rows));
       staged_.reasons.push_back(reason);
     }
@@ -162,7 +182,14 @@ class Stager {
   }
 
   NodeId stage_view(Node node) {
-    if (!rows(node.operands[0]).any()) return add(node);
+    if (!rows(node.operands[0]).any()) {
+      if (repeats_costly_work(node)) {
+        node.operands[0] = beneath_views(node.operands[0], [&](NodeId shown) {
+          return add({&barrier, type(shown), {shown}}, {}, because::costly_and_repeated);
+        });
+      }
+      return add(node);
+    }
     if (const std::optional<RowReductions> seen = rows_through(node)) return add(node, *seen);
     // The schedule stores such a reshape itself, and straight into an output if it can.
     if (node.family() == Family::view) {
@@ -283,6 +310,7 @@ class Stager {
   bool fuse_;
   std::vector<bool> live_;
   std::vector<bool> feeds_;         ///< Whether pointwise work uses a node, or a view of it.
+  std::vector<bool> costly_;        ///< Whether recomputing a staged node takes a costly primitive.
   std::vector<Shape> row_domains_;  ///< The shapes that row reductions run over.
   /// Values with all the row reductions that a kernel may have, and their copies in memory. Later
   /// work starts afresh from those.
