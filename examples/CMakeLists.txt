@@ -16,6 +16,7 @@ dropjit_example(jacobian.cpp)
 dropjit_example(monte_carlo.cpp)
 dropjit_example(per_sample_gradients.cpp)
 dropjit_example(plain_c.c)
+dropjit_example(private_training.cpp)
 dropjit_example(training_loop.cpp)
 
 if(DROPJIT_HAVE_CUDA)

@@ -217,7 +217,7 @@ def main() -> None:
     print("namespace float32_polynomials {")
     for fit in fits(erf_limit=4):
         print_fit(fit, precision=24)
-    print_quantile(high=21, degree=6)
+    print_quantile(high=21.5, degree=6)
     print_turns(precision=24, words=7)
     print("\n}  // namespace float32_polynomials\n")
     print("namespace float64_polynomials {")

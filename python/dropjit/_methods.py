@@ -111,8 +111,10 @@ class Methods:
 
     def expand(self: Array, *sizes: Any) -> Array:
         wanted = _settings.dims("expand: sizes", _listed(sizes))
+        if len(wanted) < self.ndim:
+            raise ValueError(f"expand: sizes {list(wanted)} are fewer than the {self.ndim} axes")
         own = (-1,) * (len(wanted) - self.ndim) + self.shape
-        kept = [extent if size == -1 else size for size, extent in zip(wanted, own, strict=False)]
+        kept = [extent if size == -1 else size for size, extent in zip(wanted, own, strict=True)]
         return _shapes.broadcast_to(self, kept)
 
     def expand_as(self, other: Array) -> Array:

@@ -60,7 +60,7 @@ def var(
 
     The divisor is the number of terms less `correction`, which is 1, or 0 if not `unbiased`.
     """
-    return _reduce("var", x, dim, keepdim, _correction("var", unbiased, correction))
+    return _spread("var", x, dim, unbiased, keepdim, correction)
 
 
 def std(
@@ -72,7 +72,7 @@ def std(
     correction: float | None = None,
 ) -> Array:
     """The square root of `var`."""
-    return _reduce("std", x, dim, keepdim, _correction("std", unbiased, correction))
+    return _spread("std", x, dim, unbiased, keepdim, correction)
 
 
 def logsumexp(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array:
@@ -110,9 +110,18 @@ def _reduce(name: str, x: Array, dim: Dims | None, keepdim: bool, *numbers: floa
     return apply(name, (x,), axes, _settings.flag(f"{name}: keepdim", keepdim), last=numbers)
 
 
-def _correction(name: str, unbiased: bool | None, correction: float | None) -> float:
-    if unbiased is None:
-        return 1 if correction is None else correction
-    if correction is not None:
-        raise TypeError(f"{name}: it takes unbiased or correction, but not both")
-    return int(_settings.flag(f"{name}: unbiased", unbiased))
+def _spread(
+    name: str,
+    x: Array,
+    dim: Dims | None,
+    unbiased: bool | None,
+    keepdim: bool,
+    correction: float | None,
+) -> Array:
+    if isinstance(dim, bool) and unbiased is None:  # PyTorch also takes `var(x, unbiased)`.
+        dim, unbiased = None, dim
+    if unbiased is not None:
+        if correction is not None:
+            raise TypeError(f"{name}: it takes unbiased or correction, but not both")
+        correction = int(_settings.flag(f"{name}: unbiased", unbiased))
+    return _reduce(name, x, dim, keepdim, 1 if correction is None else correction)

@@ -45,7 +45,8 @@ Value arange(const Value& start, const Value& end, const Value& step, std::optio
                           : (last - first) / stride);
   if (count >= 0x1p63) fail("arange: its {} elements overflow 64 bits", count);
 
-  const DType inner = of_floats ? DType::float64 : DType::int64;
+  // For an integer result, PyTorch truncates the start and the step, and so do we.
+  const DType inner = of_floats && is_floating(result) ? DType::float64 : DType::int64;
   const auto number = [&](const Value& bound, std::string_view name) {
     return promote(passed_at_launch(bound, name), inner);
   };

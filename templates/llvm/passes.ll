@@ -17,11 +17,11 @@ ${finish_row}             ;; reductions.ll
 
 ;; #block
 ${start_block}            ;; reductions.ll
-expand ${whole_block}()   ;; #strips, or the same as ${vectors} if the pass draws no mask
+expand ${whole_block}()   ;; #strips, or the same as ${vectors} if the pass draws nothing
 ${finish_block}           ;; reductions.ll#finish_block, #finish_only_block or #leave_for_band
 
 ;; #strips
-;; A mask is drawn for a strip of columns, just before the vectors that read it.
+;; Masks and random words are drawn for a strip of columns, just before the vectors that read them.
 for ${strip} from ${begin} to ${end} by ${strip_columns} {
   ${strip}.limit = add i64 ${strip}, ${strip_columns}
   ${strip}.end = call i64 @llvm.smin.i64(i64 ${strip}.limit, i64 ${end})

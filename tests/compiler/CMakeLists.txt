@@ -6,7 +6,7 @@ add_library(test_joint OBJECT joint_test.cpp product.cpp)
 target_link_libraries(test_joint PUBLIC test_main dropjit_internal)
 
 dropjit_test(compiler
-             SOURCES dump_test.cpp explain_test.cpp planner_test.cpp verify_test.cpp
+             SOURCES dump_test.cpp explain_test.cpp parts_test.cpp planner_test.cpp verify_test.cpp
                      $<TARGET_OBJECTS:test_tensors> $<TARGET_OBJECTS:test_device_cpu>
              LIBRARIES test_joint ${layers})
 

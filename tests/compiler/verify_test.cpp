@@ -53,15 +53,16 @@ TEST_CASE("The graph's verifier holds each node to its family") {
   const Planned planned(
       [](const Value& x) {
         const Value y = test::silu_of_product(x, x);
-        return unpack_mask(pack_mask(dropout(dj::key(1), reshape(sum(y[1], 0), {2, 2}), 0.5) > 0),
-                           2);
+        return unpack_mask(
+            pack_mask(dropout(dj::key(1), reshape(sum(dj::cat({y[1], y[0]}), 0), {2, 2}), 0.5) > 0),
+            2);
       },
       {shaped({2, 4, 4})});
   const Graph& graph = planned.graph();
   const std::string unsuited = "do not suit its family";
   const auto grow = [](Node& node) { node.type.shape.push_back(3); };
-  for (const Family family : {Family::iota, Family::view, Family::reshape, Family::reduce,
-                              Family::barrier, Family::pack, Family::unpack}) {
+  for (const Family family : {Family::iota, Family::view, Family::reshape, Family::cat,
+                              Family::reduce, Family::barrier, Family::pack, Family::unpack}) {
     check_node_refused(graph, family, unsuited, grow);
   }
   check_node_refused(graph, Family::parameter, "a host scalar has no axes", [&](Node& node) {
@@ -112,6 +113,13 @@ TEST_CASE("The plan's verifier follows every access") {
   });
   check_refused(plan, "no tile",
                 [](PlanDetails& broken) { broken.plan.steps[0].geometry.tiles = 0; });
+
+  const Planned joined([](const Value& v) { return dj::cat({v, -v}) * 2; }, {shaped({4})},
+                       {.fuse = false});
+  check_refused(joined.details(), "when it does not hold its value", [](PlanDetails& broken) {
+    broken.kernels.erase(broken.kernels.begin());
+    broken.plan.steps.pop_back();
+  });
 
   const dj::Tensor x = shaped({4, 4});
   const Planned in_place([](const Value& v) { return -v; }, {x}, {}, {x});

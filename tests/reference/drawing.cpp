@@ -201,9 +201,11 @@ class Author {
   }
 
   Array draw_values(Kind kind, DType dtype, const Shape& shape, bool host = false) {
-    // Values that repeat along an axis can be laid out with a stride of 0.
+    // Values that repeat along an axis can be laid out with a stride of 0. They also tie for a
+    // maximum, which is not smooth.
     Shape distinct = shape;
-    if (!shape.empty() && random_.one_in(6)) distinct[random_.below(shape.size())] = 1;
+    if (!recipe_.smooth && !shape.empty() && random_.one_in(6))
+      distinct[random_.below(shape.size())] = 1;
     Array values;
     if (kind == Kind::probability) {
       const auto next = [&]() -> double {

@@ -130,6 +130,7 @@ Settings any_range(Random& random, const Shape& shape) {
   Settings settings{.dims = {start, start + step * (shape.empty() ? 5 : shape.back()), step},
                     .flag = random.one_in(2)};
   if (random.one_in(2)) settings.dtype = random.pick(std::span(number_dtypes).subspan(1));
+  settings.flag = settings.flag || !is_float(settings.dtype.value_or(DType::float32));
   return settings;
 }
 

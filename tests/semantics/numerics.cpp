@@ -46,6 +46,10 @@ Numbers cast_values(const Numbers& values, DType from, DType to) {
 Numbers accuracy_samples(DType dtype) {
   Random random(5);
   Numbers samples = {0.0, infinity, std::nan(""), 1.0, 0.625, 0x1p-149, 0x1p-1074, 3.4e38, 1.7e308};
+  // The float and the double that lie closest to a multiple of pi / 2.
+  samples.insert(samples.end(), {std::ldexp(16367173.0, 72), std::ldexp(6381956970095103.0, 797)});
+  for (int quarters = 1; quarters < 200; ++quarters)
+    samples.push_back(quarters * std::numbers::pi / 2);
   for (int i = 0; i < 3000; ++i) {
     samples.push_back(test::decode(dtype, random.bits()));
     for (const double limit : {2.0, 20.0, dtype == float32 ? 110.0 : 760.0}) {
@@ -165,6 +169,13 @@ TEST_CASE("Derivatives at corners are PyTorch's", "[derivatives]") {
         Numbers{1, 0.5, 0, 0, 0.5, 1});
   CHECK(gradients([](Value x) { return dj::clamp(x, -1, 1); }, {{-2, -1, 0, 1, 2}}) ==
         Numbers{0, 1, 1, 1, 0});
+  CHECK(gradients([](Value x) { return x * dj::detach(x) + dj::floor(x) + dj::sign(x); },
+                  {{2.5}}) == Numbers{2.5});
+  CHECK(gradients(dj::pow, {{0, 0, 2}, {0, 2, 0}}) == Numbers{0, 0, 0, 0, 0, std::log(2)});
+  CHECK(gradients([](Value x) { return dj::std(x); }, {{3, 3}}) == Numbers{0, 0});
+  CHECK(gradients([](Value x) { return dj::softplus(x, 1, 2000); }, {{-1000, 0, 1000}}) ==
+        Numbers{0, 0.5, 1});
+  CHECK(gradients([](Value x) { return dj::elu(x, 3); }, {{0, 1000}}) == Numbers{3, 1});
 }
 
 TEST_CASE("Elementary functions stay within their documented errors", "[accuracy]") {
@@ -189,6 +200,38 @@ TEST_CASE("Elementary functions stay within their documented errors", "[accuracy
     INFO(function.name << " of " << to_string(dtype) << ' ' << worst.at);
     CHECK(worst.error <= function.bound);
   }
+}
+
+TEST_CASE("So does pow, and its special cases are C's", "[accuracy]") {
+  const auto check = [](DType dtype, auto zero) {
+    using Float = decltype(zero);
+    Random random(5);
+    Numbers bases;
+    Numbers exponents;
+    const Numbers special = {0, 0.5, 1, 2, 3, 0x1p-149, 0x1p24 - 1, 0x1p60, infinity, std::nan("")};
+    for (const double x : special) {
+      for (const double y : special) {
+        bases.insert(bases.end(), {x, x, -x, -x});
+        exponents.insert(exponents.end(), {y, -y, y, -y});
+      }
+    }
+    while (bases.size() < 8000) {
+      const auto [x, y] = draw_power<Float>(random);
+      bases.push_back(x);
+      exponents.push_back(y);
+    }
+    const Numbers powers = test::values(test::run(
+        dj::pow, {test::tensor({8000}, bases, dtype), test::tensor({8000}, exponents, dtype)}));
+    WorstError worst;
+    for (std::size_t i = 0; i < powers.size(); ++i) {
+      worst.add_power(static_cast<Float>(bases[i]), static_cast<Float>(exponents[i]),
+                      static_cast<Float>(powers[i]));
+    }
+    INFO(to_string(dtype) << " base " << worst.at);
+    CHECK(worst.error <= power_bound);
+  };
+  check(float32, 0.0F);
+  check(float64, 0.0);
 }
 
 TEST_CASE("Elements are kept with probability 1 - p", "[statistics]") {

@@ -62,6 +62,9 @@ def test_operation(name):
         assert_allclose(y, expected, rtol=1e-13, atol=1e-15)
 
 
+PUBLIC = {*dj.__all__, "all", "any", "min", "pow"}
+
+
 def test_every_operation_of_the_headers_is_there():
     headers = Path(__file__).parents[3] / "include" / "dropjit"
     names = {
@@ -71,12 +74,13 @@ def test_every_operation_of_the_headers_is_there():
             r"DROPJIT_API [^(;{]* (\w+)\(", (headers / f"{header}.hpp").read_text()
         )
     }
-    assert len(names) > 35 and names <= set(dj.__all__)
+    assert len(names) > 35 and names - {"slice"} <= PUBLIC
 
 
 OPERATORS = {"add", "subtract", "multiply", "divide", "negate", "index", "equal", "not_equal"}
 OPERATORS |= {"less", "less_equal", "greater", "greater_equal"}
-OPERATORS |= {"logical_and", "logical_or", "logical_not"}
+OPERATORS |= {"logical_and", "logical_or", "logical_not", "slice"}
+OPERATORS |= {"bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not"}
 
 
 @pytest.mark.parametrize("name", dj._core.operation_names())
@@ -87,11 +91,20 @@ def test_every_registered_operation_is_documented(name):
 
 @pytest.mark.parametrize("name", sorted(set(dj._core.operation_names()) - OPERATORS))
 def test_every_registered_operation_has_a_function_that_applies_it(name, monkeypatch):
-    assert name in dj.__all__
+    assert name in PUBLIC
     function = getattr(dj, name)
     required = [p for p in inspect.signature(function).parameters.values() if p.default is p.empty]
-    monkeypatch.setattr(inspect.getmodule(function), "apply", lambda applied, *_: applied)
-    assert function(*[1] * len(required)) == name
+    monkeypatch.setattr(inspect.getmodule(function), "apply", lambda applied, *_, **__: applied)
+    assert function(*[[] if p.name == "tensors" else 1 for p in required]) in (name, (name,))
+
+
+def test_the_draws_share_the_stream_and_take_their_settings():
+    assert_array_equal(dj.keep_mask(KEY, X.shape, 0.3), dj.dropout(KEY, X, 0.3) != 0)
+    noise = dj.normal(KEY, X.shape, np.float64)
+    assert_array_equal(dj.gaussian_dropout(KEY, X, 0.2), X * (1 + 0.5 * noise))
+    assert_array_equal(dj.gaussian_dropout(KEY, X, 0.2, train=False), X)
+    assert_allclose(dj.normal(KEY, X.shape), noise.astype(np.float32), rtol=1e-5, strict=True)
+    assert_allclose(dj.uniform(KEY, 9, "float16"), dj.uniform(KEY, 9), rtol=0, atol=2**-11)
 
 
 def test_operators():
@@ -194,7 +207,7 @@ def test_pure_dropout():
         (lambda: dj.dropout(KEY, X, 0.5, "no"), TypeError, "train must be a bool"),
         (lambda: dj.dropout(42, X, 0.5), TypeError, "key must be a key"),
         (lambda: dj.dropout(None, X, 0.5), TypeError, "dropout: operand 0 is missing"),
-        (lambda: dj.jit(lambda x: x[:2])(X), TypeError, "indexed by one integer, .* got slice"),
+        (lambda: dj.jit(lambda x: x[0.5])(X), TypeError, "indexed by integers, .* got float"),
         (lambda: dj.key(0.5), TypeError, "seed must be an integer"),
         (lambda: dj.split(KEY, -1), ValueError, "count must not be negative"),
         (lambda: dj.fold_in(KEY, 0.5), TypeError, "data must be an integer"),

@@ -32,6 +32,11 @@ def test_two_ranks_with_one_cache(tmp_path):
     assert list((tmp_path / "cache").rglob("*.dropjit"))
 
 
+def test_a_fused_transformer_layer(capsys):
+    runpy.run_path(str(EXAMPLES / "transformer_layer.py"), run_name="__main__")
+    assert capsys.readouterr().out.endswith("the result and all gradients match PyTorch\n")
+
+
 def test_a_pretrained_model(monkeypatch, capsys):
     pytest.importorskip("transformers")
     monkeypatch.setattr(sys, "argv", ["example", "--samples=12", "--rounds=1"])

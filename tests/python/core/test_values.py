@@ -1,0 +1,97 @@
+"""Indexing a traced value, and its methods. PyTorch's samples check what they compute."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import dropjit as dj
+
+X = np.arange(120.0).reshape(4, 5, 6)
+at = np.s_
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        at[-1, np.int64(2)],
+        at[..., ::-1],
+        at[None, 1:, None, ..., 4:0:-3, None],
+        at[:, 10:, 0],
+        at[-(10**30) : 10**30 : 3, ..., -2],
+        at[1, 2, 3, ...],
+        at[()],
+    ],
+    ids=str,
+)
+def test_an_index_means_what_it_does_in_numpy(index):
+    weights = np.asarray(X[index]) + 1
+
+    def both_ways(x):
+        y, pullback = dj.vjp(lambda x: x[index], x)
+        return y, *pullback(weights)
+
+    y, gradient = dj.jit(both_ways)(X)
+    expected = np.zeros_like(X)
+    expected[index] = weights
+    assert_array_equal(y, X[index], strict=True)
+    assert_array_equal(gradient, expected)
+
+
+@pytest.mark.parametrize(
+    ("use", "error", "message"),
+    [
+        (lambda x: x[0, 0, 0, 0], ValueError, "4 axes are indexed, but the value has rank 3"),
+        (lambda x: x[..., 0, ...], ValueError, "only one ellipsis"),
+        (lambda x: x[:, 5], ValueError, r"index 5 is out of range .* along axis 1"),
+        (lambda x: x[::0], ValueError, "step must not be 0"),
+        (lambda x: x[:1.5], TypeError, "a slice's stop must be an integer, got 1.5"),
+        (lambda x: x[: x.sum()], TypeError, "capture it instead"),
+        (lambda x: x[x > 0], TypeError, "got Value: dropjit has no gather"),
+        (lambda x: x[[0, 1]], TypeError, "got list"),
+        (lambda x: x[np.array([1])], TypeError, "got ndarray"),
+        (lambda x: x[True], TypeError, "got bool"),
+        (lambda x: x.__setitem__(0, 1), TypeError, "no item assignment"),
+        (lambda x: x.cumsum(0), AttributeError, "no cumsum: dropjit has no such operation"),
+        (lambda x: x.mul_(2), AttributeError, "no mul_: .* use the result of mul"),
+        (lambda x: x @ x, TypeError, "@"),
+        (lambda x: x & 1, TypeError, "bitwise_and: expected bool or an integer, got float64"),
+        (lambda x: x.clamp(), TypeError, "clamp: it needs min, max or both"),
+        (lambda x: x.int() ** -1, ValueError, "an integer has no negative power"),
+        (lambda x: x.int().masked_fill(x > 0, -np.inf), ValueError, "-inf does not fit int32"),
+        (lambda x: x.split([1, 2]), ValueError, "do not add up to the extent 4"),
+        (lambda x: x.size(3), ValueError, "size: axis 3 is out of range for rank 3"),
+        (lambda x: x.expand(5, 6), ValueError, "expand: .* fewer than the 3 axes"),
+        (lambda x: x.var(0, True, correction=2), TypeError, "not both"),
+        (lambda x: dj.cat(x), TypeError, "must be a list or a tuple, got Value"),
+    ],
+)
+def test_what_a_value_cannot_do_is_named(use, error, message):
+    with pytest.raises(error, match=message):
+        dj.jit(use)(X)
+
+
+def test_a_value_tells_its_size():
+    def describe(x):
+        assert (x.size(), x.size(-1), x.dim(), x.numel()) == ((4, 5, 6), 6, 3, 120)
+        return x.contiguous().type_as(x.half())
+
+    assert dj.jit(describe)(X).dtype == np.float16
+
+
+def test_max_along_an_axis_gives_the_first_index_and_only_it_a_gradient():
+    x = np.array([[1.0, 3, 3], [np.nan, 9, np.nan]])
+    values, indices = dj.jit(lambda x: x.max(-1))(x)
+    assert_array_equal(values, [3, np.nan])
+    assert_array_equal(indices, [1, 0])
+    assert_array_equal(dj.jit(dj.grad(lambda x: x.max(0).values))(x[0]), [0, 1, 0])
+
+
+def test_a_number_is_a_constant_outside_a_trace_too():
+    assert_array_equal(dj.pow(X / 7, 3), dj.jit(lambda x: x**3)(X / 7))
+    assert_array_equal(dj.arange(3), np.arange(3), strict=True)
+    assert_array_equal(dj.arange(3.0), np.arange(3, dtype=np.float32), strict=True)
+    assert_array_equal(dj.arange(2**62, 2**62 + 2), [2**62, 2**62 + 1])
+
+
+def test_a_star_import_leaves_pythons_own_functions_alone():
+    assert not {"all", "any", "min", "pow", "slice"} & set(dj.__all__)
