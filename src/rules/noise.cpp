@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <vector>
 
 #include "jit/tensor/shapes.hpp"
 #include "jit/text/format.hpp"
@@ -68,11 +69,26 @@ Expr uniform_body(const Node& node, Exprs operands) {
   return fma(centred(word, Scalar::f64) + rest, 0x1p-32, 0.5);
 }
 
+/// Estrin's scheme: it joins the terms in pairs, round by round. That takes a few more operations
+/// than Horner's rule, but far fewer of them wait for each other.
+Expr in_pairs(Expr x, Coefficients coefficients) {
+  std::vector<Expr> terms;
+  for (const double coefficient : coefficients) terms.push_back(x.like(coefficient));
+  for (; terms.size() > 1; x = x * x) {
+    std::vector<Expr> pairs;
+    for (std::size_t low = 0; low < terms.size(); low += 2) {
+      pairs.push_back(low + 1 < terms.size() ? fma(terms[low + 1], x, terms[low]) : terms[low]);
+    }
+    terms = std::move(pairs);
+  }
+  return terms[0];
+}
+
 /// The normal number that a share of (1 + x) / 2 lies below. `tail` is 1 - |x|, with more digits.
 Expr normal_quantile(Expr x, Expr tail, Coefficients log, Coefficients above, Coefficients below) {
   const auto [n, f] = split_exponent(tail * (2 - tail));
-  const Expr w = fma(n, -std::numbers::ln2, flip_sign(f) * polynomial(f, log));  // -log(1 - x^2)
-  return x * polynomial(w, above) / polynomial(w, below);
+  const Expr w = fma(flip_sign(f), in_pairs(f, log), n * -std::numbers::ln2);  // -log(1 - x^2)
+  return x * in_pairs(w, above) / in_pairs(w, below);
 }
 
 Expr normal_body(const Node& node, Exprs operands) {

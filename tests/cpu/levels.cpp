@@ -21,7 +21,7 @@ std::string baseline() { return test::host_machine == test::x86_64 ? "x86-64" : 
 
 TEST_CASE("Every operation compiles for every level, and gives the same bits on each") {
   const DType dtype = GENERATE(from_range(number_dtypes.begin(), number_dtypes.end()));
-  const Case drawn = every_operation(dtype);
+  const Case drawn = GENERATE_COPY(from_range(every_operation(dtype)));
   const dj::Function function = traced(drawn.program);
   const Placement placement(drawn.arguments);
   INFO(describe(drawn));
@@ -99,8 +99,9 @@ TEST_CASE("Each short row gets its own boolean from the reductions of its band")
 TEST_CASE("The programs of every operation leave none out") {
   std::map<std::string_view, int> uses;
   for (const DType dtype : number_dtypes) {
-    for (const Step& step : every_operation(dtype).program.steps) {
-      if (step.operation != nullptr) ++uses[step.operation->name];
+    for (const Case& part : every_operation(dtype)) {
+      for (const std::size_t output : part.program.outputs)
+        ++uses[part.program.steps[output].operation->name];
     }
   }
   CHECK(uses.size() == catalogue().size());

@@ -75,7 +75,7 @@ Tensor key_tensor(const dj::Key& key) {
 
 TEST_CASE("every operation matches the reference in every dtype", "[cuda]") {
   const DType dtype = GENERATE(from_range(reference::number_dtypes));
-  const reference::Case drawn = reference::every_operation(dtype);
+  const reference::Case drawn = GENERATE_COPY(from_range(reference::every_operation(dtype)));
   const reference::Placement placement(drawn.arguments);
   const std::string difference =
       mismatch(evaluate(drawn), placement.call(compile(traced(drawn.program))));

@@ -71,7 +71,7 @@ struct Report {
 
 TEST_CASE("every operation and dtype compiles for every architecture", "[sweep]") {
   const DType dtype = GENERATE(from_range(reference::number_dtypes));
-  const reference::Case drawn = reference::every_operation(dtype);
+  const reference::Case drawn = GENERATE_COPY(from_range(reference::every_operation(dtype)));
   const reference::Placement placement(drawn.arguments);
   const dj::Compiled function = dj::Runtime().jit(reference::traced(drawn.program));
   for (const char* architecture : architectures) {

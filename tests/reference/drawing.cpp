@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
 #include "support/numbers.hpp"
 
@@ -332,7 +333,7 @@ Case draw_case(Random& random, const Recipe& recipe) {
   return drawn;
 }
 
-Case every_operation(DType dtype) {
+std::vector<Case> every_operation(DType dtype) {
   Random random(static_cast<std::uint64_t>(dtype));
   // Rank 3 suits all the channel variants but one. Whole vectors keep the large kernel quick to
   // compile, and the last argument brings the partial ones.
@@ -389,7 +390,13 @@ Case every_operation(DType dtype) {
       }
     }
   }
-  return result;
+  std::vector<Case> cases;
+  for (const std::size_t output : std::exchange(program.outputs, {})) {
+    if (cases.empty() || cases.back().program.outputs.size() == dropjit::max_arguments)
+      cases.push_back(result);
+    cases.back().program.outputs.push_back(output);
+  }
+  return cases;
 }
 
 Array draw_numbers(Random& random, DType dtype, const Shape& shape) {

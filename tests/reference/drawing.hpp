@@ -20,8 +20,9 @@ struct Recipe {
 
 Case draw_case(Random& random, const Recipe& recipe);
 
-/// One program with every operation that takes `dtype`, applied to arguments of that dtype.
-Case every_operation(DType dtype);
+/// Every operation that takes `dtype`, applied to arguments of that dtype. They are in as few
+/// programs as the limit on results allows.
+std::vector<Case> every_operation(DType dtype);
 
 /// Numbers of all sizes, special ones included.
 Array draw_numbers(Random& random, DType dtype, const Shape& shape);

@@ -71,8 +71,8 @@ TEST_CASE("uniform and normal have their known answers", "[stream][noise]") {
   CHECK(first_two(wide[1]) == Numbers{-0x1.028a21f7ce04ap+0, 0x1.4cc33a020bbdep-1});
   CHECK(checksum(narrow[0]) == 0x3ec08f21e54fd6cc);
   CHECK(checksum(wide[0]) == 0xcf48517f3571fdd3);
-  CHECK(checksum(narrow[1]) == 0x7f02c9f5a1a83de4);
-  CHECK(checksum(wide[1]) == 0x23f9d275297db437);
+  CHECK(checksum(narrow[1]) == 0x7f02c9f5a4d55445);
+  CHECK(checksum(wide[1]) == 0x23f9d275271aaab3);
 }
 
 TEST_CASE("uniform and normal follow their definition, out to the last word", "[stream][noise]") {

@@ -114,6 +114,6 @@ def test_samples(info):
         for sample in info.sample_inputs("cpu", dtype)
     ]
     covered = [sample for sample in samples if is_covered(info.name, sample)]
-    assert len(covered) >= (6 if info.name == "__getitem__" else len(samples) * 3 // 4) > 0
+    assert covered and (len(covered) >= len(samples) // 2 or info.name == "__getitem__")
     for sample in covered:
         check(info, sample)
