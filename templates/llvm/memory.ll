@@ -41,3 +41,40 @@ call void @llvm.masked.store.${suffix}.p0(${vector} ${value}, ptr ${address}, i3
 
 ;; #scatter
 call void @llvm.masked.scatter.${suffix}.v${count}p0(${vector} ${value}, <${count} x ptr> ${address}, i32 1, <${count} x i1> ${mask})
+
+
+;; Columns that are a ${step} of -1 or 2 apart.
+
+;; #first_column
+${name}.along = mul i64 ${column}, ${step}
+${name}.offset = add i64 ${start}, ${name}.along
+${name}.first = getelementptr ${type}, ptr ${buffer}, i64 ${name}.offset
+
+;; #load_backwards
+expand memory.ll#first_column()
+${name}.address = getelementptr ${type}, ptr ${name}.first, i64 -${last}
+${name}.run = load ${vector}, ptr ${name}.address, align 1
+${name} = shufflevector ${vector} ${name}.run, ${vector} poison, ${order}
+
+;; #store_backwards
+expand memory.ll#first_column()
+${name}.address = getelementptr ${type}, ptr ${name}.first, i64 -${last}
+${name}.run = shufflevector ${vector} ${value}, ${vector} poison, ${order}
+store ${vector} ${name}.run, ptr ${name}.address, align 1
+
+;; #load_spaced
+;; The elements between the columns are read too, and dropped.
+expand memory.ll#first_column()
+${name}.middle = getelementptr ${type}, ptr ${name}.first, i64 ${last}
+${name}.front = load ${vector}, ptr ${name}.first, align 1
+${name}.back = load ${vector}, ptr ${name}.middle, align 1
+${name} = shufflevector ${vector} ${name}.front, ${vector} ${name}.back, ${order}
+
+;; #store_spaced
+expand memory.ll#first_column()
+${each_lane}              ;; #store_lane
+
+;; #store_lane
+${name}.lane${lane} = extractelement ${vector} ${value}, i64 ${lane}
+${name}.address${lane} = getelementptr ${type}, ptr ${name}.first, i64 ${distance}
+store ${type} ${name}.lane${lane}, ptr ${name}.address${lane}, align 1

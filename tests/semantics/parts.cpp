@@ -84,6 +84,27 @@ TEST_CASE("Work on a cat gives the same through every view of it", "[parts]") {
   }
 }
 
+TEST_CASE("Long rows are read and written backwards and at every other element", "[parts]") {
+  const dj::DType dtype = GENERATE(dj::DType::uint8, dj::DType::float32, dj::DType::float64);
+  constexpr std::int64_t width = 150;
+  Numbers row(width);
+  std::iota(row.begin(), row.end(), 0);
+  const auto swap_pairs_and_flip = [](const Value& x) {
+    return std::pair(reshape(dj::stack({slice(x, 0, 1, {}, 2), slice(x, 0, 0, {}, 2)}, 1), {width}),
+                     flip(x, 0));
+  };
+  const dj::Tensors results = test::run(swap_pairs_and_flip, {test::tensor({width}, row, dtype)});
+  const dj::Tensor backwards = test::full({width}, 0, dtype);
+  test::runtime()
+      .jit([](const Value& x) { return x; })
+      .into(test::view(backwards, width - 1, {width}, {-1}), results[1]);
+
+  CHECK(test::values(backwards) == row);
+  CHECK(test::values(results[1]) == Numbers(row.rbegin(), row.rend()));
+  for (std::size_t even = 0; even < row.size(); even += 2) std::swap(row[even], row[even + 1]);
+  CHECK(test::values(results[0]) == row);
+}
+
 TEST_CASE("An output may be the argument whose parts it moves", "[parts]") {
   const std::int64_t cut = GENERATE(100, 70);
   const auto rolled = [=](const Value& x) {
