@@ -13,4 +13,8 @@ else()
   set(DROPJIT_CUDA_ALL_TESTS ON CACHE BOOL "")
   # Through this cache, the builds share their objects.
   set(CMAKE_CXX_COMPILER_LAUNCHER ccache CACHE STRING "")
+  if(NOT CMAKE_UNITY_BUILD)
+    # These builds show that each file compiles by itself. The tests run on the joined, optimised one.
+    set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG" CACHE STRING "")
+  endif()
 endif()

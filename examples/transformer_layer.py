@@ -67,7 +67,7 @@ def by_head(x: Tensor) -> Tensor:
     return x.unflatten(-1, (HEADS, HEAD)).transpose(1, 2)
 
 
-class Layer(nn.Module):
+class Layer(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.first_norm = nn.Parameter(torch.rand(WIDTH) + 0.5)
