@@ -156,6 +156,11 @@ DROPJIT_API Value var(const Value& x, const Axes& dim, const Value& correction =
 DROPJIT_API Value std(const Value& x);
 DROPJIT_API Value std(const Value& x, const Axes& dim, const Value& correction = 1,
                       bool keepdim = false);
+/// These refuse `var(x, dim, true)`, where `keepdim` was meant.
+template <std::same_as<bool> Bool>
+Value var(const Value& x, const Axes& dim, Bool correction, bool keepdim = false) = delete;
+template <std::same_as<bool> Bool>
+Value std(const Value& x, const Axes& dim, Bool correction, bool keepdim = false) = delete;
 /// `log(sum(exp(x)))`, which does not overflow on the way.
 DROPJIT_API Value logsumexp(const Value& x, const Axes& dim, bool keepdim = false);
 

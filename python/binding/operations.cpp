@@ -26,8 +26,12 @@ Setting to_setting(nb::handle given) {
 
 nb::object record(const std::string& name, const nb::tuple& operands, const nb::tuple& settings) {
   Values values;
-  for (const nb::handle each : operands)
-    values.push_back(each.is_none() ? Value() : to_value(each));
+  try {
+    for (const nb::handle each : operands)
+      values.push_back(each.is_none() ? Value() : to_value(each));
+  } catch (const TypeError& error) {
+    throw TypeError(name + ": operand " + std::to_string(values.size()) + ": " + error.what());
+  }
   std::vector<Setting> fixed;
   for (const nb::handle each : settings) fixed.push_back(to_setting(each));
   const nb::list results = to_list(apply_operation(name, values, fixed));

@@ -29,6 +29,10 @@ class DTypeName(str):
     __slots__ = ()
     __hash__ = str.__hash__
 
+    @property
+    def is_floating_point(self) -> bool:
+        return "float" in self
+
     def __eq__(self, other: object) -> bool:
         return super().__eq__(dtype_name(other) if is_dtype(other) else other)
 

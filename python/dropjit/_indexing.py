@@ -42,6 +42,8 @@ def _bound(name: str, given: Any) -> int | None:
 
 
 def _position(entry: Any) -> int:
+    if isinstance(entry, _core.Value) and entry.ndim == 0:
+        return _settings.integer("index", entry)  # It says how to fix a number in the trace.
     # A mask or a list of one element would pass for an integer, and means something else.
     is_mask = isinstance(entry, bool) or "bool" in str(getattr(entry, "dtype", ""))
     if is_mask or getattr(entry, "ndim", 0) != 0 or not hasattr(entry, "__index__"):

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from . import _settings
+from . import _reductions, _settings, _shapes
 from ._dispatch import Array, apply
 from ._dtypes import dtype_name
 
@@ -48,7 +48,7 @@ def where(condition: Array, a: Array, b: Array) -> Array:
 
 def masked_fill(x: Array, mask: Array, value: Array) -> Array:
     """`x`, with the scalar `value` where the bool `mask` holds. It keeps the dtype of `x`."""
-    return apply("masked_fill", (x, mask), last=(value,))
+    return apply("masked_fill", (x, mask, value))
 
 
 def minimum(a: Array, b: Array) -> Array:
@@ -199,10 +199,20 @@ def to(x: Array, dtype: Any) -> Array:
     return apply("to", (x,), _settings.text("to: dtype", name))
 
 
-def arange(start: float, end: float | None = None, step: float = 1, *, dtype: Any = None) -> Array:
+def arange(
+    start: float = 0, end: float | None = None, step: float = 1, *, dtype: Any = None
+) -> Array:
     """The numbers from `start` on that come before `end`. One number alone is the end, from 0.
 
     With no `dtype`, integers give int64 and other numbers float32.
     """
     name = None if dtype is None else _settings.dtype("arange: dtype", dtype)
     return apply("arange", (), name, last=(0, start, step) if end is None else (start, end, step))
+
+
+def __getattr__(name: str) -> Any:
+    """Pickles of release 0.1 look for the reductions and the shape operations here."""
+    for module in (_reductions, _shapes):
+        if name in module.__all__:
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,8 +11,13 @@ from . import _torch_internals as internals
 from ._jit import Compiled
 
 _USE_FUSE = "wrap the function in dropjit.torch.fuse, and pass the tensor as an argument"
-_OUR_NAMES = {"amax": "max", "amin": "min", "clip": "clamp", "concat": "cat"}
-_UNLIKE = {"split", "normal", "uniform"}  # Ours are about keys.
+_OUR_NAMES = {"amax": "max", "amin": "min", "clip": "clamp", "concat": "cat", "type_as": "to"}
+_DRAWS = {
+    "rand_like": "uniform",
+    "randn_like": "normal",
+    "normal": "normal",
+    "bernoulli": "keep_mask",
+}
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "neg": "-"}
 
 # Under torch.compile, a call of a `Compiled` runs between two graphs. Dynamo must not compile the
@@ -45,12 +50,16 @@ def why_not_on_values(function: Any) -> str:
     ours = _OUR_NAMES.get(name, name.rstrip("_"))
     if name in _OPERATORS:
         advice = f"use the operator {_OPERATORS[name]}"
-    elif ours in (*dropjit.__all__, "all", "any", "min", "pow") and ours not in _UNLIKE:
+    elif name in ("max", "min", "split"):  # Our functions of these names mean something else.
+        advice = f"use the value's method {name}"
+    elif name in _DRAWS:
+        advice = f"draw from the key, with dropjit.{_DRAWS[name]}"
+    elif hasattr(dropjit, ours):
         advice = f"use dropjit.{ours}"
     elif hasattr(dropjit.Value, ours):
         advice = f"use the value's method {ours}"
     else:
-        advice = "dropjit has no such operation, so call it outside the traced function"
+        advice = "dropjit has no such operation, so make it of others or call it outside"
     return f"PyTorch's {name} cannot take a traced value: {advice}"
 
 

@@ -1,5 +1,7 @@
 """Reductions, and the operations that normalise with them."""
 
+from typing import Any
+
 from . import _settings
 from ._dispatch import Array, apply
 from ._settings import Dims
@@ -80,14 +82,16 @@ def logsumexp(x: Array, dim: Dims | None = None, keepdim: bool = False) -> Array
     return _reduce("logsumexp", x, dim, keepdim)
 
 
-def softmax(x: Array, dim: int = -1) -> Array:
-    """`exp(x)`, scaled to sum to 1 along `dim`."""
-    return apply("softmax", (x,), _settings.axis("softmax: dim", dim))
+def softmax(x: Array, dim: int = -1, dtype: Any = None) -> Array:
+    """`exp(x)`, scaled to sum to 1 along `dim`. `x` is first cast to `dtype`, if there is one."""
+    return apply("softmax", (cast("softmax", x, dtype),), _settings.axis("softmax: dim", dim))
 
 
-def log_softmax(x: Array, dim: int = -1) -> Array:
+def log_softmax(x: Array, dim: int = -1, dtype: Any = None) -> Array:
     """The logarithm of `softmax`, which stays finite where that is too small to hold."""
-    return apply("log_softmax", (x,), _settings.axis("log_softmax: dim", dim))
+    return apply(
+        "log_softmax", (cast("log_softmax", x, dtype),), _settings.axis("log_softmax: dim", dim)
+    )
 
 
 def layer_norm(
@@ -103,6 +107,11 @@ def layer_norm(
 def rms_norm(x: Array, weight: Array | None = None, eps: Array | None = None) -> Array:
     """Divides each row by its root mean square, then multiplies by `weight`."""
     return apply("rms_norm", (x, weight, eps))
+
+
+def cast(name: str, x: Array, dtype: Any) -> Array:
+    """What PyTorch does first with the `dtype` of a reduction."""
+    return x if dtype is None else apply("to", (x,), _settings.dtype(f"{name}: dtype", dtype))
 
 
 def _reduce(name: str, x: Array, dim: Dims | None, keepdim: bool, *numbers: float) -> Array:

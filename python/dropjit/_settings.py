@@ -3,7 +3,7 @@
 import enum
 import operator
 from collections.abc import Iterable
-from typing import Any, SupportsIndex, TypeVar
+from typing import Any, SupportsIndex, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -45,9 +45,23 @@ def axis(label: str, given: Any) -> int:
     return bounded(label, given, 32)
 
 
+def axis_among(operation: str, given: Any, rank: int) -> int:
+    """An axis, counted from the front."""
+    dim = axis(f"{operation}: dim", given)
+    if not -rank <= dim < rank:
+        raise ValueError(f"{operation}: axis {dim} is out of range for rank {rank}")
+    return dim % rank
+
+
+def is_list(given: object) -> TypeGuard[Iterable[Any]]:
+    """Whether it holds several settings. An array of rank 0 only claims to be iterable."""
+    is_single = isinstance(given, _core.Value) or getattr(given, "ndim", 1) == 0
+    return isinstance(given, Iterable) and not is_single
+
+
 def dims(label: str, given: Dims) -> tuple[int, ...]:
     """A shape, or one or more axes."""
-    if isinstance(given, Iterable) and not isinstance(given, _core.Value):
+    if is_list(given):
         return tuple([integer(f"{label}'s entry", entry) for entry in given])
     return (integer(label, given),)
 

@@ -2,9 +2,8 @@
 
 #include <dropjit/operations.hpp>
 
-#include <cmath>
+#include <limits>
 
-#include "jit/tensor/dtypes.hpp"
 #include "jit/text/format.hpp"
 #include "rules/float_bits.hpp"
 #include "rules/pointwise.hpp"
@@ -60,13 +59,29 @@ Value compare(const Primitive& primitive, const Value& a, const Value& b) {
                promote_all({a, b}, common_dtype(primitive.name, {a, b})));
 }
 
-/// Whether a number lies in the range of a dtype. Floats and bools take any.
-bool holds(DType dtype, double number) {
-  if (dtype == DType::boolean || jit::is_floating(dtype)) return true;
-  if (dtype == DType::uint8) return number >= 0 && number <= 255;
-  const double past_highest = std::ldexp(1.0, static_cast<int>(8 * size_of(dtype) - 1));
-  // The highest int64 rounds up to that as a double.
-  return number >= -past_highest && number <= past_highest - 1;
+template <class Integer>
+void check_range(std::string_view operation, double value) {
+  using Limits = std::numeric_limits<Integer>;
+  const bool fits = value >= Limits::min() && value <= static_cast<double>(Limits::max());
+  if (!fits) jit::fail("{}: value {} does not fit the integers of x", operation, value);
+}
+
+template <class Integer>
+constexpr Primitive fitting_primitive = checked("value", check_range<Integer>);
+
+/// `value` in `dtype`. A host scalar that is out of range is an error, on every call.
+Value fill_value(const Value& value, DType dtype) {
+  const auto through = [&](const Primitive& check) {
+    return promote(apply(check, value.dtype(), {value}, {.label = "masked_fill"}), dtype);
+  };
+  switch (dtype) {
+    case DType::uint8: return through(fitting_primitive<std::uint8_t>);
+    case DType::int8: return through(fitting_primitive<std::int8_t>);
+    case DType::int16: return through(fitting_primitive<std::int16_t>);
+    case DType::int32: return through(fitting_primitive<std::int32_t>);
+    case DType::int64: return through(fitting_primitive<std::int64_t>);
+    default: return promote(value, dtype);
+  }
 }
 
 }  // namespace
@@ -80,7 +95,7 @@ Value operator>=(const Value& a, const Value& b) { return b <= a; }
 
 Value isnan(const Value& x) {
   common_dtype("isnan", {x});
-  return x != x;
+  return !compare(equal_primitive, x, x);
 }
 
 Value sign(const Value& x) {
@@ -105,10 +120,7 @@ Value masked_fill(const Value& x, const Value& mask, const Value& value) {
   }
   require_scalar("masked_fill", "value", value);
   common_shape("masked_fill", {x, mask});
-  if (const std::optional<double> known = jit::constant_of(value); known && !holds(dtype, *known)) {
-    jit::fail("masked_fill: value {} does not fit {}", *known, dtype);
-  }
-  return apply(where_primitive, dtype, {mask, promote(value, dtype), x});
+  return apply(where_primitive, dtype, {mask, fill_value(value, dtype), x});
 }
 
 Value minimum(const Value& a, const Value& b) { return apply_numeric(minimum_primitive, {a, b}); }

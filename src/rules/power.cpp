@@ -38,8 +38,9 @@ Expr integer_power(Expr x, Expr y) {
 Value power_derivative(const Application& at, std::size_t which, const Value& d) {
   const Value& x = at.operands[0];
   const Value& y = at.operands[1];
-  if (which == 0) return d * (y * pow(x, where(y == 0, 1, y) - 1));
-  return d * (at.result * log(where((x == 0) & (y >= 0), 1, x)));
+  if (which == 1) return d * (at.result * log(where((x == 0) & (y >= 0), 1, x)));
+  const Value has_reciprocal = abs(x) >= (x.dtype() == DType::float64 ? 0x1p-1022 : 0x1p-126);
+  return d * (y * pow(x, where((y == 0) & !has_reciprocal, 1, y) - 1));
 }
 
 constexpr Primitive pow_primitive = costly(pointwise(
@@ -64,15 +65,19 @@ std::optional<Value> common_power(const Value& x, double exponent) {
 }  // namespace
 
 Value pow(const Value& x, const Value& exponent) {
-  const DType dtype = common_dtype("pow", {x, exponent});
+  DType dtype = common_dtype("pow", {x, exponent});
   if (dtype == DType::boolean) jit::fail<TypeError>("pow: not defined for two bools");
-  if (const std::optional<double> known = jit::constant_of(exponent)) {
+  const std::optional<double> known = jit::constant_of(exponent);
+  // Of two plain numbers, 2 to the -3 is an eighth and not 0.
+  if (all_weak({x, exponent}) && known.value_or(-1) < 0) dtype = DType::float64;
+  if (known) {
     if (*known < 0 && !jit::is_floating(dtype)) {
       jit::fail("pow: an integer has no negative power, got {}: cast it to a float first", *known);
     }
     if (std::optional<Value> power = common_power(promote(x, dtype), *known)) return *power;
   }
-  return apply_numeric(pow_primitive, {x, jit::passed_at_launch(exponent, "exponent")});
+  return apply(pow_primitive, dtype,
+               promote_all({x, jit::passed_at_launch(exponent, "exponent")}, dtype));
 }
 
 Value square(const Value& x) {

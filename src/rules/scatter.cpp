@@ -6,6 +6,7 @@
 #include <map>
 
 #include "jit/tensor/shapes.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::rules {
 namespace {
@@ -48,6 +49,10 @@ Value place_runs(std::vector<Part> parts, const Shape& shape) {
 Value place_columns(const std::vector<Part>& parts, const Shape& shape) {
   const std::size_t axis = parts[0].axis;
   const std::int64_t step = parts[0].step;
+  if (shape.size() == max_rank) {
+    fail("slice: the gradient of a step of {} takes one more axis, past the limit of {}", step,
+         max_rank);
+  }
   const std::int64_t rows = divide_up(shape[axis], step);
   const Shape column_shape = replaced(shape, axis, rows);
   const auto dim = static_cast<std::int64_t>(axis);
@@ -62,7 +67,14 @@ Value place_columns(const std::vector<Part>& parts, const Shape& shape) {
     columns.push_back({unsqueeze(place_runs(runs, column_shape), dim + 1), axis + 1, column});
   }
   const Value table = place_runs(columns, inserted(column_shape, axis + 1, step));
-  return narrow(reshape(table, replaced(shape, axis, rows * step)), dim, 0, shape[axis]);
+  const std::int64_t full_rows = shape[axis] / step;
+  Values runs = {
+      reshape(narrow(table, dim, 0, full_rows), replaced(shape, axis, full_rows * step))};
+  if (full_rows < rows) {
+    runs.push_back(
+        squeeze(narrow(narrow(table, dim, full_rows, 1), dim + 1, 0, shape[axis] % step), dim));
+  }
+  return cat(runs, dim);
 }
 
 }  // namespace

@@ -57,13 +57,28 @@ constexpr Primitive slice_primitive{
         },
 };
 
+/// Records a slice. One of a slice along the same axis is taken from that slice's operand, so that
+/// the gradients of all meet there.
+Value record_slice(const Value& x, const Shape& shape, std::size_t axis, std::int64_t start,
+                   std::int64_t step) {
+  if (const Node outer = node_of(x);
+      outer.primitive == &slice_primitive && element_count(shape) > 0) {
+    if (const Cut cut(outer); cut.axis == axis && cut.step != 0) {
+      const bool is_single = step != 0 && shape[axis] == 1;
+      return record_slice(operand_of(x, 0), shape, axis, cut.start + start * cut.step,
+                          is_single ? 1 : step * cut.step);
+    }
+  }
+  return record(slice_primitive, {x.dtype(), shape}, {x},
+                {.dims = {static_cast<std::int64_t>(axis), start, step}});
+}
+
 /// `count` elements that are known to be there. Equal slices are recorded alike.
 Value take(const Value& x, std::size_t axis, std::int64_t start, std::int64_t count,
            std::int64_t step = 1) {
   if (count <= 1) step = 1;
   if (step == 1 && count == x.shape()[axis]) return x;
-  return record(slice_primitive, {x.dtype(), replaced(x.shape(), axis, count)}, {x},
-                {.dims = {static_cast<std::int64_t>(axis), count > 0 ? start : 0, step}});
+  return record_slice(x, replaced(x.shape(), axis, count), axis, count > 0 ? start : 0, step);
 }
 
 Value take_one(const Value& x, std::int64_t index, std::optional<std::int64_t> dim) {
@@ -74,8 +89,7 @@ Value take_one(const Value& x, std::int64_t index, std::optional<std::int64_t> d
     fail("index {} is out of range for shape {}{}", index, x.shape(),
          axis > 0 ? text(" along axis {}", axis) : "");
   }
-  return record(slice_primitive, {x.dtype(), removed(x.shape(), axis)}, {x},
-                {.dims = {static_cast<std::int64_t>(axis), index < 0 ? index + extent : index, 0}});
+  return record_slice(x, removed(x.shape(), axis), axis, index < 0 ? index + extent : index, 0);
 }
 
 }  // namespace

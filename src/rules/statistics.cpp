@@ -13,13 +13,14 @@ namespace {
 
 using namespace rules;
 
+/// In float64, where the square of no narrower float overflows or vanishes.
 Value variance(std::string_view operation, const Value& x, const Axes& dim, const Value& correction,
                bool keepdim) {
   require_floating(operation, "x", x);
   const NamedAxes axes(operation, x, dim);
   const double freedom = axes.terms - require_constant(operation, "correction", correction);
   const double factor = freedom <= 0 ? infinity : axes.terms / freedom;
-  return axes.shaped(moments(x, dim).variance * factor, keepdim);
+  return axes.shaped(moments(promote(x, DType::float64), dim).variance * factor, keepdim);
 }
 
 template <Value (*Spread)(const Value&, const Axes&, const Value&, bool)>
@@ -42,7 +43,7 @@ Moments rules::moments(const Value& x, const Axes& dim) {
 }
 
 Value var(const Value& x, const Axes& dim, const Value& correction, bool keepdim) {
-  return variance("var", x, dim, correction, keepdim);
+  return promote(variance("var", x, dim, correction, keepdim), x.dtype());
 }
 
 Value var(const Value& x) { return var(x, all_axes(x)); }
@@ -50,7 +51,7 @@ Value var(const Value& x) { return var(x, all_axes(x)); }
 Value std(const Value& x, const Axes& dim, const Value& correction, bool keepdim) {
   // The root has no derivative at 0. As in PyTorch, that counts as 0.
   const Value squared = variance("std", x, dim, correction, keepdim);
-  return where(squared == 0, 0, sqrt(where(squared == 0, 1, squared)));
+  return promote(where(squared == 0, 0, sqrt(where(squared == 0, 1, squared))), x.dtype());
 }
 
 Value std(const Value& x) { return std(x, all_axes(x)); }

@@ -54,27 +54,24 @@ ${name}.first = getelementptr ${type}, ptr ${buffer}, i64 ${name}.offset
 expand memory.ll#first_column()
 ${name}.address = getelementptr ${type}, ptr ${name}.first, i64 -${last}
 ${name}.run = load ${vector}, ptr ${name}.address, align 1
-${name} = shufflevector ${vector} ${name}.run, ${vector} poison, ${order}
+${name} = shufflevector ${vector} ${name}.run, ${vector} poison, ${backwards}
 
 ;; #store_backwards
 expand memory.ll#first_column()
 ${name}.address = getelementptr ${type}, ptr ${name}.first, i64 -${last}
-${name}.run = shufflevector ${vector} ${value}, ${vector} poison, ${order}
+${name}.run = shufflevector ${vector} ${value}, ${vector} poison, ${backwards}
 store ${vector} ${name}.run, ptr ${name}.address, align 1
 
-;; #load_spaced
+;; #load_alternate
 ;; The elements between the columns are read too, and dropped.
 expand memory.ll#first_column()
 ${name}.middle = getelementptr ${type}, ptr ${name}.first, i64 ${last}
 ${name}.front = load ${vector}, ptr ${name}.first, align 1
 ${name}.back = load ${vector}, ptr ${name}.middle, align 1
-${name} = shufflevector ${vector} ${name}.front, ${vector} ${name}.back, ${order}
-
-;; #store_spaced
-expand memory.ll#first_column()
-${each_lane}              ;; #store_lane
+${name} = shufflevector ${vector} ${name}.front, ${vector} ${name}.back, ${alternate}
 
 ;; #store_lane
+;; After #first_column. The elements between the columns may not be written, so each lane goes alone.
 ${name}.lane${lane} = extractelement ${vector} ${value}, i64 ${lane}
 ${name}.address${lane} = getelementptr ${type}, ptr ${name}.first, i64 ${distance}
 store ${type} ${name}.lane${lane}, ptr ${name}.address${lane}, align 1

@@ -68,6 +68,24 @@ TEST_CASE("So is a rotary embedding, of halves or of pairs") {
   check_one_pass(Planned(backward_of(rotary), {x, table, table, x}), 2);
 }
 
+TEST_CASE("Work that follows an interleaving shares its kernel") {
+  const auto rotary = [](const Value& x, const Value& cos, const Value& sin) {
+    const Value turned =
+        reshape(dj::stack({-slice(x, -1, 1, {}, 2), slice(x, -1, 0, {}, 2)}, -1), x.shape());
+    return to(x * cos + turned * sin, dj::DType::float32);
+  };
+  const dj::Tensor x = shaped({8, 16, 512, 128});
+  const dj::Tensor table = shaped({512, 128});
+  check_one_pass(Planned(rotary, {x, table, table}), 2);
+  check_one_pass(Planned(backward_of(rotary), {x, table, table, x}), 2);
+}
+
+TEST_CASE("The gradient of a slice needs no workspace, whatever its step") {
+  const std::int64_t step = GENERATE(2, 3, -7, 999);
+  const auto every = [=](const Value& x) { return sum(slice(x, 1, {}, {}, step) * 2); };
+  CHECK(Planned(dj::grad(every), {shaped({512, 1001})}).reasons().empty());
+}
+
 TEST_CASE("A cat is stored only if its users need it so") {
   const auto reasons = [](const dj::Function& function) {
     return Planned(function, {shaped({32, 12})}).reasons();
@@ -88,7 +106,8 @@ TEST_CASE("A cat is stored only if its users need it so") {
 TEST_CASE("The gradient of a loop grows with its steps, which share their kernels") {
   const auto loop = [](const Value& xs) {
     Value state = xs[0];
-    for (std::int64_t step = 1; step < xs.shape()[0]; ++step) state = tanh(state + xs[step]);
+    for (std::int64_t step = 1; step < xs.shape()[0]; ++step)
+      state = tanh(state + slice(xs, 0, step)[0]);
     return sum(state);
   };
   const std::int64_t steps = GENERATE(500, 1000);
@@ -123,10 +142,25 @@ TEST_CASE("A list that grows by cat is not written part by part into each later 
   CHECK(stores < 15 * steps);
 }
 
+TEST_CASE("Attention stores only the slice that it takes of a computed value") {
+  const auto workspace = [](std::int64_t length) {
+    const auto attend = [](const Value& key, const Value& x) {
+      const Value part = narrow(exp(x), 0, 0, 16);
+      return attention(key, part, part, part, 0.1);
+    };
+    return Planned(attend, {dj::key(1), shaped({length, 8})}).details().plan.workspace_bytes;
+  };
+  CHECK(workspace(100'000) == workspace(16));
+}
+
 TEST_CASE("Costly work is stored if a broadcast repeats it often") {
   const auto turn = [](const Value& x, const Value& angles) { return x * sin(angles * 2); };
   CHECK(Planned(turn, {shaped({64, 512, 64}), shaped({512, 64})}).reasons() ==
         std::vector{because::costly_and_repeated});
+  const auto by_first_row = [](const Value& x, const Value& angles) { return x * sin(angles)[0]; };
+  CHECK(Planned(by_first_row, {shaped({4096, 64}), shaped({1000, 64})})
+            .details()
+            .plan.workspace_bytes == 256);
   CHECK(Planned(turn, {shaped({4, 16, 64}), shaped({16, 64})}).kernels() == 1);
   CHECK(Planned(turn, {shaped({64, 512, 64}), shaped({64, 512, 1})}).kernels() == 1);
 }

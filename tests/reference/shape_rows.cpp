@@ -187,6 +187,21 @@ Array stacked(In x, With settings) {
                 settings.dims[0]);
 }
 
+/// Elements of the two in turn, along the last axis.
+Array interleaved(In x, With) {
+  require(!x[0].shape.empty() && x[0].shape.size() < 9);
+  Array y = stacked(x, {{-1}});
+  y.shape.pop_back();
+  y.shape.back() *= 2;
+  return y;
+}
+
+dj::Value trace_interleaving(Traced x, With) {
+  dj::Shape shape = x[0].shape();
+  shape[shape.size() - 1] *= 2;
+  return dj::reshape(dj::stack(x, -1), shape);
+}
+
 /// A run of `x[1]` between the two ends of `x[0]`: the parts differ in size, and the shape stays.
 Array spliced(In x, With settings) {
   require(x[0].shape == x[1].shape);
@@ -237,6 +252,7 @@ std::vector<Operation> shape_rows() {
       {"cat", {number, number}, [](In x, With s) { return joined(x, s.dims[0]); },
        [](Traced x, With s) { return dj::cat(x, s.dims[0]); }, any_run},
       {"cat_of_slices", {number, number}, spliced, trace_splice, any_run},
+      {"interleave", {number, number}, interleaved, trace_interleaving, any_new_axis},
       {"stack", {number, number}, stacked, [](Traced x, With s) { return dj::stack(x, s.dims[0]); }, any_new_axis},
   };
   // clang-format on

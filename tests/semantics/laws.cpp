@@ -295,6 +295,13 @@ TEST_CASE("Chains of slices and cats match the reference, and fusing them change
                 check_reference_and_fusion);
 }
 
+TEST_CASE("So do chains of pointwise work on interleaved values", "[laws]") {
+  static constexpr std::string_view mixed[] = {"interleave", "interleave", "slice", "add",
+                                               "multiply",   "to",         "sum",   "dropout"};
+  for_each_case(6, {.operations = 6, .elements = 2500, .only = mixed}, 1,
+                check_reference_and_fusion);
+}
+
 TEST_CASE("Chains of row reductions match the reference, and fusing them changes no bit",
           "[laws]") {
   static constexpr std::string_view rows[] = {

@@ -178,6 +178,17 @@ TEST_CASE("Derivatives at corners are PyTorch's", "[derivatives]") {
   CHECK(gradients([](Value x) { return dj::elu(x, 3); }, {{0, 1000}}) == Numbers{3, 1});
 }
 
+TEST_CASE("pow has its mixed second derivative where the exponent is 0", "[derivatives]") {
+  const auto slope = [](Value x, Value y) { return dj::vjp(dj::pow, {x, y}).pullback(1.0)[0]; };
+  CHECK(gradients(slope, {{2}, {0}}) == Numbers{0, 0.5});
+}
+
+TEST_CASE("The spread of very large or very small floats is right", "[accuracy]") {
+  const double size = GENERATE(0x1p100, 0x1p-100);
+  CHECK(test::values(test::run([](Value x) { return dj::std(x, 0, 0); },
+                               {test::tensor({2}, {size, -size})})) == Numbers{size});
+}
+
 TEST_CASE("Elementary functions stay within their documented errors", "[accuracy]") {
   const DType dtype = GENERATE(float32, float64);
   const Numbers samples = accuracy_samples(dtype);

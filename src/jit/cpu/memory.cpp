@@ -49,57 +49,47 @@ Access access_elements(Scope& scope, const std::string& name, const Buffer& buff
           .is_scattered = !start && scope.lanes() > 1};
 }
 
-/// A whole vector of columns that lie backwards in memory or at every other element, as slices
-/// leave them. A gather or a scatter would take several times as long.
-struct NearRun {
-  NearRun(const Scope& vector, const Buffer& buffer, Ref offset) : scope(vector) {
-    const Kernel& kernel = vector.kernel();
-    if (kernel[offset].op != Op::ramp || vector.lanes() == 1 || !vector.cursor().active.empty())
-      return;
-    const Instruction& known = kernel[kernel[offset].operands[1]];
-    if (known.op != Op::constant) return;
-    step = static_cast<std::int64_t>(known.immediate);
-    slots = {{"type", type_name(buffer.element)},
-             {"vector", type_name(buffer.element, vector.lanes())},
-             {"buffer", "%" + buffer.name},
-             {"start", vector.name(kernel[offset].operands[0])},
-             {"step", step},
-             {"last", vector.lanes() - 1}};
+/// How far apart the columns at `offset` are, if that is a constant and they fill the vector.
+std::optional<std::int64_t> known_step(const Scope& vector, Ref offset) {
+  const Kernel& kernel = vector.kernel();
+  const bool is_whole = vector.lanes() > 1 && vector.cursor().active.empty();
+  if (!is_whole || kernel[offset].op != Op::ramp) return std::nullopt;
+  const Instruction& step = kernel[kernel[offset].operands[1]];
+  if (step.op != Op::constant) return std::nullopt;
+  return static_cast<std::int64_t>(step.immediate);
+}
+
+/// For the steps that slices most often leave, -1 and 2. A gather or a scatter would take several
+/// times as long.
+std::vector<Slot> stepping_slots(const Scope& vector, const std::string& name, const Buffer& buffer,
+                                 Ref offset) {
+  const int lanes = vector.lanes();
+  // Of two loads, the second starts an element early, so that it ends with the last column.
+  const auto alternate = [&](int lane) { return 2 * lane + (2 * lane < lanes ? 0 : 1); };
+  return {{"name", name},
+          {"type", type_name(buffer.element)},
+          {"vector", type_name(buffer.element, lanes)},
+          {"buffer", "%" + buffer.name},
+          {"start", vector.name(vector.kernel()[offset].operands[0])},
+          {"step", *known_step(vector, offset)},
+          {"last", lanes - 1},
+          {"backwards", shuffle_mask(lanes, [&](int lane) { return lanes - 1 - lane; })},
+          {"alternate", shuffle_mask(lanes, alternate)}};
+}
+
+void store_elements(Scope& scope, const std::string& name, const Buffer& buffer, Ref offset,
+                    const std::string& value) {
+  const std::optional<std::int64_t> step = known_step(scope, offset);
+  if (step != -1 && step != 2)
+    return access_elements(scope, name, buffer, offset).write(scope, value);
+  const std::vector<Slot> slots = stepping_slots(scope, name, buffer, offset);
+  if (step == -1) return scope.print("memory.ll#store_backwards", {{"value", value}}, slots);
+  scope.print("memory.ll#first_column", {}, slots);
+  for (int lane = 0; lane < scope.lanes(); ++lane) {
+    scope.print("memory.ll#store_lane", {{"value", value}, {"lane", lane}, {"distance", 2 * lane}},
+                slots);
   }
-
-  bool applies() const { return step == -1 || step == 2; }
-
-  void read(const std::string& name) const {
-    // Of two loads, the second starts an element early, so that it ends with the last column.
-    const auto spaced = [&](int lane) { return 2 * lane + (2 * lane < scope.lanes() ? 0 : 1); };
-    scope.print(
-        step == 2 ? "memory.ll#load_spaced" : "memory.ll#load_backwards",
-        {{"name", name}, {"order", step == 2 ? shuffle_mask(scope.lanes(), spaced) : backwards()}},
-        slots);
-  }
-
-  void write(const std::string& name, const std::string& value) const {
-    const auto each_lane = [&] {
-      for (int lane = 0; lane < scope.lanes(); ++lane) {
-        scope.print("memory.ll#store_lane",
-                    {{"name", name}, {"value", value}, {"lane", lane}, {"distance", 2 * lane}},
-                    slots);
-      }
-    };
-    scope.print(
-        step == 2 ? "memory.ll#store_spaced" : "memory.ll#store_backwards",
-        {{"name", name}, {"value", value}, {"order", backwards()}, {"each_lane", each_lane}},
-        slots);
-  }
-
-  std::string backwards() const {
-    return shuffle_mask(scope.lanes(), [&](int lane) { return scope.lanes() - 1 - lane; });
-  }
-
-  const Scope& scope;
-  std::int64_t step = 0;
-  std::vector<Slot> slots;
-};
+}
 
 /// The bytes that hold a vector's bits, in the row that begins at byte `start`.
 Access access_bits(const Scope& vector, const std::string& name, const Buffer& buffer, Ref start) {
@@ -125,7 +115,10 @@ void print_launch_word(const Scope& launch, const std::string& result, const std
 }
 
 void print_load(Scope& scope, const std::string& result, const Buffer& buffer, Ref offset) {
-  if (const NearRun run(scope, buffer, offset); run.applies()) return run.read(result);
+  if (const std::optional<std::int64_t> step = known_step(scope, offset); step == -1 || step == 2) {
+    return scope.print(step == -1 ? "memory.ll#load_backwards" : "memory.ll#load_alternate", {},
+                       stepping_slots(scope, result, buffer, offset));
+  }
   access_elements(scope, result, buffer, offset).read(scope, result);
 }
 
@@ -141,11 +134,7 @@ void print_load_bits(const Scope& vector, Ref ref) {
 void print_store(Scope& scope, const std::string& name, const Store& store,
                  const std::string& value) {
   const Buffer& buffer = scope.kernel().buffers[store.buffer];
-  if (!store.packed) {
-    if (const NearRun run(scope, buffer, store.offset); run.applies())
-      return run.write(name, value);
-    return access_elements(scope, name, buffer, store.offset).write(scope, value);
-  }
+  if (!store.packed) return store_elements(scope, name, buffer, store.offset, value);
 
   // The spare bits of a row's last byte are written as 0.
   const int lanes = scope.lanes();

@@ -32,8 +32,11 @@ class Cutter {
       if (is_computed(id) && !needs_[id].empty() && !compute_where_needed(id)) {
         cuts.push_back(id);
         for (const auto& need : needs_[id]) cones_[need.first].size -= headroom;
-        const Window all = Seams().windows(graph_[id].type.shape)[0];
-        start_cone({.node = id, .destination = {}, .recompute = true, .window = all});
+        // Across seams this measures only the first part. The schedule then measures the real jobs.
+        start_cone({.node = id,
+                    .destination = {},
+                    .recompute = true,
+                    .window = whole(graph_[id].type.shape)});
       }
       needs_[id].clear();
     }

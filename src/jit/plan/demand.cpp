@@ -58,11 +58,17 @@ class DemandFinder {
       read(*residence.owner, *last_read);
     } else if (residence.is_stored()) {
       add_temporary(id);
-      node.family() == Family::result ? write_result(id, *home(id)) : write(id, *home(id));
+      fill_home(id);
     } else if (node.family() == Family::captured) {
       home(id)->address.index = memory_.captured.size();
       memory_.captured.push_back(*node.attributes.tensor);
     }
+  }
+
+  void fill_home(NodeId id) {
+    if (graph_[id].family() == Family::result) return write_result(id, *home(id));
+    if (graph_[id].family() == Family::cat) return write_parts(graph_[id], *home(id));
+    write(id, *home(id));
   }
 
   void add_temporary(NodeId id) {
@@ -110,7 +116,9 @@ class DemandFinder {
           return;
         break;
       case Family::cat:
-        if (!goes_part_by_part(id, destination)) break;
+        // One that goes to several places is copied there. Otherwise each part of a list that grows
+        // by `cat` would be written into every later list.
+        if (uses_[id].destinations.size() > 1 || (home(id) && uses_[id].last_read)) break;
         return write_parts(node, destination);
       case Family::reduce:
         if (!residence.is_stored() ||
@@ -139,14 +147,6 @@ class DemandFinder {
     read(id, residence.readable_at());
   }
 
-  /// A `cat` that goes to several places is copied there. Otherwise each part of a list that grows
-  /// by `cat` would be written into every later list.
-  bool goes_part_by_part(NodeId id, const Location& destination) {
-    if (!home(id)) return uses_[id].destinations.size() == 1;
-    return &destination == &*home(id) ||
-           (uses_[id].destinations.size() == 1 && !uses_[id].last_read);
-  }
-
   void write_parts(const Node& cat, const Location& destination) {
     const std::vector<std::int64_t> starts = part_starts(graph_, cat);
     for (std::size_t which = 0; which < starts.size(); ++which) {
@@ -173,8 +173,8 @@ class DemandFinder {
     const bool is_computed = job.recompute || !home(job.node);
     const Seams& seams = is_computed ? residences_[job.node].seams : Seams();
     const std::vector<Window> windows = seams.windows(graph_[job.node].type.shape);
-    for (auto window = windows.rbegin(); window != windows.rend(); ++window) {
-      job.window = *window;
+    for (std::size_t which = windows.size(); which-- > 0;) {  // The jobs are reversed in the end.
+      job.window = windows[which];
       jobs_.push_back(job);
     }
     note_write(job.destination, job.depth);

@@ -36,6 +36,8 @@ WholeAxes asked_of_operands(const StagedGraph& staged, NodeId id, WholeAxes aske
 
 }  // namespace
 
+Window whole(const Shape& shape) { return {filled(shape.size(), 0), shape}; }
+
 void Seams::add(const Seams& others, std::size_t axis, std::int64_t offset) {
   for (const auto& [along, index] : others.places_)
     add(along, index + (along == axis ? offset : 0));
@@ -62,7 +64,7 @@ std::optional<Seams> Seams::through(const IndexMap& map, const Shape& shape) con
 }
 
 std::vector<Window> Seams::windows(const Shape& shape) const {
-  std::vector<Window> windows = {{filled(shape.size(), 0), shape}};
+  std::vector<Window> windows = {whole(shape)};
   // Seams come in ascending order, so each cuts the windows that reach the end of its axis.
   for (const auto& [axis, index] : places_) {
     for (std::size_t count = windows.size(), which = 0; which < count; ++which) {
@@ -106,6 +108,7 @@ std::vector<Reason> why_needed_whole(const StagedGraph& staged) {
 
 std::vector<std::int64_t> part_starts(const Graph& graph, const Node& cat) {
   std::vector<std::int64_t> starts;
+  starts.reserve(cat.operands.size());
   std::int64_t start = 0;
   for (const NodeId part : cat.operands) {
     starts.push_back(std::exchange(start, start + graph[part].type.shape[axis_of(cat)]));

@@ -17,6 +17,9 @@ struct Window {
   Shape shape;
 };
 
+/// All the indices of `shape`.
+Window whole(const Shape& shape);
+
 /// The places where the way to compute a value changes.
 class Seams {
  public:

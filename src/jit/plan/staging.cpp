@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <utility>
 
 #include "jit/plan/index_map.hpp"
+#include "jit/plan/merges.hpp"
 #include "jit/tensor/shapes.hpp"
 
 namespace dropjit::jit {
@@ -25,6 +27,7 @@ class Stager {
   StagedGraph run() {
     find_uses();
     staged_.graph.reserve(traced_.size() + traced_.size() / 4);
+    const std::map<NodeId, Shape> unmerged = unmerged_shapes(traced_, live_);
     std::vector<NodeId> moved_to(traced_.size());
     for (NodeId id = 0; id < traced_.size(); ++id) {
       if (!live_[id]) continue;
@@ -33,7 +36,9 @@ class Stager {
         operand = moved_to[operand];
         if (const auto found = full_.find(operand); found != full_.end()) operand = found->second;
       }
-      moved_to[id] = stage_node(std::move(node), feeds_[id]);
+      const auto other = unmerged.find(id);
+      moved_to[id] = other != unmerged.end() ? stage_unmerged(std::move(node), other->second)
+                                             : stage_node(std::move(node), feeds_[id]);
     }
     for (const NodeId id : traced_.inputs) staged_.graph.inputs.push_back(moved_to[id]);
     for (const NodeId id : traced_.outputs) staged_.graph.outputs.push_back(moved_to[id]);
@@ -133,9 +138,11 @@ class Stager {
   /// The same views as `id` is, of what `replace` makes of the value that they show. A broadcast
   /// of a stored value then takes no more memory than the value.
   template <class Replace>
-  NodeId beneath_views(NodeId id, Replace replace) {
+  NodeId beneath_views(NodeId id, Replace replace, bool past_slices = true) {
     const auto is_view = [&](const Node& node) {
-      return rearranges(node) && operand_map(staged_.graph, node);
+      return rearranges(node) && operand_map(staged_.graph, node) &&
+             (past_slices ||
+              element_count(node.type.shape) >= element_count(type(node.operands[0]).shape));
     };
     std::vector<Node> views;
     for (; is_view(staged_.graph[id]); id = views.back().operands[0]) {
@@ -159,10 +166,30 @@ class Stager {
     });
   }
 
+  /// What is in memory is read where it is. Of a computed value, only the slice is stored.
   NodeId for_custom_kernel(NodeId id) {
-    return beneath_views(id, [&](NodeId shown) {
+    NodeId source = id;
+    while (rearranges(staged_.graph[source])) source = staged_.graph[source].operands[0];
+    const Family family = staged_.graph[source].family();
+    const bool is_computed =
+        (family == Family::pointwise || family == Family::cat) && !rows(source).any();
+    const auto store = [&](NodeId shown) {
       return add({&barrier, type(shown), {shown}, {.words = {1}}}, {}, because::custom_operand);
-    });
+    };
+    return beneath_views(id, store, !is_computed);
+  }
+
+  /// A pointwise node that is computed in the shape `unmerged`, and reshaped afterwards.
+  NodeId stage_unmerged(Node node, const Shape& unmerged) {
+    for (NodeId& operand : node.operands) {
+      const Node given = staged_.graph[operand];
+      const bool was_so =
+          given.family() == Family::reshape && type(given.operands[0]).shape == unmerged;
+      operand = was_so ? given.operands[0]
+                       : stage_view({&regroup, {given.type.dtype, unmerged}, {operand}});
+    }
+    const Type merged = std::exchange(node.type, {node.type.dtype, unmerged});
+    return stage_view({&regroup, merged, {stage_pointwise(std::move(node))}});
   }
 
   NodeId stage_pointwise(Node node) {
@@ -184,9 +211,9 @@ class Stager {
   NodeId stage_view(Node node) {
     if (!rows(node.operands[0]).any()) {
       if (repeats_costly_work(node)) {
-        node.operands[0] = beneath_views(node.operands[0], [&](NodeId shown) {
-          return add({&barrier, type(shown), {shown}}, {}, because::costly_and_repeated);
-        });
+        const NodeId operand = node.operands[0];
+        node.operands[0] =
+            add({&barrier, type(operand), {operand}}, {}, because::costly_and_repeated);
       }
       return add(node);
     }

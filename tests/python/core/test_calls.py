@@ -123,6 +123,25 @@ def test_a_compiled_function_can_be_copied_and_pickled():
         assert_array_equal(other(KEY, X, 0.5), f(KEY, X, 0.5))
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "broadcast_to",
+        "reshape",
+        "permute",
+        "sum",
+        "mean",
+        "max",
+        "softmax",
+        "log_softmax",
+        "layer_norm",
+        "rms_norm",
+    ],
+)
+def test_an_operation_is_found_where_the_first_release_pickled_it(name):
+    assert pickle.loads(f"cdropjit._operations\n{name}\n.".encode()) is getattr(dj, name)
+
+
 def test_a_function_that_the_first_release_pickled_still_opens():
     pickled = b"cdropjit._jit\nCompiled\n(cdropjit._operations\nrelu\nVrelu\nI2\nI00\ntR."
     loaded, same = pickle.loads(pickled), dj.jit(dj.relu, specialize="never", fuse=False)

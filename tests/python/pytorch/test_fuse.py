@@ -256,6 +256,7 @@ def test_dtypes_as_arguments_and_in_comparisons():
         (lambda x: functional.dropout(x, 0.5), "use dropjit.dropout"),
         (lambda x: torch.amax(x, 0), "use dropjit.max"),
         (lambda x: torch.add(torch.ones(2), x), "use the operator \\+"),
+        (torch.randn_like, "draw from the key, with dropjit.normal"),
         (lambda x: torch.split(x, 1), "use the value's method split"),
         (lambda x: functional.linear(x, torch.eye(2)), "dropjit has no such operation"),
     ],

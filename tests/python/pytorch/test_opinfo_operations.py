@@ -16,9 +16,9 @@ FUNCTIONS = """
     nn.functional.leaky_relu nn.functional.selu nn.functional.softplus
 """.split()  # noqa: SIM905
 METHODS = """
-    T mT amax amin bfloat16 bool clamp_max clamp_min expand expand_as flatten float int log_softmax
-    max mean min permute reciprocal reshape softmax split sum t unbind unflatten view view_as
-    __getitem__ __rpow__
+    T mT amax amin bfloat16 bool clamp_max clamp_min expand expand_as flatten float int
+    log_softmax max mean min norm permute reciprocal repeat_interleave reshape softmax split sum t
+    unbind unflatten view view_as __getitem__ __rpow__
 """.split()  # noqa: SIM905
 OPERATORS = {
     "bitwise_and": operator.and_,
@@ -26,7 +26,12 @@ OPERATORS = {
     "bitwise_xor": operator.xor,
     "bitwise_not": operator.invert,
 }
-INFOS = [info for info in op_db if info.name in (*FUNCTIONS, *METHODS, *OPERATORS)]
+INFOS = [
+    info
+    for info in op_db
+    if info.name in (*FUNCTIONS, *METHODS, *OPERATORS)
+    and info.full_name not in ("norm.nuc", "norm.inf")
+]
 PLACEMENT = ("device", "requires_grad", "memory_format", "inplace")
 DTYPES = (torch.float64, torch.int16, torch.bool)
 
@@ -51,6 +56,10 @@ def is_covered(name, sample):
         return is_basic(sample.args[0])
     if name == "narrow":
         return not isinstance(sample.args[1], torch.Tensor)
+    if name == "repeat_interleave":
+        return isinstance(sample.kwargs["repeats"], int)
+    if name == "norm":
+        return sample.args[:1] in ((), (2,), ("fro",))
     reduces_all = name in ("std", "var", "logsumexp") and sample.kwargs.get("dim") == ()
     return not reduces_all
 
@@ -114,6 +123,6 @@ def test_samples(info):
         for sample in info.sample_inputs("cpu", dtype)
     ]
     covered = [sample for sample in samples if is_covered(info.name, sample)]
-    assert covered and (len(covered) >= len(samples) // 2 or info.name == "__getitem__")
+    assert covered and (len(covered) >= len(samples) // 2 or info.name in ("__getitem__", "norm"))
     for sample in covered:
         check(info, sample)

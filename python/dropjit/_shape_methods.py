@@ -1,0 +1,120 @@
+"""The methods of a traced value that tell or change its shape."""
+
+import itertools
+import math
+from typing import Any
+
+from . import _core, _settings, _shapes
+from ._dispatch import Array
+from ._settings import Dims, axis_among
+
+
+class ShapeMethods:
+    chunk = _shapes.chunk
+    narrow = _shapes.narrow
+    transpose = _shapes.transpose
+    unsqueeze = _shapes.unsqueeze
+    broadcast_to = _shapes.broadcast_to
+
+    def size(self: Array, dim: int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[axis_among("size", dim, self.ndim)]
+
+    def dim(self: Array) -> int:
+        return len(self.shape)
+
+    def numel(self: Array) -> int:
+        return int(math.prod(self.shape))
+
+    def contiguous(self) -> Array:
+        return self
+
+    clone = contiguous
+
+    def reshape(self, *extents: Any, shape: Dims = ()) -> Array:
+        return _shapes.reshape(self, _listed(extents) if extents else shape)
+
+    view = reshape
+
+    def reshape_as(self, other: Array) -> Array:
+        return _shapes.reshape(self, other.shape)
+
+    view_as = reshape_as
+
+    def flatten(self: Array, start_dim: int = 0, end_dim: int = -1) -> Array:
+        shape = self.shape or (1,)
+        first, last = (axis_among("flatten", dim, len(shape)) for dim in (start_dim, end_dim))
+        if first > last:
+            raise ValueError(f"flatten: start_dim {start_dim} comes after end_dim {end_dim}")
+        merged = math.prod(shape[first : last + 1])
+        return _shapes.reshape(self, (*shape[:first], merged, *shape[last + 1 :]))
+
+    def unflatten(self: Array, dim: int, sizes: Dims) -> Array:
+        axis = axis_among("unflatten", dim, self.ndim)
+        parts = _settings.dims("unflatten: sizes", sizes)
+        if -1 in parts and math.prod(parts) < 0:  # Another axis may be empty, and tell nothing.
+            parts = tuple(self.shape[axis] // -math.prod(parts) if n == -1 else n for n in parts)
+        return _shapes.reshape(self, (*self.shape[:axis], *parts, *self.shape[axis + 1 :]))
+
+    def expand(self: Array, *sizes: Any) -> Array:
+        wanted = _settings.dims("expand: sizes", _listed(sizes))
+        if len(wanted) < self.ndim:
+            raise ValueError(f"expand: sizes {list(wanted)} are fewer than the {self.ndim} axes")
+        own = (-1,) * (len(wanted) - self.ndim) + self.shape
+        kept = [extent if size == -1 else size for size, extent in zip(wanted, own, strict=True)]
+        if any(extent < 0 for extent in kept):
+            raise ValueError(f"expand: sizes {list(wanted)} may have -1 only for an existing axis")
+        return _shapes.broadcast_to(self, kept)
+
+    def expand_as(self, other: Array) -> Array:
+        return _shapes.broadcast_to(self, other.shape)
+
+    def repeat_interleave(self: Array, repeats: int, dim: int | None = None) -> Array:
+        x = self.flatten() if dim is None else self
+        axis = axis_among("repeat_interleave", dim or 0, x.ndim)
+        count = _settings.integer("repeat_interleave: repeats", repeats)
+        spread = (*x.shape[: axis + 1], count, *x.shape[axis + 1 :])
+        return x.unsqueeze(axis + 1).broadcast_to(spread).flatten(axis, axis + 1)
+
+    def permute(self, *axes: Any, dims: Dims = ()) -> Array:
+        return _shapes.permute(self, _listed(axes) if axes else dims)
+
+    def flip(self, *axes: Any, dims: Dims = ()) -> Array:
+        return _shapes.flip(self, _listed(axes) if axes else dims)
+
+    def squeeze(self, *axes: Any, dim: Dims | None = None) -> Array:
+        return _shapes.squeeze(self, _listed(axes) if axes else dim)
+
+    def t(self: Array) -> Array:
+        if self.ndim > 2:
+            raise ValueError(f"t: the value must have rank 2 or less, got shape {self.shape}")
+        return self.T
+
+    @property
+    def T(self: Array) -> Array:
+        return _shapes.permute(self, range(self.ndim)[::-1])
+
+    @property
+    def mT(self) -> Array:
+        return _shapes.transpose(self, -2, -1)
+
+    def split(self: Array, split_size: Dims, dim: int = 0) -> tuple[Array, ...]:
+        if self.dtype in ("uint64", "saved_key"):
+            raise TypeError("split: this method cuts numbers apart: use dropjit.split for keys")
+        extent = self.shape[axis_among("split", dim, self.ndim)]
+        sizes = _settings.dims("split: split_size", split_size)
+        if not _settings.is_list(split_size) and sizes[0] > 0:
+            starts = range(0, max(extent, 1), sizes[0])
+            return tuple(self.narrow(dim, at, min(sizes[0], extent - at)) for at in starts)
+        if sum(sizes) != extent:
+            raise ValueError(f"split: sizes {list(sizes)} do not add up to the extent {extent}")
+        ends = itertools.accumulate(sizes)
+        return tuple(self.narrow(dim, end - n, n) for end, n in zip(ends, sizes, strict=True))
+
+    def unbind(self: Array, dim: int = 0) -> tuple[Array, ...]:
+        axis = axis_among("unbind", dim, self.ndim)
+        return tuple(_core.record("index", (self,), (i, axis)) for i in range(self.shape[axis]))
+
+
+def _listed(arguments: tuple[Any, ...]) -> Any:
+    """The list that `x.view(2, 3)` and `x.view((2, 3))` both give."""
+    return arguments[0] if len(arguments) == 1 else arguments
