@@ -30,8 +30,8 @@ class ShapeMethods:
 
     clone = contiguous
 
-    def reshape(self, *extents: Any, shape: Dims = ()) -> Array:
-        return _shapes.reshape(self, _listed(extents) if extents else shape)
+    def reshape(self, *extents: Any, shape: Dims | None = None) -> Array:
+        return _shapes.reshape(self, _listed("reshape", extents, shape))
 
     view = reshape
 
@@ -53,10 +53,14 @@ class ShapeMethods:
         parts = _settings.dims("unflatten: sizes", sizes)
         if -1 in parts and math.prod(parts) < 0:  # Another axis may be empty, and tell nothing.
             parts = tuple(self.shape[axis] // -math.prod(parts) if n == -1 else n for n in parts)
+        if math.prod(parts) != self.shape[axis]:
+            raise ValueError(
+                f"unflatten: sizes {sizes} do not make up the extent {self.shape[axis]}"
+            )
         return _shapes.reshape(self, (*self.shape[:axis], *parts, *self.shape[axis + 1 :]))
 
     def expand(self: Array, *sizes: Any) -> Array:
-        wanted = _settings.dims("expand: sizes", _listed(sizes))
+        wanted = _settings.dims("expand: sizes", _listed("expand", sizes, None))
         if len(wanted) < self.ndim:
             raise ValueError(f"expand: sizes {list(wanted)} are fewer than the {self.ndim} axes")
         own = (-1,) * (len(wanted) - self.ndim) + self.shape
@@ -75,14 +79,14 @@ class ShapeMethods:
         spread = (*x.shape[: axis + 1], count, *x.shape[axis + 1 :])
         return x.unsqueeze(axis + 1).broadcast_to(spread).flatten(axis, axis + 1)
 
-    def permute(self, *axes: Any, dims: Dims = ()) -> Array:
-        return _shapes.permute(self, _listed(axes) if axes else dims)
+    def permute(self, *axes: Any, dims: Dims | None = None) -> Array:
+        return _shapes.permute(self, _listed("permute", axes, dims))
 
-    def flip(self, *axes: Any, dims: Dims = ()) -> Array:
-        return _shapes.flip(self, _listed(axes) if axes else dims)
+    def flip(self, *axes: Any, dims: Dims | None = None) -> Array:
+        return _shapes.flip(self, _listed("flip", axes, dims))
 
     def squeeze(self, *axes: Any, dim: Dims | None = None) -> Array:
-        return _shapes.squeeze(self, _listed(axes) if axes else dim)
+        return _shapes.squeeze(self, _listed("squeeze", axes, dim))
 
     def t(self: Array) -> Array:
         if self.ndim > 2:
@@ -115,6 +119,10 @@ class ShapeMethods:
         return tuple(_core.record("index", (self,), (i, axis)) for i in range(self.shape[axis]))
 
 
-def _listed(arguments: tuple[Any, ...]) -> Any:
-    """The list that `x.view(2, 3)` and `x.view((2, 3))` both give."""
+def _listed(operation: str, arguments: tuple[Any, ...], by_name: Dims | None) -> Any:
+    """The list that `x.flip(2, 3)`, `x.flip((2, 3))` and `x.flip(dims=(2, 3))` all give."""
+    if not arguments:
+        return by_name
+    if by_name is not None:
+        raise TypeError(f"{operation}: its list was given twice, by position and by name")
     return arguments[0] if len(arguments) == 1 else arguments

@@ -68,8 +68,15 @@ Value pow(const Value& x, const Value& exponent) {
   DType dtype = common_dtype("pow", {x, exponent});
   if (dtype == DType::boolean) jit::fail<TypeError>("pow: not defined for two bools");
   const std::optional<double> known = jit::constant_of(exponent);
-  // Of two plain numbers, 2 to the -3 is an eighth and not 0.
-  if (all_weak({x, exponent}) && known.value_or(-1) < 0) dtype = DType::float64;
+  // Of two plain numbers, 2 to the 3 is an integer, but 2 to the -3 is an eighth and not 0.
+  if (all_weak({x, exponent}) && !jit::is_floating(dtype)) {
+    if (!known) {
+      jit::fail<TypeError>(
+          "pow: a power of two plain integers is an integer or a fraction, by the sign of an "
+          "exponent that is not known yet: write 2.0 for a base of 2, or cast it with to");
+    }
+    if (*known < 0) dtype = DType::float64;
+  }
   if (known) {
     if (*known < 0 && !jit::is_floating(dtype)) {
       jit::fail("pow: an integer has no negative power, got {}: cast it to a float first", *known);

@@ -80,6 +80,17 @@ TEST_CASE("Work that follows an interleaving shares its kernel") {
   check_one_pass(Planned(backward_of(rotary), {x, table, table, x}), 2);
 }
 
+TEST_CASE("Interleaved values that meet a draw are stored once") {
+  const auto block = [](const Value& key, const Value& x) {
+    const Value both = reshape(dj::stack({x, -x}, -1), {64, 128});
+    Value total = dropout(key, both, 0.1);
+    for (const int factor : {2, 3, 4}) total = total + both * factor;
+    return total;
+  };
+  CHECK(Planned(block, {dj::key(1), shaped({64, 64})}).reasons() ==
+        std::vector{because::merges_axes});
+}
+
 TEST_CASE("The gradient of a slice needs no workspace, whatever its step") {
   const std::int64_t step = GENERATE(2, 3, -7, 999);
   const auto every = [=](const Value& x) { return sum(slice(x, 1, {}, {}, step) * 2); };
@@ -140,17 +151,6 @@ TEST_CASE("A list that grows by cat is not written part by part into each later 
   for (std::size_t step = 0; step < planned.kernels(); ++step)
     stores += planned.fusion(step).stores.size();
   CHECK(stores < 15 * steps);
-}
-
-TEST_CASE("Attention stores only the slice that it takes of a computed value") {
-  const auto workspace = [](std::int64_t length) {
-    const auto attend = [](const Value& key, const Value& x) {
-      const Value part = narrow(exp(x), 0, 0, 16);
-      return attention(key, part, part, part, 0.1);
-    };
-    return Planned(attend, {dj::key(1), shaped({length, 8})}).details().plan.workspace_bytes;
-  };
-  CHECK(workspace(100'000) == workspace(16));
 }
 
 TEST_CASE("Costly work is stored if a broadcast repeats it often") {

@@ -7,50 +7,66 @@
 namespace dropjit::jit {
 namespace {
 
-bool works_by_element(const Node& node) {
-  return node.family() == Family::pointwise || node.family() == Family::cat || rearranges(node);
-}
-
-/// Whether node `id` merges axes of a `cat`, and splits none.
-bool merges_a_cat(const Graph& graph, NodeId id) {
+/// Whether node `id` merges the axes of a stack along the last one, and splits none.
+bool interleaves(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   if (node.family() != Family::reshape) return false;
-  const Node& operand = graph[node.operands[0]];
-  return operand.family() == Family::cat && !operand_map(graph, node) &&
-         operand_map(graph, {node.primitive, operand.type, {id}});
+  const Node& stack = graph[node.operands[0]];
+  return stack.family() == Family::cat && axis_of(stack) + 1 == stack.type.shape.size() &&
+         stack.type.shape.back() == std::ssize(stack.operands) && !operand_map(graph, node) &&
+         operand_map(graph, {node.primitive, stack.type, {id}});
 }
 
-/// Whether a reduction or a pack takes each node in, which needs its merged rows.
-std::vector<bool> reduced_nodes(const Graph& graph, const std::vector<bool>& live) {
-  std::vector<bool> reduced(graph.size());
-  for (NodeId id = graph.size(); id-- > 0;) {
+/// Whether computing each node takes a reduction or a draw. Those are slow on every other element.
+std::vector<bool> nodes_that_want_rows(const Graph& graph) {
+  std::vector<bool> wants(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    const bool reduces = node.family() == Family::reduce || node.family() == Family::pack;
-    if (!live[id] || !(reduces || (reduced[id] && works_by_element(node)))) continue;
-    for (const NodeId operand : node.operands) reduced[operand] = true;
+    if (node.family() == Family::joint || interleaves(graph, id)) continue;
+    wants[id] =
+        node.family() == Family::reduce || node.primitive->draws ||
+        std::ranges::any_of(node.operands, [&](NodeId each) -> bool { return wants[each]; });
   }
-  return reduced;
+  return wants;
+}
+
+/// What becomes of a value. Each kind allows less than the one before it.
+enum class Fate : std::uint8_t {
+  written,      ///< It only goes, perhaps rearranged, to a result or to a custom kernel.
+  worked_on,    ///< It also goes through pointwise work that could be done in any shape.
+  read_merged,  ///< Something needs it in its own shape.
+};
+
+std::vector<Fate> fates_of(const Graph& graph, const std::vector<bool>& live) {
+  const std::vector<bool> wants_rows = nodes_that_want_rows(graph);
+  std::vector<Fate> fates(graph.size(), Fate::written);
+  for (NodeId id = graph.size(); id-- > 0;) {
+    if (!live[id]) continue;
+    const Node& node = graph[id];
+    const bool is_pointwise = node.family() == Family::pointwise;
+    if (is_pointwise && wants_rows[id]) fates[id] = Fate::read_merged;
+    const bool passes_on = node.family() == Family::reshape || node.family() == Family::cat ||
+                           node.primitive->index_map == permutation;
+    Fate given = Fate::read_merged;
+    if (node.family() == Family::joint || (passes_on && fates[id] == Fate::written))
+      given = Fate::written;
+    if (is_pointwise) given = std::max(fates[id], Fate::worked_on);
+    for (const NodeId operand : node.operands) fates[operand] = std::max(fates[operand], given);
+  }
+  return fates;
 }
 
 }  // namespace
 
 std::map<NodeId, Shape> unmerged_shapes(const Graph& graph, const std::vector<bool>& live) {
-  const std::vector<bool> reduced = reduced_nodes(graph, live);
-  // Reductions and draws want whole rows, and would be slow on every other element.
-  std::vector<bool> wants_rows(graph.size());
+  const std::vector<Fate> fates = fates_of(graph, live);
   std::map<NodeId, Shape> shapes;
   std::size_t nodes = graph.size();
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    wants_rows[id] =
-        node.family() == Family::reduce ||
-        (works_by_element(node) &&
-         (node.primitive->draws || std::ranges::any_of(node.operands, [&](NodeId each) -> bool {
-            return wants_rows[each];
-          })));
-    if (!live[id] || node.family() != Family::pointwise || reduced[id] || wants_rows[id]) continue;
+    if (!live[id] || node.family() != Family::pointwise || fates[id] == Fate::read_merged) continue;
     for (const NodeId operand : node.operands) {
-      if (merges_a_cat(graph, operand))
+      if (interleaves(graph, operand))
         shapes.emplace(id, graph[graph[operand].operands[0]].type.shape);
       if (shapes.contains(operand)) shapes.emplace(id, shapes.at(operand));
     }

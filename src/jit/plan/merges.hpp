@@ -11,7 +11,7 @@
 
 namespace dropjit::jit {
 
-/// The pointwise nodes that should be computed in the shape of such a `cat`, and that shape.
+/// The pointwise nodes that should be computed in the shape of such a stack, and that shape.
 std::map<NodeId, Shape> unmerged_shapes(const Graph& graph, const std::vector<bool>& live);
 
 }  // namespace dropjit::jit

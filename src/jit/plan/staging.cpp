@@ -138,11 +138,9 @@ class Stager {
   /// The same views as `id` is, of what `replace` makes of the value that they show. A broadcast
   /// of a stored value then takes no more memory than the value.
   template <class Replace>
-  NodeId beneath_views(NodeId id, Replace replace, bool past_slices = true) {
+  NodeId beneath_views(NodeId id, Replace replace) {
     const auto is_view = [&](const Node& node) {
-      return rearranges(node) && operand_map(staged_.graph, node) &&
-             (past_slices ||
-              element_count(node.type.shape) >= element_count(type(node.operands[0]).shape));
+      return rearranges(node) && operand_map(staged_.graph, node);
     };
     std::vector<Node> views;
     for (; is_view(staged_.graph[id]); id = views.back().operands[0]) {
@@ -166,17 +164,10 @@ class Stager {
     });
   }
 
-  /// What is in memory is read where it is. Of a computed value, only the slice is stored.
   NodeId for_custom_kernel(NodeId id) {
-    NodeId source = id;
-    while (rearranges(staged_.graph[source])) source = staged_.graph[source].operands[0];
-    const Family family = staged_.graph[source].family();
-    const bool is_computed =
-        (family == Family::pointwise || family == Family::cat) && !rows(source).any();
-    const auto store = [&](NodeId shown) {
+    return beneath_views(id, [&](NodeId shown) {
       return add({&barrier, type(shown), {shown}, {.words = {1}}}, {}, because::custom_operand);
-    };
-    return beneath_views(id, store, !is_computed);
+    });
   }
 
   /// A pointwise node that is computed in the shape `unmerged`, and reshaped afterwards.

@@ -58,6 +58,9 @@ def test_an_index_means_what_it_does_in_numpy(index):
         (lambda x: x @ x, TypeError, "no @: multiply outside"),
         (lambda x: 2 % x, TypeError, "no // or %"),
         (lambda x: x[x.sum()], TypeError, "capture it instead"),
+        (lambda x: x[:0].unflatten(1, (-1, 3)), ValueError, "unflatten: .* the extent 5"),
+        (lambda x: x.flip(), TypeError, "flip: dims must be"),
+        (lambda x: x.squeeze(0, dim=1), TypeError, "given twice"),
         (lambda x: x.norm(1), ValueError, "only the Euclidean norm"),
         (lambda x: dj.layer_norm(x, (6,)), TypeError, "layer_norm: operand 1: expected an array"),
         (lambda x: x & 1, TypeError, "bitwise_and: expected bool or an integer, got float64"),
@@ -130,8 +133,9 @@ def test_a_number_is_a_constant_outside_a_trace_too():
 
 
 def test_a_power_of_two_numbers_is_pythons():
-    scaled = dj.jit(lambda x, k: x * 2**-k)
-    assert [scaled(np.ones(()), k) for k in (3, -70)] == [0.125, 2**70]
+    assert dj.jit(lambda k: (k**-3, k**3, 2.0**-k))(2) == (0.125, 8, 0.25)
+    with pytest.raises(TypeError, match="an integer or a fraction"):
+        dj.jit(lambda x, k: x * 2**-k)(X, 3)
 
 
 def test_a_setting_may_be_an_array_of_rank_0_and_a_shape_may_be_empty():
