@@ -100,7 +100,7 @@ def feature_alpha_dropout(key: Array, x: Array, p: Array, train: bool = True) ->
 
 def gaussian_dropout(key: Array, x: Array, p: Array, train: bool = True) -> Array:
     """`x * (1 + sqrt(p / (1 - p)) * normal(key, x.shape))`, which has the moments of `dropout`."""
-    return apply("gaussian_dropout", (key, x, p), flag("gaussian_dropout: train", train))
+    return _variant("gaussian_dropout", key, x, p, train)
 
 
 def pure_dropout(generator: Array | None, x: Array, p: Array, train: bool = True) -> Array:

@@ -71,7 +71,7 @@ class Methods(ShapeMethods, ReductionMethods):
     to = _operations.to
 
     def is_floating_point(self: Array) -> builtins.bool:
-        return "float" in self.dtype
+        return builtins.bool(self.dtype.is_floating_point)
 
     def type_as(self, other: Array) -> Array:
         return _operations.to(self, other.dtype)

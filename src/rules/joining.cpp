@@ -8,7 +8,6 @@
 #include "jit/text/format.hpp"
 #include "rules/linear.hpp"
 #include "rules/registry.hpp"
-#include "rules/scatter.hpp"
 
 namespace dropjit {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Rules that the linear operations of one operand share.
+// What the rules of the linear operations share.
 
 #include <dropjit/operations.hpp>
 
@@ -8,6 +8,8 @@
 #include "rules/pointwise.hpp"
 
 namespace dropjit::rules {
+
+inline Value zeros(DType dtype, const Shape& shape) { return broadcast_to(to(0, dtype), shape); }
 
 /// The tangent goes through the operation itself.
 inline Value same_operation(const Application& at, std::size_t /*which*/, const Value& d) {

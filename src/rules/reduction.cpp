@@ -45,7 +45,7 @@ constexpr Primitive max_primitive{
 Value reduce(const Primitive& primitive, const Value& x, const NamedAxes& axes, bool keepdim) {
   Value result = x;
   if (axes.terms == 0) {
-    result = broadcast_to(to(0, x), axes.kept);
+    result = zeros(x.dtype(), axes.kept);
   } else if (!axes.long_axes.empty()) {
     result = record(primitive, {x.dtype(), axes.kept}, {x}, {.dims = axes.long_axes});
   }

@@ -7,6 +7,7 @@
 
 #include "jit/tensor/shapes.hpp"
 #include "jit/text/format.hpp"
+#include "rules/linear.hpp"
 
 namespace dropjit::rules {
 namespace {
@@ -88,7 +89,5 @@ Value scatter(const std::vector<Part>& parts, const Shape& shape) {
   }
   return total;
 }
-
-Value zeros(DType dtype, const Shape& shape) { return broadcast_to(to(0, dtype), shape); }
 
 }  // namespace dropjit::rules

@@ -20,6 +20,4 @@ struct Part {
 /// added, so that each is written once. No parts give no value.
 Value scatter(const std::vector<Part>& parts, const Shape& shape);
 
-Value zeros(DType dtype, const Shape& shape);
-
 }  // namespace dropjit::rules

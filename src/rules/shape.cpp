@@ -131,12 +131,11 @@ Value permute(const Value& x, const Axes& dims) {
 }
 
 Value transpose(const Value& x, std::int64_t dim0, std::int64_t dim1) {
-  const auto axis = [&](std::int64_t dim) {
-    const std::vector<bool> named = named_axes("transpose", {dim}, x.rank());
-    return static_cast<std::size_t>(std::ranges::find(named, true) - named.begin());
-  };
+  const std::size_t first = named_axis("transpose", dim0, x.rank());
+  const std::size_t second = named_axis("transpose", dim1, x.rank());
+  if (first == second) return x;
   Dims order = counting(x.rank());
-  std::swap(order[axis(dim0)], order[axis(dim1)]);
+  std::swap(order[first], order[second]);
   return permute(x, order);
 }
 

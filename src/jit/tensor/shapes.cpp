@@ -123,11 +123,14 @@ std::size_t normalize_axis(std::string_view what, std::int64_t axis, std::size_t
   return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
 }
 
+std::size_t named_axis(std::string_view what, std::int64_t axis, std::size_t rank) {
+  return rank == 0 && (axis == 0 || axis == -1) ? 0 : normalize_axis(what, axis, rank);
+}
+
 std::vector<bool> named_axes(std::string_view what, const Dims& axes, std::size_t rank) {
   std::vector<bool> named(std::max<std::size_t>(rank, 1));
   for (const std::int64_t given : axes) {
-    const bool of_scalar = rank == 0 && (given == 0 || given == -1);
-    const std::size_t axis = of_scalar ? 0 : normalize_axis(what, given, rank);
+    const std::size_t axis = named_axis(what, given, rank);
     if (named[axis]) fail("{}: dim {} names axis {} twice", what, axes, axis);
     named[axis] = true;
   }

@@ -37,8 +37,10 @@ bool broadcasts_to(const Shape& shape, const Shape& target);
 /// `axis` counted from the front. Throws a `ValueError` that opens with `what` if out of range.
 std::size_t normalize_axis(std::string_view what, std::int64_t axis, std::size_t rank);
 
-/// Whether `axes` names each axis, and throws if it names one twice. As in PyTorch, a scalar counts
-/// as having one.
+/// The same, but as in PyTorch a scalar has an axis 0, which is also its axis -1.
+std::size_t named_axis(std::string_view what, std::int64_t axis, std::size_t rank);
+
+/// Whether `axes` names each axis in that way. Throws if it names one twice.
 std::vector<bool> named_axes(std::string_view what, const Dims& axes, std::size_t rank);
 
 }  // namespace dropjit::jit

@@ -133,7 +133,7 @@ Values gradients_formula(std::span<const Value> x, const Settings& settings) {
   Values gradients = pull(attention_formula, x.first(operand::count), settings,
                           x.subspan(operand::count), {true, true, true, is_floating(mask.dtype())});
   if (!gradients.back().defined()) {
-    gradients.back() = broadcast_to(to(0, DType::float32), mask.shape());
+    gradients.back() = zeros(DType::float32, mask.shape());
   }
   return gradients;
 }

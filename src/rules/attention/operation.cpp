@@ -8,6 +8,7 @@
 #include "jit/tensor/shapes.hpp"
 #include "jit/text/format.hpp"
 #include "rules/attention/primitives.hpp"
+#include "rules/linear.hpp"
 #include "rules/mask.hpp"
 #include "rules/pointwise.hpp"
 #include "rules/registry.hpp"
@@ -22,16 +23,11 @@ constexpr std::string_view name = "attention";
 
 /// A key that has drawn. It is the one node of an attention that a vmap takes for a draw, so a
 /// derivative, which uses the same node, is no new one.
-constexpr Primitive draw_primitive = [] {
-  Primitive primitive = pointwise("attention_key", [](const Node&, Exprs x) { return x[0]; });
-  primitive.draws = true;
-  return primitive;
-}();
+constexpr Primitive draw_primitive =
+    drawing("attention_key", [](const Node&, Exprs x) { return x[0]; });
 
 void check_input(std::string_view which, const Value& x, const Value& q) {
-  if (!is_floating(x.dtype())) {
-    fail<TypeError>("{}: {} must be floating-point, got {}", name, which, x.dtype());
-  }
+  require_floating(name, which, x);
   if (x.dtype() != q.dtype()) {
     fail<TypeError>("{}: {} must have q's dtype, {}, got {}", name, which, q.dtype(), x.dtype());
   }
@@ -171,19 +167,18 @@ class Call {
   Value result() const {
     Shape shape = with_matrix(heads_.of_result, rows(q_), v_.shape().back());
     if (std::max({q_.rank(), k_.rank(), v_.rank()}) == 2) shape = removed(shape, 0);
-    if (checked_count(name, "the result", shape) == 0 || rows(k_) == 0) return zeros(shape);
+    if (checked_count(name, "the result", shape) == 0 || rows(k_) == 0)
+      return zeros(q_.dtype(), shape);
     return promote(reshape(attend(), shape), q_.dtype());
   }
 
  private:
   static std::int64_t rows(const Value& x) { return x.shape()[x.rank() - 2]; }
 
-  Value zeros(const Shape& shape) const { return broadcast_to(to(0, q_.dtype()), shape); }
-
   /// With no element to multiply, every score is 0, as it is with one element that is 0.
   Value spread(const Value& x, const Shape& heads) const {
     const std::int64_t size = x.shape().back();
-    return size == 0 ? zeros(with_matrix(heads, rows(x), 1))
+    return size == 0 ? zeros(q_.dtype(), with_matrix(heads, rows(x), 1))
                      : broadcast_to(x, with_matrix(heads, rows(x), size));
   }
 
