@@ -11,7 +11,7 @@ LAYERS = [
     ["src/jit/process", "src/jit/tensor"],
     ["src/jit/emit"],
     ["src/jit/graph"],
-    ["src/jit/transform", "src/jit/plan", "src/rules"],
+    ["src/jit/transform", "src/jit/program", "src/jit/plan", "src/rules"],
     ["src/jit/backend", "src/rules/attention"],
     ["src/jit/cache", "src/jit/cpu", "src/jit/cuda"],
     ["src/jit/runtime", "src/jit/machine"],

@@ -79,6 +79,11 @@ class DROPJIT_API Compiled {
   /// The dtype and shape of each result. Compiles nothing.
   std::vector<TensorType> result_types(Arguments arguments) const;
 
+  /// The traced operations, with the transforms applied, as text that `load` reads in any process.
+  /// It is for these dtypes and shapes, and holds a copy of what the function captured. Equal
+  /// programs give equal text. Compiles nothing.
+  std::string program(Arguments arguments) const;
+
   /// The text of each kernel, in launch order. Compiles nothing.
   std::vector<std::string> source(Arguments arguments, const Target& target = {}) const;
 

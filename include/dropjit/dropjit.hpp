@@ -9,6 +9,7 @@
 #include <dropjit/key.hpp>
 #include <dropjit/machine.hpp>
 #include <dropjit/operations.hpp>
+#include <dropjit/program.hpp>
 #include <dropjit/recording.hpp>
 #include <dropjit/registry.hpp>
 #include <dropjit/runtime.hpp>

@@ -151,6 +151,12 @@ void prepare(nb::handle self, const nb::tuple& arguments, const nb::tuple& outpu
   });
 }
 
+std::string program(nb::handle self, const nb::tuple& arguments) {
+  return ask(self, arguments, {}, [](const Compiled& compiled, const Operands& operands) {
+    return compiled.program(operands.arguments());
+  });
+}
+
 std::vector<std::string> source(nb::handle self, const nb::tuple& arguments,
                                 const std::string& target) {
   return ask(self, arguments, {}, [&](const Compiled& compiled, const Operands& operands) {
@@ -248,6 +254,7 @@ void bind_compiled(nb::module_& module) {
       .def("_set_returns", [](NativeCompiled& self, Returns returns) { self.returns = returns; })
       .def("_watch_captures", [](NativeCompiled& self) { self.has_captures = true; })
       .def("_prepare", prepare)
+      .def("_program", program)
       .def("_source", source)
       .def("_build", build)
       .def("_explain", explain)

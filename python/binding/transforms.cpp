@@ -1,5 +1,6 @@
 #include "transforms.hpp"
 
+#include <dropjit/program.hpp>
 #include <dropjit/recording.hpp>
 #include <dropjit/transforms.hpp>
 
@@ -64,6 +65,17 @@ void bind_recording(nb::module_& module) {
       .def("bytes", &Recording::bytes);
 }
 
+void bind_program(nb::module_& module) {
+  nb::class_<Program>(module, "Program")
+      .def("__init__",
+           [](Program* self, const nb::bytes& text) {
+             new (self) Program(load({text.c_str(), text.size()}));
+           })
+      .def("__call__", [](const Program& self, nb::handle arguments) {
+        return to_list(self(to_values(arguments)));
+      });
+}
+
 }  // namespace
 
 void bind_transforms(nb::module_& module) {
@@ -75,6 +87,7 @@ void bind_transforms(nb::module_& module) {
       .value("same", Randomness::same)
       .value("different", Randomness::different);
   bind_recording(module);
+  bind_program(module);
   module.def("vmap", apply_vmap);
   module.def("vjp", apply_vjp);
   module.def("jvp", apply_jvp);

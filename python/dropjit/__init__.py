@@ -8,6 +8,7 @@ from ._jit import Compiled, jit
 from ._keys import fold_in, key, save_key, split
 from ._operations import *  # noqa: F403
 from ._operations import pow as pow
+from ._program import load as load
 from ._reductions import *  # noqa: F403
 from ._reductions import all as all
 from ._reductions import any as any
@@ -15,7 +16,8 @@ from ._reductions import min as min
 from ._shapes import *  # noqa: F403
 from ._transforms import grad, jvp, vjp, vmap, with_saved_key
 
-# `all`, `any`, `min` and `pow` stay out, so that `import *` leaves Python's own alone.
+# `all`, `any`, `min`, `pow` and `load` stay out, so that `import *` hides no name of Python's or of
+# a program's own.
 __all__ = [
     "Compiled",
     "SavedKey",

@@ -52,6 +52,14 @@ class Compiled(_core.NativeCompiled):
         flat, leaves = self._flat_form(args, kwargs)
         return flat._result_types(leaves)
 
+    def program(self, *args: Any, **kwargs: Any) -> str:
+        """The traced operations as text, which `load` reads in any process. Compiles nothing.
+
+        It is for these dtypes and shapes, and holds a copy of what the function captured.
+        """
+        flat, leaves = self._flat_form(args, kwargs)
+        return flat._program(leaves)
+
     def source(self, *args: Any, target: str = "cpu", **kwargs: Any) -> list[str]:
         """The text of each kernel, for "cpu", "cuda", a CPU level or an SM. Compiles nothing."""
         flat, leaves = self._flat_form(args, kwargs)

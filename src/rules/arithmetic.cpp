@@ -98,6 +98,12 @@ Value detach(const Value& x) {
 
 namespace {
 
+const jit::Form arithmetic_forms[] = {
+    {add_primitive, "NN>N"},    {subtract_primitive, "RR>R"}, {multiply_primitive, "NN>N"},
+    {divide_primitive, "FF>F"}, {negate_primitive, "R>R"},    {abs_primitive, "N>N"},
+    {floor_primitive, "F>F"},   {detach_primitive, "F>F"},
+};
+
 const rules::Operation arithmetic_operations[] = {
     {"add", [](const Value& a, const Value& b) { return a + b; }},
     {"subtract", [](const Value& a, const Value& b) { return a - b; }},

@@ -80,6 +80,11 @@ Value to_by_name(const Value& x, const std::optional<Value>& other,
   return other ? to(x, *other) : to(x, dtype_named("to", *dtype));
 }
 
+const jit::Form cast_forms[] = {
+    {promote_primitive, "n>n"},
+    {cast_primitive, "n>n"},
+};
+
 const rules::Operation cast_operations[] = {
     {"to", to_by_name},
 };

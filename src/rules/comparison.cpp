@@ -66,8 +66,11 @@ void check_range(std::string_view operation, double value) {
   if (!fits) jit::fail("{}: value {} does not fit the integers of x", operation, value);
 }
 
-template <class Integer>
-constexpr Primitive fitting_primitive = checked("value", check_range<Integer>);
+constexpr Primitive fits_uint8 = checked("fits_uint8", check_range<std::uint8_t>);
+constexpr Primitive fits_int8 = checked("fits_int8", check_range<std::int8_t>);
+constexpr Primitive fits_int16 = checked("fits_int16", check_range<std::int16_t>);
+constexpr Primitive fits_int32 = checked("fits_int32", check_range<std::int32_t>);
+constexpr Primitive fits_int64 = checked("fits_int64", check_range<std::int64_t>);
 
 /// `value` in `dtype`. A host scalar that is out of range is an error, on every call.
 Value fill_value(const Value& value, DType dtype) {
@@ -75,11 +78,11 @@ Value fill_value(const Value& value, DType dtype) {
     return promote(apply(check, value.dtype(), {value}, {.label = "masked_fill"}), dtype);
   };
   switch (dtype) {
-    case DType::uint8: return through(fitting_primitive<std::uint8_t>);
-    case DType::int8: return through(fitting_primitive<std::int8_t>);
-    case DType::int16: return through(fitting_primitive<std::int16_t>);
-    case DType::int32: return through(fitting_primitive<std::int32_t>);
-    case DType::int64: return through(fitting_primitive<std::int64_t>);
+    case DType::uint8: return through(fits_uint8);
+    case DType::int8: return through(fits_int8);
+    case DType::int16: return through(fits_int16);
+    case DType::int32: return through(fits_int32);
+    case DType::int64: return through(fits_int64);
     default: return promote(value, dtype);
   }
 }
@@ -147,6 +150,15 @@ Value clamp(const Value& x, const Value& min, const Value& max) {
 }
 
 namespace {
+
+const jit::Form comparison_forms[] = {
+    {less_primitive, "NN>b"},    {less_equal_primitive, "NN>b"},
+    {equal_primitive, "NN>b"},   {where_primitive, "bNN>N"},
+    {minimum_primitive, "NN>N"}, {maximum_primitive, "NN>N"},
+    {fits_uint8, "N>N"},         {fits_int8, "N>N"},
+    {fits_int16, "N>N"},         {fits_int32, "N>N"},
+    {fits_int64, "N>N"},
+};
 
 const rules::Operation comparison_operations[] = {
     {"equal", [](const Value& a, const Value& b) { return a == b; }},

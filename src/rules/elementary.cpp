@@ -85,6 +85,13 @@ Value erf(const Value& x) { return apply_float(erf_primitive, {x}); }
 
 namespace {
 
+const jit::Form elementary_forms[] = {
+    {exp_primitive, "F>F"},     {log_primitive, "F>F"},   {expm1_primitive, "F>F"},
+    {log1p_primitive, "F>F"},   {sin_primitive, "F>F"},   {cos_primitive, "F>F"},
+    {sqrt_primitive, "F>F"},    {rsqrt_primitive, "F>F"}, {tanh_primitive, "F>F"},
+    {sigmoid_primitive, "F>F"}, {erf_primitive, "F>F"},
+};
+
 const rules::Operation elementary_operations[] = {
     {"exp", exp},     {"log", log},         {"sqrt", sqrt}, {"rsqrt", rsqrt},
     {"tanh", tanh},   {"sigmoid", sigmoid}, {"erf", erf},   {"expm1", expm1},

@@ -104,6 +104,11 @@ Value stack(const Values& values, std::int64_t dim) {
 
 namespace {
 
+const jit::Form joining_forms[] = {
+    {cat_primitive, "N+>N", "axis",
+     [](const Statement& line) { return Values{cat(line.operands, line.attributes.dims[0])}; }},
+};
+
 const rules::Operation joining_operations[] = {
     {"cat", cat},
     {"stack", stack},

@@ -131,6 +131,11 @@ KeyArray split(const Key& key, std::int64_t count) { return {key, count}; }
 
 namespace {
 
+const jit::Form key_forms[] = {
+    {fold_in_primitive, "Kl>K"},
+    {save_primitive, "k>s"},
+};
+
 const rules::Operation key_operations[] = {
     {"fold_in", [](const Value& key, const Value& data) { return fold_in(key, data); }},
     {"split", [](const Value& key, std::int64_t count) { return split(key, count); }},

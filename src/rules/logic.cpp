@@ -52,6 +52,13 @@ Value operator!(const Value& x) { return logical("logical_not", not_primitive, {
 
 namespace {
 
+const jit::Form logic_forms[] = {
+    {and_primitive, "II>I"},
+    {or_primitive, "II>I"},
+    {xor_primitive, "II>I"},
+    {not_primitive, "I>I"},
+};
+
 const rules::Operation logic_operations[] = {
     {"bitwise_and", [](const Value& a, const Value& b) { return a & b; }},
     {"bitwise_or", [](const Value& a, const Value& b) { return a | b; }},

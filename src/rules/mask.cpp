@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "jit/graph/form.hpp"
 #include "jit/tensor/shapes.hpp"
 #include "jit/text/format.hpp"
 #include "rules/pointwise.hpp"
@@ -47,6 +48,8 @@ Expr keep_body(const Node& /*node*/, Exprs operands) {
 }
 
 constexpr Primitive keep_primitive = drawing("keep", keep_body);
+
+const Form mask_forms[] = {{probability_primitive, "N>N"}, {keep_primitive, "kll>b"}};
 
 }  // namespace
 

@@ -138,6 +138,11 @@ Value normal(const Value& key, const Shape& shape, DType dtype) {
 
 namespace {
 
+const jit::Form noise_forms[] = {
+    {uniform_primitive, "kl>f"},
+    {normal_primitive, "kl>f"},
+};
+
 const rules::Operation noise_operations[] = {
     {"uniform",
      [](const Value& key, const Shape& shape, const std::string& dtype) {

@@ -131,6 +131,10 @@ int as_axis(std::string_view operation, std::int64_t dim) {
   return static_cast<int>(dim);
 }
 
+const jit::Form normalization_forms[] = {
+    {epsilon_primitive, "N>N"},
+};
+
 const rules::Operation normalization_operations[] = {
     {"softmax",
      [](const Value& x, std::int64_t dim) { return softmax(x, as_axis("softmax", dim)); }},

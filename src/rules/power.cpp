@@ -94,6 +94,10 @@ Value square(const Value& x) {
 
 namespace {
 
+const jit::Form power_forms[] = {
+    {pow_primitive, "RR>R"},
+};
+
 const rules::Operation power_operations[] = {
     {"pow", pow},
     {"square", square},

@@ -131,6 +131,17 @@ Value all(const Value& x) { return all(x, all_axes(x)); }
 
 namespace {
 
+const jit::Form reduction_forms[] = {
+    {sum_primitive, "R>R", "axes[]",
+     [](const Statement& line) {
+       return Values{sum(line.operands[0], line.attributes.dims, true)};
+     }},
+    {max_primitive, "R>R", "axes[]",
+     [](const Statement& line) {
+       return Values{max(line.operands[0], line.attributes.dims, true)};
+     }},
+};
+
 const rules::Operation reduction_operations[] = {
     {"sum", over_given_axes<sum>}, {"mean", over_given_axes<mean>}, {"max", over_given_axes<max>},
     {"min", over_given_axes<min>}, {"any", over_given_axes<any>},   {"all", over_given_axes<all>},

@@ -14,6 +14,8 @@
 #include <optional>
 #include <tuple>
 
+#include "jit/graph/form.hpp"
+
 namespace dropjit::rules {
 
 /// The operands and settings of one `apply_operation`, handed out in order.
@@ -54,21 +56,15 @@ std::optional<Values> Supply::next(bool may_be_absent);
 /// The dtype of numbers that a setting names. Throws `TypeError` if there is none.
 DType dtype_named(std::string_view operation, const std::string& name);
 
-/// An operation in the registry. Constructing one adds it, so it must be static.
-class Operation {
+/// An operation in the registry.
+class Operation : public jit::Listed<Operation> {
  public:
   /// `function` is one that is not overloaded, or a lambda that captures nothing.
   template <class F>
   Operation(std::string_view name, F function) noexcept : Operation(name, +function, nullptr) {}
-  Operation(const Operation&) = delete;
-  Operation& operator=(const Operation&) = delete;
 
   std::string_view name() const { return name_; }
   Values apply(Supply& supply) const { return call_(function_, supply); }
-
-  /// They are a list, which needs no allocation and no order among static initialisers.
-  static const Operation* first() { return newest; }
-  const Operation* next() const { return next_; }
 
  private:
   using Erased = void (*)();
@@ -77,8 +73,7 @@ class Operation {
   Operation(std::string_view name, Result (*function)(Parameters...), std::nullptr_t) noexcept
       : name_(name),
         function_(reinterpret_cast<Erased>(function)),
-        call_(call<Result, Parameters...>),
-        next_(std::exchange(newest, this)) {}
+        call_(call<Result, Parameters...>) {}
 
   template <class Result, class... Parameters>
   static Values call(Erased function, Supply& supply) {
@@ -92,12 +87,9 @@ class Operation {
     return results;
   }
 
-  static inline constinit const Operation* newest = nullptr;
-
   std::string_view name_;
   Erased function_;
   Values (*call_)(Erased function, Supply& supply);
-  const Operation* next_;
 };
 
 }  // namespace dropjit::rules

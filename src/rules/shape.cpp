@@ -85,13 +85,24 @@ constexpr Primitive permute_primitive{
     .index_map = permutation,
 };
 
+void check_broadcast(const Value& x, const Shape& shape) {
+  if (!broadcasts_to(x.shape(), shape)) {
+    fail("broadcast_to: shape {} does not broadcast to {}", x.shape(), shape);
+  }
+}
+
+/// `asked` is `shape` as the caller wrote it.
+void check_reshape(const Value& x, const Shape& shape, const Shape& asked) {
+  if (const std::int64_t count = element_count(x.shape()); element_count(shape) != count) {
+    fail("reshape: shape {} cannot hold the {} elements of {}", asked, count, x.shape());
+  }
+}
+
 }  // namespace
 
 Value broadcast_to(const Value& x, const Shape& shape) {
   if (x.shape() == shape) return x;
-  if (!broadcasts_to(x.shape(), shape)) {
-    fail("broadcast_to: shape {} does not broadcast to {}", x.shape(), shape);
-  }
+  check_broadcast(x, shape);
   // One broadcast rather than two lets a gradient sum its innermost axis first.
   const Value source = node_of(x).primitive == &broadcast_primitive ? operand_of(x, 0) : x;
   return record(broadcast_primitive, {x.dtype(), shape}, {source});
@@ -107,9 +118,7 @@ Value reshape(const Value& x, const Shape& shape) {
     if (others == 0) fail("reshape: the -1 in shape {} could be any extent", shape);
     *inferred = count / others;
   }
-  if (element_count(result) != count) {
-    fail("reshape: shape {} cannot hold the {} elements of {}", shape, count, x.shape());
-  }
+  check_reshape(x, result, shape);
   Value source = node_of(x).primitive == &reshape_primitive ? operand_of(x, 0) : x;
   if (source.shape() == result && !type_of(source).weak) return source;
   return record(reshape_primitive, {x.dtype(), result}, {source});
@@ -156,6 +165,26 @@ Value unsqueeze(const Value& x, std::int64_t dim) {
 }
 
 namespace {
+
+Values read_broadcast(const Statement& line) {
+  const Value& x = line.operands[0];
+  const Shape& shape = line.types[0].shape;
+  check_broadcast(x, shape);
+  return {x.shape() == shape ? x : line.record()};
+}
+
+Values read_reshape(const Statement& line) {
+  const Value& x = line.operands[0];
+  check_reshape(x, line.types[0].shape, line.types[0].shape);
+  return {type_of(x) == line.types[0] ? x : line.record()};
+}
+
+const jit::Form shape_forms[] = {
+    {broadcast_primitive, "A>A", "", read_broadcast},
+    {reshape_primitive, "A>A", "", read_reshape},
+    {permute_primitive, "A>A", "axes[]",
+     [](const Statement& line) { return Values{permute(line.operands[0], line.attributes.dims)}; }},
+};
 
 const rules::Operation shape_operations[] = {
     {"broadcast_to", broadcast_to},

@@ -17,8 +17,9 @@ using namespace jit;
 
 /// What the `dims` of a slice say.
 struct Cut {
-  explicit Cut(const Node& node)
-      : axis(axis_of(node)), start(node.attributes.dims[1]), step(node.attributes.dims[2]) {}
+  explicit Cut(const Dims& dims)
+      : axis(static_cast<std::size_t>(dims[0])), start(dims[1]), step(dims[2]) {}
+  explicit Cut(const Node& node) : Cut(node.attributes.dims) {}
 
   std::size_t axis;
   std::int64_t start;
@@ -151,6 +152,36 @@ Value flip(const Value& x, const Axes& dims) {
 }
 
 namespace {
+
+/// The result's shape says how many elements it takes.
+Values read_slice(const Statement& line) {
+  const Value& x = line.operands[0];
+  const Shape from = x.shape();
+  const Shape& to = line.types[0].shape;
+  const auto [axis, start, step] = Cut(line.attributes.dims);
+  const auto refuse = [&](std::string_view cause) {
+    fail("slice: {} from {} along axis {}: {}", to, from, line.attributes.dims[0], cause);
+  };
+  if (axis >= from.size()) refuse("there is no such axis");
+  const std::int64_t count = step != 0 && axis < to.size() ? to[axis] : 1;
+  if (to != (step == 0 ? removed(from, axis) : replaced(from, axis, count))) {
+    refuse("the other axes must stay");
+  }
+  if (count > 0) {
+    const std::int64_t extent = from[axis];
+    const bool is_inside =
+        start >= 0 && start < extent &&
+        (count == 1 || (step > 0 ? (extent - 1 - start) / step : -(start / step)) >= count - 1);
+    if (!is_inside) refuse(text("start {} and step {} leave it", start, step));
+  }
+  const bool is_trivial =
+      step != 0 && (count == 0 || (step == 1 ? count == from[axis] : count == 1));
+  return {is_trivial ? take(x, axis, start, count) : line.record()};
+}
+
+const jit::Form slicing_forms[] = {
+    {slice_primitive, "A>A", "axis start step", read_slice},
+};
 
 const rules::Operation slicing_operations[] = {
     {"index", take_one},

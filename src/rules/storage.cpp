@@ -60,6 +60,26 @@ Value unpack_mask(const Value& bits, std::int64_t extent) {
 
 namespace {
 
+Values read_unpack(const Statement& line) {
+  const Value& bits = line.operands[0];
+  const Shape& shape = line.types[0].shape;
+  if (node_of(bits).family() != Family::barrier) fail("unpack_mask: its operand must be stored");
+  if (shape.empty() || bits.shape() != with_last(shape, divide_up(shape.back(), 8))) {
+    fail("unpack_mask: shape {} does not fit bits of shape {}", shape, bits.shape());
+  }
+  return {line.record()};
+}
+
+const jit::Form storage_forms[] = {
+    {barrier_primitive, "N>N", "",
+     [](const Statement& line) {
+       return Values{rules::stored(line.operands[0], "the program's text stores it")};
+     }},
+    {pack_primitive, "b>u", "",
+     [](const Statement& line) { return Values{pack_mask(line.operands[0])}; }},
+    {unpack_primitive, "u>b", "", read_unpack},
+};
+
 const rules::Operation storage_operations[] = {
     {"pack_mask", pack_mask},
     {"unpack_mask", unpack_mask},

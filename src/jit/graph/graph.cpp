@@ -7,7 +7,8 @@ namespace dropjit::jit {
 namespace {
 
 std::size_t hash_of(const Node& node) {
-  std::size_t hash = std::hash<const void*>()(node.primitive) ^ node.attributes.words[0];
+  std::size_t hash = std::hash<const void*>()(node.primitive) ^ node.attributes.words[0] ^
+                     std::hash<const void*>()(node.attributes.tensor.get());
   for (const NodeId operand : node.operands) hash = hash * 1'000'003 + operand;
   // Slices of one operand differ in nothing else.
   for (const Dims* list : {&node.attributes.dims, &node.type.shape}) {

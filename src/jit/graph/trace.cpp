@@ -35,10 +35,6 @@ constexpr Primitive result_primitive{.name = "result", .family = Family::result}
 
 thread_local Trace* innermost = nullptr;
 
-Value constant(DType dtype, std::uint64_t bits) {
-  return record(constant_primitive, {.dtype = dtype, .weak = true}, {}, {.words = {bits, 0}});
-}
-
 }  // namespace
 
 Trace::Trace(Kind kind) : previous_(innermost), outer_(kind == Kind::root ? nullptr : &current()) {
@@ -150,12 +146,21 @@ Values outputs_of(const Graph& graph, const std::vector<Value>& values) {
   return outputs;
 }
 
+Values call_graph(const Graph& graph, const Values& inputs) {
+  for (const std::string& line : graph.batching) Trace::current().describe_batching(line);
+  return outputs_of(graph, replay(graph, inputs));
+}
+
 void check_joint_results(const Graph& graph, NodeId id, std::span<const Value> values) {
   bool agree = values.size() == graph.result_count(id);
   for (std::size_t index = 0; agree && index < values.size(); ++index) {
     agree = !values[index].defined() || type_of(values[index]) == graph[id + 1 + index].type;
   }
   if (!agree) fail<Error>("a rule of {} gave values unlike its results", graph[id].primitive->name);
+}
+
+Value constant(DType dtype, std::uint64_t bits) {
+  return record(constant_primitive, {.dtype = dtype, .weak = true}, {}, {.words = {bits, 0}});
 }
 
 Value parameter(const Type& type, std::array<std::uint64_t, 2> words, std::string_view label) {

@@ -69,9 +69,14 @@ std::vector<Value> replay(const Graph& graph, const Values& inputs);
 /// The values of a graph's outputs, given that of each of its nodes.
 Values outputs_of(const Graph& graph, const std::vector<Value>& values);
 
+/// Applies the graph of another root trace to `inputs`, and gives its outputs.
+Values call_graph(const Graph& graph, const Values& inputs);
+
 /// Throws unless a rule of joint node `id` has given `values` of its results' dtypes and shapes.
 void check_joint_results(const Graph& graph, NodeId id, std::span<const Value> values);
 
+/// A host scalar with these bits, which a kernel may hold in its text.
+Value constant(DType dtype, std::uint64_t bits);
 /// A scalar or key that is known now, but reaches kernels as launch words.
 Value parameter(const Type& type, std::array<std::uint64_t, 2> words, std::string_view label);
 /// `value`, as a parameter if it is a constant: another number then compiles nothing.

@@ -5,6 +5,7 @@
 #include "jit/plan/dump.hpp"
 #include "jit/plan/explain.hpp"
 #include "jit/process/float_mode.hpp"
+#include "jit/program/writer.hpp"
 #include "jit/runtime/checks.hpp"
 #include "jit/runtime/dispatcher.hpp"
 #include "jit/text/format.hpp"
@@ -52,6 +53,12 @@ struct Inspection {
 
 std::vector<TensorType> Compiled::result_types(Arguments arguments) const {
   return jit::result_types(*checked_trace(*dispatcher_, {arguments}));
+}
+
+std::string Compiled::program(Arguments arguments) const {
+  const std::string& name = dispatcher_->definition().name();
+  const Signature signature(name, {arguments});  // Refuses what a call would.
+  return write_program(*checked_trace(*dispatcher_, {arguments}), name);
 }
 
 std::vector<std::string> Compiled::source(Arguments arguments, const Target& target) const {

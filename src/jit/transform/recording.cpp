@@ -58,9 +58,7 @@ Values Recording::replay(const Values& arguments) const {
   if (const std::string given = types_of(arguments); given != state_->types) {
     fail<TypeError>("a function that was traced for ({}) got ({})", state_->types, given);
   }
-  const Graph graph = state_->graph.unpack();
-  for (const std::string& line : graph.batching) Trace::current().describe_batching(line);
-  return outputs_of(graph, jit::replay(graph, arguments));
+  return call_graph(state_->graph.unpack(), arguments);
 }
 
 Recording Recording::retrace(const Function& function) const {

@@ -1,2 +1,2 @@
 dropjit_layer(attention
-  blocking.cpp cpu_kernels.cpp formula.cpp operation.cpp primitives.cpp skeleton.cpp)
+  blocking.cpp cpu_kernels.cpp formula.cpp operation.cpp primitives.cpp skeleton.cpp statement.cpp)

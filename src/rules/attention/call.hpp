@@ -26,6 +26,11 @@ enum : std::uint8_t {
 /// The first so many operands, up to the mask, are the *inputs*. Kernels differentiate by those.
 inline constexpr std::size_t inputs = operand::mask + 1;
 
+/// The most rows of `k` and `v`, and elements in one. They keep a kernel's scratch from
+/// overflowing.
+inline constexpr std::int64_t most_keys = std::int64_t{1} << 28;
+inline constexpr std::int64_t most_elements = std::int64_t{1} << 16;
+
 struct Settings {
   /// The stream's elements between neighbours along each axis of `[..., H, L]`.
   Strides stream{};

@@ -34,10 +34,7 @@ void check_input(std::string_view which, const Value& x, const Value& q) {
   if (x.rank() < 2) fail("{}: {} must have rank 2 or more, got shape {}", name, which, x.shape());
 }
 
-/// These limits keep the size of a kernel's scratch far from overflowing.
 void check_one_head(std::string_view which, const Value& x) {
-  constexpr std::int64_t most_keys = std::int64_t{1} << 28;
-  constexpr std::int64_t most_elements = std::int64_t{1} << 16;
   const Shape shape = x.shape();
   if (shape[shape.size() - 2] > most_keys || shape.back() > most_elements) {
     fail("{}: {} may have at most {} rows of {} elements, got shape {}", name, which, most_keys,
@@ -235,6 +232,8 @@ Value attention(const Value& key, const Value& q, const Value& k, const Value& v
 }
 
 namespace {
+
+const jit::Form attention_key_form{rules::sdpa::draw_primitive, "k>s"};
 
 const rules::Operation attention_operation{
     "attention",

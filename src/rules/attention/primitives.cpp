@@ -10,6 +10,7 @@
 #include "rules/attention/blocking.hpp"
 #include "rules/attention/cpu_kernels.hpp"
 #include "rules/attention/formula.hpp"
+#include "rules/attention/statement.hpp"
 
 namespace dropjit::rules::sdpa {
 namespace {
@@ -158,6 +159,19 @@ Values record_gradients(const Values& operands, const Settings& settings) {
   return record_joint(gradients_primitive, gradient_types(operands), operands,
                       settings.attributes());
 }
+
+template <auto record_again, Further further>
+Values read(const Statement& line) {
+  return record_again(line.operands, checked_settings(line, further));
+}
+
+constexpr std::string_view fields = "stream[] has_mask tangents";
+
+const Form attention_forms[] = {
+    {attention_primitive, "fffnFFslll>f", fields, read<record_forward, Further::nothing>},
+    {tangent_primitive, "fffnFFslllfffn>f", fields, read<record_tangent, Further::tangents>},
+    {gradients_primitive, "fffnFFslllf>ffff", fields, read<record_gradients, Further::cotangent>},
+};
 
 }  // namespace
 
