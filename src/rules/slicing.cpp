@@ -62,6 +62,7 @@ constexpr Primitive slice_primitive{
 /// the gradients of all meet there.
 Value record_slice(const Value& x, const Shape& shape, std::size_t axis, std::int64_t start,
                    std::int64_t step) {
+  if (step == 1 && shape == x.shape()) return x;
   if (const Node outer = node_of(x);
       outer.primitive == &slice_primitive && element_count(shape) > 0) {
     if (const Cut cut(outer); cut.axis == axis && cut.step != 0) {
@@ -78,7 +79,6 @@ Value record_slice(const Value& x, const Shape& shape, std::size_t axis, std::in
 Value take(const Value& x, std::size_t axis, std::int64_t start, std::int64_t count,
            std::int64_t step = 1) {
   if (count <= 1) step = 1;
-  if (step == 1 && count == x.shape()[axis]) return x;
   return record_slice(x, replaced(x.shape(), axis, count), axis, count > 0 ? start : 0, step);
 }
 

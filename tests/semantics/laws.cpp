@@ -317,6 +317,23 @@ TEST_CASE("vmap equals the loop, bit for bit", "[laws]") {
   });
 }
 
+TEST_CASE("A program's text loads as that program", "[laws]") {
+  const auto check = [](const dj::Function& function, const Arrays& arrays) {
+    const Placement placement(arrays);
+    const std::vector<dj::Argument> arguments = placement.arguments();
+    const std::string text = compile(function).program(arguments);
+    const dj::Compiled loaded = compile(dj::load(text));
+    CHECK(loaded.program(arguments) == text);
+    CHECK(loaded.source(arguments) == compile(function).source(arguments));
+  };
+  for_each_case(30, {.elements = 500}, 2, [&](const Case& drawn, Random&) {
+    check(drawn.levels.empty() ? with_derivatives(drawn.program) : whole(drawn), drawn.arguments);
+  });
+  for (const DType dtype : {DType::boolean, DType::int8, DType::bfloat16, DType::float64}) {
+    for (const Case& all : every_operation(dtype)) check(traced(all.program), all.arguments);
+  }
+}
+
 TEST_CASE("Fusion changes no bit", "[laws]") {
   for_each_case(8, {}, 1, [](const Case& drawn, Random& random) {
     const dj::Compiled unfused = compile(whole(drawn), {.fuse = false});

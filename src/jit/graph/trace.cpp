@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <bit>
+#include <cmath>
+#include <limits>
 
 #include "jit/tensor/shapes.hpp"
 #include "jit/text/format.hpp"
@@ -204,6 +206,7 @@ Value::Value(const Tensor& tensor)
                         {.tensor = std::make_shared<const Tensor>(tensor)})) {}
 
 Value Value::from_float(double scalar) {
+  if (std::isnan(scalar)) scalar = std::numeric_limits<double>::quiet_NaN();  // All are one.
   return jit::constant(DType::float64, std::bit_cast<std::uint64_t>(scalar));
 }
 

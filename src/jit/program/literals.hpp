@@ -1,6 +1,6 @@
 #pragma once
 
-// The data in a program's text: scalars, keys and captured tensors. Each keeps every bit.
+// The data in a program's text: scalars, keys and captured tensors. Each keeps its value exactly.
 
 #include <string>
 #include <string_view>
