@@ -1,8 +1,8 @@
 /* dropjit's C interface, for C99 and later. docs/embedding.md is its guide.
  *
  * Any number of threads may call any function at once. No function keeps a pointer that it is
- * given, except for a runtime's callbacks and their context. A call that is refused has written
- * nothing. */
+ * given, except for callbacks and their context. A call that is refused has written to no
+ * tensor. */
 
 #ifndef DROPJIT_DROPJIT_H
 #define DROPJIT_DROPJIT_H
@@ -253,6 +253,204 @@ DROPJIT_API dropjit_status dropjit_fold_in_tensor(dropjit_runtime* runtime,
 DROPJIT_API dropjit_status dropjit_split_tensor(dropjit_runtime* runtime, const dropjit_tensor* key,
                                                 int64_t count, const dropjit_tensor* keys,
                                                 const dropjit_options* options);
+
+/* Functions
+ *
+ * A function of your own is a callback that applies operations to values. docs/c-tracing.md is the
+ * guide, and lists what each operation takes.
+ *
+ * A handle that a call gives is yours to destroy, and is null if the call failed. Whatever was made
+ * from it keeps working after that, so handles may be destroyed in any order.
+ *
+ * A list is written to an array with room for `capacity` items, and its length to `*count`. If
+ * `count` is null, the list must have exactly `capacity` items. */
+
+/** A tensor in a trace: a dtype and a shape, with no data. It is valid until the callback that made
+ * it returns, on that thread alone, and needs no freeing. 0 stands for none. */
+typedef uint64_t dropjit_value;
+
+/** A function from values to values: what `dropjit_jit` compiles, and the transforms take. */
+typedef struct dropjit_function dropjit_function;
+
+/** Traces a function: applies operations to `arguments`, and ends with `dropjit_return`. Any thread
+ * that meets new argument types calls it, so it must do the same each time. */
+typedef dropjit_status (*dropjit_body)(void* context, const dropjit_value* arguments,
+                                       int32_t argument_count);
+
+/** Makes a function of `argument_count` arguments. `release` may be null. If this succeeds, it is
+ * called once, when the function and all that was made from it have been destroyed. */
+DROPJIT_API dropjit_status dropjit_function_create(dropjit_body body, int32_t argument_count,
+                                                   void* context, void (*release)(void* context),
+                                                   dropjit_function** function);
+
+/** Frees a function's handle, which no other thread is using. Does nothing with null. */
+DROPJIT_API void dropjit_function_destroy(dropjit_function* function);
+
+/** How `dropjit_vmap` finds the batch and where it puts it. Negative axes count from the end. */
+typedef struct dropjit_vmap_options {
+  size_t size;
+  /** The batch axis of each argument, or `DROPJIT_UNBATCHED`. If null, 0 for all. */
+  const int32_t* in_dims;
+  const int32_t* out_dims; /**< The same for each result. */
+  int32_t in_dims_count;   /**< The length of `in_dims`. */
+  int32_t out_dims_count;  /**< The length of `out_dims`. */
+  int64_t batch_size;      /**< Needed when no argument is batched. */
+  int64_t randomness;      /**< `DROPJIT_RANDOMNESS_ERROR` or one of its siblings. */
+} dropjit_vmap_options;
+
+/** Makes the function that applies `function` to each member of a batch. `options` may be null. */
+DROPJIT_API dropjit_status dropjit_vmap(const dropjit_function* function,
+                                        const dropjit_vmap_options* options,
+                                        dropjit_function** batched);
+
+/** Makes a function from `length` bytes of the text that `dropjit_program` gives. */
+DROPJIT_API dropjit_status dropjit_load(const char* text, size_t length,
+                                        dropjit_function** function);
+
+/* Arguments, settings and types */
+
+/** The kinds of `dropjit_argument`. */
+enum {
+  DROPJIT_ARGUMENT_TENSOR = 0,  /**< `tensor`, which may be a key or an array of keys. */
+  DROPJIT_ARGUMENT_BOOL = 1,    /**< A host scalar: whether `integer` is not 0. */
+  DROPJIT_ARGUMENT_INTEGER = 2, /**< A host scalar: `integer`. */
+  DROPJIT_ARGUMENT_REAL = 3     /**< A host scalar: `real`. */
+};
+
+/** A tensor or a host scalar. The fields that its kind does not use must be zero. */
+typedef struct dropjit_argument {
+  int64_t kind;
+  const dropjit_tensor* tensor;
+  int64_t integer;
+  double real;
+} dropjit_argument;
+
+/** The kinds of `dropjit_setting`. */
+enum {
+  DROPJIT_SETTING_NONE = 0,    /**< Leaves out an optional setting. */
+  DROPJIT_SETTING_BOOL = 1,    /**< Whether `integer` is not 0. */
+  DROPJIT_SETTING_INTEGER = 2, /**< `integer`. */
+  DROPJIT_SETTING_LIST = 3,    /**< The `count` integers at `list`: a shape, or axes. */
+  DROPJIT_SETTING_STRING = 4   /**< `string`, such as the name of a dtype. */
+};
+
+/** An operation's argument that is fixed in the trace. The fields that its kind does not use must
+ * be zero. */
+typedef struct dropjit_setting {
+  int32_t kind;
+  int32_t count;
+  const int64_t* list;
+  int64_t integer;
+  const char* string;
+} dropjit_setting;
+
+/** A dtype and a shape. */
+typedef struct dropjit_type {
+  struct {
+    uint8_t code;
+    uint8_t bits;
+    uint16_t lanes;
+  } dtype; /**< As in a tensor. */
+  int32_t ndim;
+  int64_t shape[16];
+  char dtype_name[16]; /**< As a setting takes it, such as "float32". */
+} dropjit_type;
+
+/* Tracing
+ *
+ * These work only inside a `dropjit_body`, on its thread, and zero their results if they fail. The
+ * first call of dropjit that fails there fails the trace, and these then all repeat its error. So a
+ * body need check none of them. */
+
+/** Makes a value of a host scalar, or of one key on the host. */
+DROPJIT_API dropjit_status dropjit_constant(const dropjit_argument* constant, dropjit_value* value);
+
+/** Gives the type of one batch member of `value`. The shape of keys leaves out the trailing 2. */
+DROPJIT_API dropjit_status dropjit_value_type(dropjit_value value, dropjit_type* type);
+
+/** Applies the operation called `name`. An optional operand or setting may be none, or be left off
+ * the end. */
+DROPJIT_API dropjit_status dropjit_apply(const char* name, const dropjit_value* operands,
+                                         int32_t operand_count, const dropjit_setting* settings,
+                                         int32_t setting_count, dropjit_value* results,
+                                         int32_t capacity, int32_t* count);
+
+/** Applies a function, however it was made. */
+DROPJIT_API dropjit_status dropjit_apply_function(const dropjit_function* function,
+                                                  const dropjit_value* arguments,
+                                                  int32_t argument_count, dropjit_value* results,
+                                                  int32_t capacity, int32_t* count);
+
+/** Applies `function` to `primals`, which are floats. `*pullback` takes a cotangent for each float
+ * result and gives a gradient for each primal, with this call's masks under whatever vmap. It can
+ * be applied for as long as the results are valid, and destroyed at any time. */
+DROPJIT_API dropjit_status dropjit_vjp(const dropjit_function* function,
+                                       const dropjit_value* primals, int32_t primal_count,
+                                       dropjit_value* results, int32_t capacity, int32_t* count,
+                                       dropjit_function** pullback);
+
+/** Names the results of the running body, once. */
+DROPJIT_API dropjit_status dropjit_return(const dropjit_value* results, int32_t result_count);
+
+/* Compiled functions
+ *
+ * A text is written with a final NUL, and `*length`, unless that is null, gets its length without
+ * the NUL. To learn only the length of a text or of the result types, pass null and a capacity of
+ * 0. */
+
+/** A function that is traced and compiled when it first meets each combination of dtypes, shapes
+ * and strides. It keeps the runtime's kernels, and calls its callbacks, until it is destroyed. */
+typedef struct dropjit_compiled dropjit_compiled;
+
+/** How a function is compiled. */
+typedef struct dropjit_jit_options {
+  size_t size;
+  const char* name; /**< Names it in errors, the log and the cache. By default "program". */
+} dropjit_jit_options;
+
+/** Wraps `function`. Nothing is traced before it is first needed. `options` may be null. */
+DROPJIT_API dropjit_status dropjit_jit(dropjit_runtime* runtime, const dropjit_function* function,
+                                       const dropjit_jit_options* options,
+                                       dropjit_compiled** compiled);
+
+/** Frees a compiled function that no call is using. Does nothing with null. */
+DROPJIT_API void dropjit_compiled_destroy(dropjit_compiled* compiled);
+
+/** Where a call runs. */
+typedef struct dropjit_call_options {
+  size_t size;
+  void* stream; /**< The `CUstream` to launch on. The default stream if null. */
+} dropjit_call_options;
+
+/** Runs the function into `outputs`. An output may be an input, but may not partly overlap one.
+ * Another key or host scalar compiles nothing. `options` may be null. */
+DROPJIT_API dropjit_status dropjit_call(const dropjit_compiled* compiled,
+                                        const dropjit_argument* arguments, int32_t argument_count,
+                                        const dropjit_tensor* const* outputs, int32_t output_count,
+                                        const dropjit_call_options* options);
+
+/** Compiles and loads what that call needs, and runs nothing. The call then compiles no more. */
+DROPJIT_API dropjit_status dropjit_prepare(const dropjit_compiled* compiled,
+                                           const dropjit_argument* arguments,
+                                           int32_t argument_count,
+                                           const dropjit_tensor* const* outputs,
+                                           int32_t output_count,
+                                           const dropjit_call_options* options);
+
+/** Lists the type that each output must have. That of keys has the trailing 2. Compiles nothing. */
+DROPJIT_API dropjit_status dropjit_result_types(const dropjit_compiled* compiled,
+                                                const dropjit_argument* arguments,
+                                                int32_t argument_count, dropjit_type* types,
+                                                int32_t capacity, int32_t* count);
+
+/** Writes the program for arguments of these types, as `dropjit_load` reads it in any process. */
+DROPJIT_API dropjit_status dropjit_program(const dropjit_compiled* compiled,
+                                           const dropjit_argument* arguments,
+                                           int32_t argument_count, char* text, size_t capacity,
+                                           size_t* length);
+
+/** Writes the names that `dropjit_apply` takes, sorted, each followed by a newline. */
+DROPJIT_API dropjit_status dropjit_operation_names(char* text, size_t capacity, size_t* length);
 
 /* NOLINTEND(readability-identifier-naming, performance-enum-size) */
 

@@ -26,7 +26,9 @@ Device read_device(const Parameter& parameter, const dropjit_tensor& tensor) {
 }  // namespace
 
 std::string to_string(const Parameter& parameter) {
-  return std::string(parameter.function).append(": ").append(parameter.name);
+  std::string text = std::string(parameter.function).append(": ").append(parameter.name);
+  if (parameter.index) text.append("[").append(std::to_string(*parameter.index)).append("]");
+  return text;
 }
 
 std::size_t declared_size(const Parameter& parameter, const void* given) {

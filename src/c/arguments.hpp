@@ -17,6 +17,9 @@ namespace dropjit::c {
 struct Parameter {
   std::string_view function;
   std::string_view name;
+  std::optional<std::size_t> index{};  ///< Of an item, if the parameter is an array.
+
+  Parameter operator[](std::size_t item) const { return {function, name, item}; }
 };
 
 std::string to_string(const Parameter& parameter);

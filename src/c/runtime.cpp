@@ -77,7 +77,7 @@ void dropjit_runtime_destroy(dropjit_runtime* runtime) { delete runtime; }
 dropjit_status dropjit_runtime_stats(const dropjit_runtime* runtime, dropjit_stats* stats) {
   using namespace dropjit::c;
   return guarded([&] {
-    const dropjit::Stats now = required({"runtime_stats", "runtime"}, runtime).stats();
+    const dropjit::Stats now = required({"runtime_stats", "runtime"}, runtime).runtime().stats();
     const Parameter parameter{"runtime_stats", "stats"};
     const dropjit_stats known{.size = declared_size(parameter, &required(parameter, stats)),
                               .traces = now.traces,

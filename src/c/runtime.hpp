@@ -13,7 +13,7 @@ struct dropjit_runtime {
   const dropjit::Configurable& compiled(dropjit::c::Operation operation) const {
     return operations_[static_cast<std::size_t>(operation)];
   }
-  dropjit::Stats stats() const { return runtime_.stats(); }
+  const dropjit::Runtime& runtime() const { return runtime_; }
 
  private:
   dropjit::Runtime runtime_;

@@ -8,6 +8,8 @@
 #include <new>
 #include <string_view>
 
+#include "c/scope.hpp"
+
 namespace dropjit::c {
 namespace {
 
@@ -23,7 +25,7 @@ dropjit_status report(dropjit_status status, std::string_view message) {
 
 dropjit_status report_exception() {
   try {
-    throw;
+    Scope::rethrow_first_cause();
   } catch (const ValueError& error) {
     return report(DROPJIT_VALUE_ERROR, error.what());
   } catch (const TypeError& error) {

@@ -5,6 +5,7 @@
 namespace dropjit::c {
 
 /// The status for the exception that is being handled, whose message becomes this thread's.
+/// Inside a traced callback, they are those of its first failure.
 dropjit_status report_exception();
 
 /// Runs the body of a C function, so that no exception leaves it.

@@ -3,9 +3,12 @@ find_path(DROPJIT_DLPACK_INCLUDE dlpack/dlpack.h REQUIRED)
 # The C interface's structs are meant to be initialised in part.
 add_compile_options(-Wno-missing-field-initializers)
 
-dropjit_test(embedding SOURCES allocations.cpp c_interface.cpp guest.cpp layout.c
+dropjit_test(embedding
+             SOURCES allocations.cpp c_interface.cpp c_signatures.cpp c_tracing.cpp guest.cpp layout.c
              LIBRARIES test_tensors test_device_cpu OpenMP::OpenMP_CXX)
 target_include_directories(test_embedding SYSTEM PRIVATE ${DROPJIT_DLPACK_INCLUDE})
+target_compile_definitions(test_embedding PRIVATE
+                           DROPJIT_C_TRACING_PAGE="${PROJECT_SOURCE_DIR}/docs/c-tracing.md")
 set_source_files_properties(allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The rest are scenarios, each in a process of its own.

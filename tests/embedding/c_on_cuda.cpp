@@ -2,7 +2,7 @@
 
 #include "cuda/gpu.hpp"
 #include "embedding/scenario.hpp"
-#include "embedding/views.hpp"
+#include "embedding/tracing.hpp"
 #include "support/stream.hpp"
 
 int main() {
@@ -38,5 +38,23 @@ int main() {
   const gpu::Graph graph = stream.capture([&] { drop(device_keys, 0.5); });
   EXPECT(test::pattern(y.tensor) == std::string(48, '0'));
   stream.replay(graph);
+  EXPECT(test::pattern(y.tensor) == masks);
+
+  // So was that of a traced function, which can be captured once it is prepared.
+  const test::CFunction member = test::c_function(2, [](const test::Handles& in) {
+    const dropjit_value p = test::constant(test::real(0.5));
+    return test::give({test::op("dropout", {in[0], in[1], p}, {test::flag(true)})});
+  });
+  const test::CCompiled traced = test::c_jit(runtime, test::c_vmap(member));
+  const std::vector<dropjit_argument> in = {{.tensor = device_keys}, {.tensor = x}};
+  const DLTensor* const out = y;
+  const dropjit_call_options where{.size = sizeof where, .stream = options.stream};
+  EXPECT(dropjit_prepare(traced.get(), in.data(), 2, &out, 1, &where) == DROPJIT_OK);
+  drop(device_keys, 1);
+  stream.wait();
+  const gpu::Graph captured =
+      stream.capture([&] { EXPECT(test::c_call(traced, in, {out}, &where) == "ok"); });
+  EXPECT(test::pattern(y.tensor) == std::string(48, '0'));
+  stream.replay(captured);
   EXPECT(test::pattern(y.tensor) == masks);
 }

@@ -101,6 +101,16 @@ void c_interface() {
   const dropjit_runtime_options options{.size = sizeof options, .threads = 1, .memory_only = 1};
   dropjit_runtime* runtime = nullptr;
   EXPECT(dropjit_runtime_create(&options, &runtime) == DROPJIT_OK);
+  const auto body = [](void*, const dropjit_value* in, std::int32_t count) {
+    const dropjit_setting train{.kind = DROPJIT_SETTING_BOOL, .integer = 1};
+    dropjit_value y = 0;
+    dropjit_apply("dropout", in, count, &train, 1, &y, 1, nullptr);
+    return dropjit_return(&y, 1);
+  };
+  dropjit_function* function = nullptr;
+  dropjit_compiled* traced = nullptr;
+  EXPECT(dropjit_function_create(body, 3, nullptr, nullptr, &function) == DROPJIT_OK);
+  EXPECT(dropjit_jit(runtime, function, nullptr, &traced) == DROPJIT_OK);
   on_threads(thread_count, [&](int thread) {
     EXPECT(std::string(dropjit_last_error()).empty());
     for (int round = 0; round < 200; ++round) {
@@ -114,8 +124,20 @@ void c_interface() {
       EXPECT(dropjit_dropout(runtime, DROPJIT_DROPOUT, &key, &x, 0.5, &x, nullptr) == DROPJIT_OK);
       expect_stream(values, dj::key(round));
       EXPECT(std::string(dropjit_last_error()).ends_with("got " + std::to_string(2 + thread)));
+
+      std::ranges::fill(values, 1);
+      const dropjit_argument in[] = {
+          {.tensor = &key}, {.tensor = &x}, {.kind = DROPJIT_ARGUMENT_REAL, .real = 0.5}};
+      const dropjit_tensor* const out = &x;
+      dropjit_type type;  // Asking for it traces every time.
+      EXPECT(dropjit_result_types(traced, in, 3, &type, 1, nullptr) == DROPJIT_OK);
+      EXPECT(type.shape[0] == size);
+      EXPECT(dropjit_call(traced, in, 3, &out, 1, nullptr) == DROPJIT_OK);
+      expect_stream(values, dj::key(round));
     }
   });
+  dropjit_compiled_destroy(traced);
+  dropjit_function_destroy(function);
   dropjit_runtime_destroy(runtime);
 }
 
