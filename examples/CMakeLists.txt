@@ -12,6 +12,7 @@ endfunction()
 
 dropjit_example(bert_block.cpp OpenMP::OpenMP_CXX)
 dropjit_example(ensemble.cpp)
+dropjit_example(fused_block.c m)
 dropjit_example(jacobian.cpp)
 dropjit_example(monte_carlo.cpp)
 dropjit_example(per_sample_gradients.cpp)
