@@ -23,7 +23,8 @@ class ShapeMethods:
         return len(self.shape)
 
     def numel(self: Array) -> int:
-        return int(math.prod(self.shape))
+        count: int = math.prod(self.shape)
+        return count
 
     def contiguous(self) -> Array:
         return self

@@ -101,6 +101,7 @@ is_transforming = torch._C._are_functorch_transforms_active
 is_transformed = _functorch.is_functorch_wrapped_tensor
 is_forward_grad_enabled = torch._C._is_fwd_grad_enabled
 without_transforms = torch._C._DisableFuncTorch
+below_autograd = torch._C._AutoDispatchBelowAutograd
 
 # Where PyTorch keeps the depth of forward mode. pytorch.cpp reads it there on every call.
 DUAL_LEVEL_MODULE, DUAL_LEVEL_NAME = forward_ad, "_current_level"
@@ -239,6 +240,15 @@ def example_extent(extent: Any) -> int:
     """The extent in the call that is being traced. Asking adds no guard."""
     hint = extent.node.hint if isinstance(extent, torch.SymInt) else extent
     return _UNKNOWN_EXTENT if hint is None else int(hint)
+
+
+def range_of(extent: Any) -> tuple[int, int, int]:
+    """The least and the most that a symbolic extent can be, and the step between its values."""
+    expression = extent.node.expr
+    bounds = extent.node.shape_env.bound_sympy(expression)
+    step = expression.as_coeff_Add()[1].as_content_primitive()[0]
+    # PyTorch reasons as if no symbol were ever 0 or 1.
+    return int(max(bounds.lower, 2)), int(min(bounds.upper, 2**63 - 1)), step.numerator
 
 
 def assume(condition: Any) -> None:

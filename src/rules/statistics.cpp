@@ -19,7 +19,8 @@ Value variance(std::string_view operation, const Value& x, const Axes& dim, cons
   require_floating(operation, "x", x);
   const NamedAxes axes(operation, x, dim);
   const double freedom = axes.terms - require_constant(operation, "correction", correction);
-  const double factor = freedom <= 0 ? infinity : axes.terms / freedom;
+  // The counts stay whole in the graph, so that an exported program can follow its shape.
+  const Value factor = axes.terms / maximum(freedom, 0.0);
   return axes.shaped(moments(promote(x, DType::float64), dim).variance * factor, keepdim);
 }
 

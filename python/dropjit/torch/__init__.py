@@ -11,6 +11,7 @@ except (AttributeError, ImportError) as error:
         f"dropjit.torch does not work with the internals of PyTorch {torch.__version__}: {error}"
     ) from error
 
+from . import _exported
 from ._attention import scaled_dot_product_attention
 from ._functional import (
     alpha_dropout,
@@ -55,3 +56,5 @@ __all__ = [
     "uninstall",
     "unpatch",
 ]
+
+_exported.install()

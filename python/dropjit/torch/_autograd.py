@@ -31,7 +31,7 @@ def run(function: KeyedFunction, *operands: Any) -> Tensors:
         )
     elif internals.is_transforming():
         results = _Run.apply(function, *operands)
-    elif _is_differentiated(operands) or not _are_just_memory(operands):
+    elif is_differentiated(operands) or not _are_just_memory(operands):
         results = _RunOutsideTransforms.apply(function, *operands)
     else:
         results = launch(function, *operands)
@@ -47,10 +47,10 @@ def _has_overriding_class(operands: Sequence[Any]) -> bool:
     return False
 
 
-def _is_differentiated(operands: Sequence[Any]) -> bool:
+def is_differentiated(operands: Sequence[Any]) -> bool:
     if torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in operands):
         return True
-    return internals.has_dual_level()
+    return internals.has_dual_level() and internals.is_forward_grad_enabled()
 
 
 def _are_just_memory(operands: Sequence[Any]) -> bool:

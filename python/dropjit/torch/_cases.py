@@ -23,9 +23,10 @@ from ._guards import Changes, Guards
 from ._keyed_function import KeyedFunction
 from ._keys import key_for
 from ._module_state import Form, with_stand_in
+from ._portable import fused
 from ._reach import Reach
 from ._recorded import MOST_BYTES, Recorded
-from ._shapes import stand_in, traced_types
+from ._shapes import stand_in
 
 _NUMBERS = (int, float, np.integer, np.floating, torch.SymInt, torch.SymFloat)
 
@@ -222,11 +223,9 @@ class Case:
         """
         if (draws, unused) not in self._keyed_functions:
             body = _insisting(self._name, self.recorded, draws, unused)
-            types = functools.partial(traced_types, Internal(body, self._name))
-            keyed = KeyedFunction(self._name, body, types)
-            keyed.captures = self.recorded.captures
-            keyed.check_current = self.recorded.check_current
-            self._keyed_functions.setdefault((draws, unused), keyed)
+            self._keyed_functions.setdefault(
+                (draws, unused), fused(self._name, body, self.recorded)
+            )
         return self._keyed_functions[draws, unused]
 
 

@@ -1,26 +1,16 @@
 """Dropout of a `DTensor`. Its shards reassemble to what one process would get from the same key."""
 
-import functools
 from typing import Any
 
 import torch
 from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor
 
-import dropjit as dj
-
 from .. import _torch_internals as internals
 from ._autograd import run
-from ._keyed_function import KeyedFunction, like_input
+from ._functional import window_dropout
+from ._keyed_function import KeyedFunction
 from ._keys import key_for
 from ._launch import Tensors
-
-
-@functools.lru_cache(maxsize=256)
-def _window(global_shape: tuple[int, ...], offset: tuple[int, ...]) -> KeyedFunction:
-    def body(key: dj.Value, x: dj.Value, p: dj.Value) -> Any:
-        return [dj.dropout(key, x, p, global_shape=global_shape, offset=offset)]
-
-    return KeyedFunction("dropout", body, like_input, affine=True)
 
 
 def run_on_shards(
@@ -38,7 +28,7 @@ def run_on_shards(
     ]
     local = input.redistribute(mesh, working).to_local()
     if has_windows and local.numel() > 0:
-        function = _window(tuple(input.shape), internals.shard_offset(input, working))
+        function = window_dropout(tuple(input.shape), internals.shard_offset(input, working))
 
     final = [Replicate() if placement.is_partial() else placement for placement in input.placements]
     strides = torch.empty(input.shape, device="meta").stride()

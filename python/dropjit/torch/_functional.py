@@ -19,6 +19,7 @@ from ._fx import record_in_fx
 from ._keyed_function import KeyedFunction, Memory, TensorType, like_input
 from ._keys import draw_cpu_key, draw_key, given_key, key_for
 from ._launch import launch
+from ._recipes import maker
 from ._stock import is_dtensor
 
 
@@ -242,24 +243,33 @@ def _with_mask(key: TensorType, x: TensorType, p: float) -> list[TensorType]:
     return [x, TensorType(torch.bool, x.shape)]
 
 
-def _variants(memory: Memory) -> dict[str, KeyedFunction]:
-    def one(name: str, operation: Callable[..., Any]) -> KeyedFunction:
-        has_mask = operation is dj.native_dropout
-        body = operation if has_mask else lambda *operands: [operation(*operands)]
-        types: Any = _with_mask if has_mask else like_input
-        return KeyedFunction(name, body, types, affine=True, memory=memory)
-
-    operations: dict[str, Callable[..., Any]] = {
-        "dropout": dj.dropout,
-        "dropout1d": dj.dropout1d,
-        "dropout3d": _leading_dropout,
-        "feature_dropout": dj.feature_dropout,
-        "alpha_dropout": dj.alpha_dropout,
-        "feature_alpha_dropout": dj.feature_alpha_dropout,
-        "native_dropout": dj.native_dropout,
-    }
-    return {name: one(name, operation) for name, operation in operations.items()}
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "dropout": dj.dropout,
+    "dropout1d": dj.dropout1d,
+    "dropout3d": _leading_dropout,
+    "feature_dropout": dj.feature_dropout,
+    "alpha_dropout": dj.alpha_dropout,
+    "feature_alpha_dropout": dj.feature_alpha_dropout,
+    "native_dropout": dj.native_dropout,
+}
 
 
-VARIANTS = _variants(Memory.DROPJIT)
-_PRESERVING = _variants(Memory.PYTORCH_LIKE_INPUT)
+@maker("dropout")
+def _variant(name: str, preserves: bool) -> KeyedFunction:
+    operation, has_mask = _OPERATIONS[name], name == "native_dropout"
+    body = operation if has_mask else lambda *operands: [operation(*operands)]
+    types: Any = _with_mask if has_mask else like_input
+    memory = Memory.PYTORCH_LIKE_INPUT if preserves else Memory.DROPJIT
+    return KeyedFunction(name, body, types, affine=True, memory=memory)
+
+
+@maker("window")
+def window_dropout(global_shape: tuple[int, ...], offset: tuple[int, ...]) -> KeyedFunction:
+    def body(key: dj.Value, x: dj.Value, p: dj.Value) -> Any:
+        return [dj.dropout(key, x, p, global_shape=global_shape, offset=offset)]
+
+    return KeyedFunction("dropout", body, like_input, affine=True)
+
+
+VARIANTS = {name: _variant(name, False) for name in _OPERATIONS}
+_PRESERVING = {name: _variant(name, True) for name in _OPERATIONS}

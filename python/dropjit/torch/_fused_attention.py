@@ -1,7 +1,6 @@
 """`dropjit.attention` for PyTorch's autograd and transforms."""
 
 import functools
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +13,7 @@ from .. import _torch_internals as internals
 from ._autograd import run
 from ._keyed_function import KeyedFunction, Memory, TensorType, like_input
 from ._keys import key_for
+from ._recipes import maker
 
 
 def _attention(
@@ -35,18 +35,21 @@ def _result_type(key: Any, q: Any, k: Any, v: Any, *rest: Any) -> list[TensorTyp
     return [TensorType(q.dtype, (*heads, q.shape[-2], v.shape[-1]))]
 
 
-# By `is_causal`, and whether there is a mask. Hooks may resize the results and the gradients.
-_FUNCTIONS = {
-    flags: KeyedFunction(
+@maker("attention")
+def _function(is_causal: bool, has_mask: bool) -> KeyedFunction:
+    """Hooks may resize the results and the gradients."""
+    return KeyedFunction(
         "attention",
-        functools.partial(_attention, *flags),
+        functools.partial(_attention, is_causal, has_mask),
         _result_type,
         memory=Memory.PYTORCH,
         gradient_memory=Memory.PYTORCH,
     )
-    for flags in itertools.product((False, True), repeat=2)
-}
-_COPY = KeyedFunction("attention_mask", lambda key, x: [x], like_input, memory=Memory.PYTORCH)
+
+
+@maker("copy")
+def _copying() -> KeyedFunction:
+    return KeyedFunction("attention_mask", lambda key, x: [x], like_input, memory=Memory.PYTORCH)
 
 
 def attend_fused(
@@ -69,7 +72,7 @@ def attend_fused(
     # With dropout, PyTorch's own backward keeps copies, so a caller may write to its tensors.
     if torch.is_grad_enabled() and (has_backward or internals.is_transforming()):
         tensors = [without_repeats(_copy_of_mask if x is mask else _copy, x) for x in tensors]
-    function = _FUNCTIONS[bool(is_causal), mask is not None]
+    function = _function(bool(is_causal), mask is not None)
     dropout_key = key_for(dropout_key, query.device, has_backward)
     return run(function, dropout_key, *tensors[:3], p, *tensors[3:], *factors)[0]
 
@@ -99,4 +102,4 @@ def _copy_of_mask(mask: torch.Tensor) -> torch.Tensor:
     """In a graph the copy is opaque: Inductor would drop a `clone`, and save the caller's mask."""
     if not internals.is_making_graph() or internals.may_have_derivative(mask):
         return _copy(mask)
-    return run(_COPY, torch.zeros(2, dtype=torch.int64, device=mask.device), mask)[0]
+    return run(_copying(), torch.zeros(2, dtype=torch.int64, device=mask.device), mask)[0]

@@ -4,11 +4,9 @@ dropjit's own transforms make each derived function, which is again a `KeyedFunc
 autograd function serves every order of derivative and every depth of `vmap`.
 """
 
-import collections
 import enum
 import functools
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -42,7 +40,16 @@ class Memory(enum.Enum):
     PYTORCH_LIKE_INPUT = enum.auto()  # With the strides that PyTorch's own dropout would give.
 
 
-_serial_numbers: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
+class Source(NamedTuple):
+    """What a graph holds of a fused function."""
+
+    text: str = ""  # A template. It is empty if the function's captures must be followed.
+    origin: str = (
+        ""  # Finds the function itself in this process, and no other that differs from it.
+    )
+
+
+DERIVATIONS: dict[str, Callable[..., "KeyedFunction"]] = {}
 
 
 def chosen(items: Sequence[T], flags: Flags) -> list[T]:
@@ -54,6 +61,10 @@ def scattered(items: Sequence[T], flags: Flags, others: Sequence[Any] = ()) -> l
     remaining = iter(items)
     rest = others or [None] * len(flags)
     return [next(remaining) if flag else other for flag, other in zip(flags, rest, strict=True)]
+
+
+def _first(count: int) -> Callable[..., Sequence[Any]]:
+    return lambda *operands: operands[:count]
 
 
 def like_input(key: TensorType, x: TensorType, *rest: Any) -> Sequence[TensorType]:
@@ -69,7 +80,8 @@ def _derivation(derive: Callable[..., "KeyedFunction"]) -> Callable[..., "KeyedF
         derived = parent._derived.get((derive, how))
         if derived is None:
             derived = derive(parent, *how)
-            derived.label = f"{parent.label}.{derive.__name__}{how}"
+            derived.recipe = (*parent.recipe, (derive.__name__, *how))
+            derived.source = _inherited(parent.source, derived.parent_operands)
             derived.is_derived = True
             derived.is_backward |= parent.is_backward
             derived.captures = parent.captures
@@ -81,7 +93,14 @@ def _derivation(derive: Callable[..., "KeyedFunction"]) -> Callable[..., "KeyedF
             derived = parent._derived.setdefault((derive, how), derived)
         return derived
 
+    DERIVATIONS[derive.__name__] = lookup
     return lookup
+
+
+def _inherited(
+    source: Callable[..., Source] | None, parent_operands: Callable[..., Sequence[Any]]
+) -> Callable[..., Source] | None:
+    return source and (lambda *operands: source(*parent_operands(*operands)))
 
 
 class KeyedFunction:
@@ -102,9 +121,12 @@ class KeyedFunction:
         affine: bool = False,
         memory: Memory = Memory.DROPJIT,
         gradient_memory: Memory = Memory.DROPJIT,
+        parent_operands: Callable[..., Sequence[Any]] = lambda *operands: operands,
     ) -> None:
         self.name = name
-        self.label = f"{name}#{next(_serial_numbers[name])}"  # Unique in this process.
+        self.recipe: tuple[tuple[Any, ...], ...] = ()  # See _recipes.py.
+        self.source: Callable[..., Source] | None = None  # It takes what `result_types` does.
+        self.parent_operands = parent_operands  # The types of those that go with its own.
         self.body = body
         self.result_types = result_types
         self.affine = affine
@@ -122,17 +144,18 @@ class KeyedFunction:
         """The function over a batch. PyTorch has given each member its key, or one key to all."""
         of_member = self.result_types
 
+        def members(*operands: Any) -> list[Any]:
+            pairs = zip(operands, in_dims, strict=True)
+            return [x if dim is None else TensorType(x.dtype, x.shape[1:]) for x, dim in pairs]
+
         def types(*operands: Any) -> list[TensorType]:
-            pairs = list(zip(operands, in_dims, strict=True))
-            size = next(x.shape[0] for x, dim in pairs if dim is not None)
-            members = [x if dim is None else TensorType(x.dtype, x.shape[1:]) for x, dim in pairs]
-            return [TensorType(y.dtype, (size, *y.shape)) for y in of_member(*members)]
+            size = operands[in_dims.index(0)].shape[0]
+            return [TensorType(y.dtype, (size, *y.shape)) for y in of_member(*members(*operands))]
 
         body = dj.vmap(self.body, in_dims, 0, "same")
         # An affine function's first operand is always batched, so its own rule still holds.
-        return KeyedFunction(
-            self.name, body, of_member if self.affine else types, affine=self.affine
-        )
+        rule = of_member if self.affine else types
+        return KeyedFunction(self.name, body, rule, affine=self.affine, parent_operands=members)
 
     @_derivation
     def pulled_back(self, varied: Flags, seeded: Flags) -> "KeyedFunction":
@@ -150,7 +173,9 @@ class KeyedFunction:
         def types(*arguments: Any) -> list[TensorType]:
             return chosen(arguments[: len(varied)], varied)
 
-        backward = KeyedFunction(f"{self.name}_backward", gradients, types)
+        backward = KeyedFunction(
+            f"{self.name}_backward", gradients, types, parent_operands=_first(len(varied))
+        )
         backward.is_backward = True
         return backward
 
@@ -170,7 +195,9 @@ class KeyedFunction:
         def types(*arguments: Any) -> list[TensorType]:
             return [y for y in of_results(*arguments[: len(varied)]) if y.dtype.is_floating_point]
 
-        return KeyedFunction(f"{self.name}_tangent", tangents, types)
+        return KeyedFunction(
+            f"{self.name}_tangent", tangents, types, parent_operands=_first(len(varied))
+        )
 
     @_derivation
     def linear_part(self) -> "KeyedFunction":

@@ -1,39 +1,105 @@
 """`dropjit::run`, the opaque operator that stands for a call where PyTorch has to see it: in a
-graph, under a dispatch mode, or on tensors without data."""
+graph, under a dispatch mode, or on tensors without data.
 
+Its arguments say all that it computes, so a graph can be saved, and a cache can know it by them.
+"""
+
+import functools
 import itertools
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from .. import _torch_internals as internals
 from .._dtypes import dtype_name
-from ._keyed_function import KeyedFunction, Memory
+from ._keyed_function import KeyedFunction, Memory, Source, TensorType
 from ._launch import Tensors, launch, result_like
+from ._recipes import follow
 from ._shapes import check_operands
 from ._stock import DTYPES
 
-_by_label: weakref.WeakValueDictionary[str, KeyedFunction] = weakref.WeakValueDictionary()
+# The fused functions of this process, by their calls' recipe and origin.
+_present: weakref.WeakValueDictionary[tuple[str, str], KeyedFunction] = (
+    weakref.WeakValueDictionary()
+)
 _in_graphs: set[KeyedFunction] = set()  # Kept for good: a graph does not say when it is dropped.
 before_graph_calls: list[Callable[[], None]] = []  # Called before a graph runs a forward function.
 
+# PyTorch writes a string argument into Python, C++ and their comments, and does not always escape
+# it. No program's text has a semicolon or a single quote.
+_TO_ONE_LINE, _TO_LINES = str.maketrans('\n"', ";'"), str.maketrans(";'", '\n"')
+
+LIBRARY = torch.library.Library("dropjit", "DEF")
+LIBRARY.define(
+    "run(str recipe, str text, str origin, Tensor key, str kinds, Tensor[] tensors, float[] floats,"
+    " SymInt[] integers, str dtypes, SymInt[] ranks, SymInt[] extents, SymInt[] versions)"
+    " -> Tensor[]",
+    tags=(torch.Tag.pt2_compliant_tag,),
+)
+OPERATOR = torch.ops.dropjit.run.default
+
+
+class Call(NamedTuple):
+    """The operator's arguments. It takes no Python objects, so they are strings and lists."""
+
+    recipe: str
+    text: str  # Of a fused function: see `Source`.
+    origin: str  # Which fused function of the process that made the graph. Empty if exported.
+    key: torch.Tensor
+    kinds: str  # Of each operand: which of the next three lists has it.
+    tensors: Sequence[torch.Tensor]
+    floats: Sequence[float]
+    integers: Sequence[int]
+    dtypes: str  # These three are the results' types.
+    ranks: Sequence[int]
+    extents: Sequence[int]
+    versions: Sequence[int]  # Of what a backward function captures.
+
+    def function(self) -> KeyedFunction:
+        function = _present.get((self.recipe, self.origin))
+        if function is None and self.origin and not self.text:
+            raise RuntimeError(
+                f"{self.origin.split('#')[0]}: it captures arrays, so its compiled graph runs only "
+                "in the process that made it: pass them as arguments, or use torch.export"
+            )
+        return function or _from_graph(self.recipe, self.text)
+
+    def operands(self) -> list[Any]:
+        of_kind = {"t": iter(self.tensors), "f": iter(self.floats), "i": iter(self.integers)}
+        return [next(of_kind[kind]) for kind in self.kinds]
+
+    def result_types(self) -> list[TensorType]:
+        remaining = iter(self.extents)
+        return [
+            TensorType(getattr(torch, dtype), tuple(itertools.islice(remaining, rank)))
+            for dtype, rank in zip(self.dtypes.split(), self.ranks, strict=True)
+        ]
+
+
+@functools.lru_cache(maxsize=1024)
+def _from_graph(recipe: str, text: str) -> KeyedFunction:
+    return follow(recipe, text.translate(_TO_LINES)) if text else follow(recipe)
+
 
 def call_operator(function: KeyedFunction, key: torch.Tensor, *operands: Any) -> Tensors:
-    """An operator takes no Python objects, so this spells the call in strings and lists."""
-    _by_label[function.label] = function
-    if internals.is_making_graph():
-        _in_graphs.add(function)
     if function.affine and not _is_surely_valid(key, operands[0]):
         check_operands(function.compiled, key, *operands)
     types = function.result_types(key, *operands)
-    kinds = "".join(map(_kind, operands))
+    recipe = repr(function.recipe)
+    source = function.source(key, *operands) if function.source else Source()
+    if source.origin:
+        _present[recipe, source.origin] = function
+        if internals.is_making_graph():
+            _in_graphs.add(function)
     of_kind = {kind: [x for x in operands if _kind(x) == kind] for kind in "tfi"}
-    results = _operator(
-        function.label,
+    call = Call(
+        recipe,
+        source.text.translate(_TO_ONE_LINE),
+        source.origin,
         key,
-        kinds,
+        "".join(map(_kind, operands)),
         of_kind["t"],
         [float(number) for number in of_kind["f"]],
         of_kind["i"],
@@ -42,7 +108,7 @@ def call_operator(function: KeyedFunction, key: torch.Tensor, *operands: Any) ->
         [extent for y in types for extent in y.shape],
         function.captures.versions() if function.is_backward else [],
     )
-    return tuple(results)
+    return tuple(OPERATOR(*call))
 
 
 def _is_surely_valid(key: torch.Tensor, x: torch.Tensor) -> bool:
@@ -56,82 +122,41 @@ def _kind(operand: Any) -> str:
     return "f" if isinstance(operand, (float, torch.SymFloat)) else "i"
 
 
-# The results' types are arguments so that they are part of the key of Inductor's disk cache: in
-# another process, the label may belong to another function.
-@torch.library.custom_op("dropjit::run", mutates_args=())
-def _operator(
-    label: str,
-    key: torch.Tensor,
-    kinds: str,
-    tensors: Sequence[torch.Tensor],
-    floats: Sequence[float],
-    integers: Sequence[int],
-    dtypes: str,
-    ranks: Sequence[int],
-    extents: Sequence[int],
-    versions: Sequence[int],
-) -> list[torch.Tensor]:
-    if label not in _by_label:
-        raise RuntimeError(f"dropjit: the graph with {label} was traced in another process")
-    function = _by_label[label]
+@internals.never_compiled
+def _results(*arguments: Any) -> list[torch.Tensor]:
+    call = Call(*arguments)
+    function = call.function()
     if not function.is_backward:
         function.check_current()
         for callback in before_graph_calls:
             callback()
     # A graph does not note the captures' versions in forward. So backward compares them with the
     # versions from when the graph was made.
-    if versions and function.captures.were_written_since(list(versions)):
+    if call.versions and function.captures.were_written_since(list(call.versions)):
         raise RuntimeError(
             f"{function.name}: a captured array was modified in place after torch.compile saw it: "
             "pass it as an argument"
         )
-    of_kind = {"t": iter(tensors), "f": iter(floats), "i": iter(integers)}
     with torch.no_grad():
-        results = launch(function, key, *(next(of_kind[kind]) for kind in kinds))
-    if not function.affine:
-        _check_types(function, results, dtypes, ranks, extents)
-    return list(results)
-
-
-def _check_types(
-    function: KeyedFunction,
-    results: Tensors,
-    dtypes: str,
-    ranks: Sequence[int],
-    extents: Sequence[int],
-) -> None:
-    """A fused function's types come from trying a few shapes, and it may treat another apart."""
-    if (
-        [extent for result in results for extent in result.shape] != list(extents)
-        or [result.dim() for result in results] != list(ranks)
-        or [result.dtype for result in results] != [getattr(torch, x) for x in dtypes.split()]
-    ):
+        results = launch(function, call.key, *call.operands())
+    # A fused function's types come from trying a few shapes, and it may treat another apart.
+    if not function.affine and [(y.dtype, y.shape) for y in results] != call.result_types():
         found = ", ".join(f"{result.dtype} {list(result.shape)}" for result in results)
         raise RuntimeError(
             f"{function.name}: its results ({found}) do not follow the arguments' shapes as they "
             "did when torch.compile traced it: compile with dynamic=False"
         )
+    return list(results)
 
 
-@_operator.register_fake
-def _results_without_data(
-    label: str,
-    key: torch.Tensor,
-    kinds: str,
-    tensors: Sequence[torch.Tensor],
-    floats: Sequence[float],
-    integers: Sequence[int],
-    dtypes: str,
-    ranks: Sequence[int],
-    extents: Sequence[int],
-    versions: Sequence[int],
-) -> list[torch.Tensor]:
-    function = _by_label.get(label)
-    if function is not None and function.memory is Memory.PYTORCH_LIKE_INPUT:
-        return [result_like(tensors[0], getattr(torch, dtype)) for dtype in dtypes.split()]
-    remaining = iter(extents)
-    lead = next((tensor for tensor in tensors if tensor.dtype != torch.uint64), key)
-    return [
-        lead.new_empty(list(itertools.islice(remaining, rank)), dtype=getattr(torch, dtype))
-        for dtype, rank in zip(dtypes.split(), ranks, strict=True)
-    ]
+def _results_without_data(*arguments: Any) -> list[torch.Tensor]:
+    call = Call(*arguments)
+    types = call.result_types()
+    if not call.origin and not call.text and call.function().memory is Memory.PYTORCH_LIKE_INPUT:
+        return [result_like(call.tensors[0], y.dtype) for y in types]
+    lead = next((tensor for tensor in call.tensors if tensor.dtype != torch.uint64), call.key)
+    return [lead.new_empty(y.shape, dtype=y.dtype) for y in types]
+
+
+LIBRARY.impl("run", _results, "CompositeExplicitAutograd")
+torch.library.register_fake(OPERATOR, _results_without_data, lib=LIBRARY)

@@ -41,6 +41,8 @@ _handed_back = _HandedBack()
 
 
 def _why_not_here(tensors: tuple[torch.Tensor, ...], elements: Any) -> str | None:
+    if torch.compiler.is_exporting():
+        return "an exported graph keeps PyTorch's operators"
     for tensor in tensors:
         if not tensor.is_cpu:
             return f"on {tensor.device.type}, dropjit has not been shown to be faster"

@@ -54,6 +54,11 @@ class Recorded:
         note_again(self.captures)
         return recording.replay(operands)
 
+    def afresh(self, *operands: dj.Value) -> list[dj.Value]:
+        """Runs the function for a shape that may never be called, and keeps nothing of that."""
+        run, _ = self._run(lambda body: Recording(body, operands), self.guards.fork())
+        return run.recording.replay(operands)
+
     def check_current(self) -> None:
         """Raises if the function would no longer do what was recorded."""
         if self.guards.hold():

@@ -24,7 +24,7 @@ from ._keyed_function import TensorType
 _TENSORS = (torch.Tensor, TensorType)
 
 
-def _concrete(operand: Any, extent_of: Callable[[Any], int]) -> Any:
+def concrete(operand: Any, extent_of: Callable[[Any], int]) -> Any:
     """The operand's type without symbols. For a number, that is any number of its kind."""
     if isinstance(operand, _TENSORS):
         return TensorType(operand.dtype, tuple(map(extent_of, operand.shape)))
@@ -33,7 +33,7 @@ def _concrete(operand: Any, extent_of: Callable[[Any], int]) -> Any:
 
 def stand_in(operand: Any) -> Any:
     """An argument to trace with, of the operand's type. It takes no memory."""
-    operand = _concrete(operand, internals.example_extent)
+    operand = concrete(operand, internals.example_extent)
     if not isinstance(operand, TensorType):
         return operand
     dtype = dtype_name(operand.dtype)
@@ -55,7 +55,7 @@ def _trace(compiled: dj.Compiled, *operands: Any) -> list[TensorType]:
 def check_operands(compiled: dj.Compiled, key: Any, *operands: Any) -> None:
     """Raises what a call would, for a function whose type rule takes no trace."""
     operands = (TensorType(torch.uint64, key.shape), *operands)
-    _trace(compiled, *[_concrete(operand, internals.example_extent) for operand in operands])
+    _trace(compiled, *[concrete(operand, internals.example_extent) for operand in operands])
 
 
 def traced_types(compiled: dj.Compiled, key: Any, *operands: Any) -> Sequence[TensorType]:
@@ -63,7 +63,7 @@ def traced_types(compiled: dj.Compiled, key: Any, *operands: Any) -> Sequence[Te
     operands = (TensorType(torch.uint64, key.shape), *operands)
 
     def trace(extent_of: Callable[[Any], int]) -> list[TensorType]:
-        return _trace(compiled, *[_concrete(operand, extent_of) for operand in operands])
+        return _trace(compiled, *[concrete(operand, extent_of) for operand in operands])
 
     symbols: dict[int, Any] = {}  # By their present value. Those that share it must stay equal.
     constants = set()

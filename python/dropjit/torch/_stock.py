@@ -23,9 +23,8 @@ def why_not(tensor: torch.Tensor) -> str | None:
         return "the tensor is sparse or nested"
     if tensor.dtype not in DTYPES:
         return f"its dtype is {tensor.dtype}"
-    if torch.compiler.is_exporting():
-        return "an exported graph keeps PyTorch's operators"
-    if internals.is_making_graph() and not internals.is_in_torch_compile():
+    is_compiled = torch.compiler.is_exporting() or internals.is_in_torch_compile()
+    if internals.is_making_graph() and not is_compiled:
         return "a traced graph keeps PyTorch's operators"
     if internals.is_legacy_batched(tensor):
         return "it is under is_grads_batched"

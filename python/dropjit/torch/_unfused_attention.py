@@ -10,9 +10,11 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 import dropjit as dj
 
 from .. import _torch_internals as internals
+from .._dtypes import dtype_name
 from ._autograd import run
 from ._keyed_function import KeyedFunction, Memory, TensorType
 from ._keys import key_for
+from ._recipes import maker
 
 
 def _weights(dtype: str, key: Any, scores: Any, p: Any, *masks: Any) -> list[Any]:
@@ -24,26 +26,16 @@ def _weights(dtype: str, key: Any, scores: Any, p: Any, *masks: Any) -> list[Any
     return [dj.to(dj.dropout(key, weights, p), dtype)]
 
 
-def _weights_function(dtype: str, gradient_memory: Memory) -> KeyedFunction:
+@maker("attention_weights")
+def _weights_function(dtype: str, is_gradient_resizable: bool) -> KeyedFunction:
     """Autograd saves the weights, and hooks for saved tensors may resize what it saves."""
     return KeyedFunction(
         "attention_weights",
         functools.partial(_weights, dtype),
         lambda key, scores, *rest: [TensorType(getattr(torch, dtype), scores.shape)],
         memory=Memory.PYTORCH,
-        gradient_memory=gradient_memory,
+        gradient_memory=Memory.PYTORCH if is_gradient_resizable else Memory.DROPJIT,
     )
-
-
-# By the query's dtype and the gradient's memory.
-_WEIGHTS = {
-    getattr(torch, name): {
-        memory: _weights_function(name, memory) for memory in (Memory.DROPJIT, Memory.PYTORCH)
-    }
-    for name in ("float64", "float32", "bfloat16")
-}
-# In float16, the weights' gradient would overflow under loss scaling.
-_WEIGHTS[torch.float16] = _WEIGHTS[torch.float32]
 
 
 def attend_unfused(
@@ -69,15 +61,16 @@ def attend_unfused(
         masks.append(columns <= rows[:, None])
 
     scores = _exact_copy(query).mul_(scale) @ _exact_copy(key).mT
-    gradient_memory = Memory.DROPJIT
+    is_resizable = False
     if mask is not None and mask.dtype != torch.bool:
         fits = type(mask) is type(scores) and not internals.is_transforming()
         scores = scores.add_(mask) if fits else scores + mask
         # The scores' gradient then reaches the user as the mask's, and so must be resizable.
-        if mask.requires_grad and statically_known_true(mask.numel() == scores.numel()):
-            gradient_memory = Memory.PYTORCH
+        is_resizable = mask.requires_grad and statically_known_true(mask.numel() == scores.numel())
+    # In float16, the weights' gradient would overflow under loss scaling.
+    dtype = "float32" if query.dtype == torch.float16 else dtype_name(query.dtype)
     dropout_key = key_for(dropout_key, query.device, scores.requires_grad or value.requires_grad)
-    weights = run(_WEIGHTS[query.dtype][gradient_memory], dropout_key, scores, p, *masks)[0]
+    weights = run(_weights_function(dtype, is_resizable), dropout_key, scores, p, *masks)[0]
     return (weights @ value.to(weights.dtype)).to(query.dtype)
 
 

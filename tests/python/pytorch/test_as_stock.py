@@ -119,7 +119,9 @@ def test_torchscript(convert, record):
 
 def exported(model, x):
     program = torch.export.export(model, (x,))
-    assert "aten.dropout" in str(program.graph) and "dropjit" not in str(program.graph)
+    is_patched = isinstance(model[1], djt.Dropout)
+    assert ("aten.dropout" in str(program.graph)) != is_patched
+    assert ("dropjit" in str(program.graph)) == is_patched
     return program.module()
 
 

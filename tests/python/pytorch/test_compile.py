@@ -159,15 +159,6 @@ def test_a_function_that_refuses_other_shapes():
         assert torch.equal(dynamic(x), x * 2)
 
 
-def test_an_exported_graph_runs_forward_only_and_eval_mode_exports_no_operator():
-    model, x = nn.Sequential(nn.Linear(4, 32), djt.Dropout()), torch.ones(2, 4)
-    y = seeded(torch.export.export(model, (x,)).module(), x)
-    assert torch.equal(y, seeded(model, x))
-    with pytest.raises(RuntimeError, match="no autograd formula"):
-        y.sum().backward()
-    assert "dropjit.run" not in str(torch.export.export(model.eval(), (x,)).graph)
-
-
 @pytest.mark.torchscript
 @pytest.mark.filterwarnings("ignore:.*torch.jit.trace", "ignore::torch.jit.TracerWarning")
 @pytest.mark.parametrize(

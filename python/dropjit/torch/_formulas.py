@@ -1,0 +1,67 @@
+"""Finds the polynomial that a number follows from trial to trial."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sympy
+
+from ._template import spell_formula
+
+Series = tuple[int, ...]  # A number's value in each trial.
+
+_MOST_FACTORS = 4
+
+
+class Formulas:
+    """Extents are sums of multiples of the variables. Strides and counts are their products."""
+
+    def __init__(
+        self, names: Sequence[str], trials: Sequence[Series], numbers: Iterable[Series]
+    ) -> None:
+        """Each trial has a value for each name. `numbers` are all that will be looked up."""
+        self._symbols = [sympy.Symbol(name) for name in names]
+        self._trials = sympy.Matrix([[*trial, 1] for trial in trials])
+        wanted = dict.fromkeys([*zip(*trials, strict=True), *numbers])
+        varying = [series for series in wanted if len(set(series)) > 1]
+        self._sums = {series: f for series in varying if (f := self._as_sum(series)) is not None}
+
+    def find(self, series: Series) -> Any:
+        """Its polynomial. Raises `LookupError` if it follows none."""
+        if len(set(series)) == 1:
+            formula = sympy.Integer(series[0])
+        else:
+            formula = self._sums[series] if series in self._sums else self._as_product(series)
+        return sympy.Poly(formula, *self._symbols)
+
+    def spell(self, series: Series) -> str:
+        denominator, whole = self.find(series).clear_denoms()
+        terms = []
+        for powers, coefficient in whole.terms():
+            names = [str(x) for x, n in zip(self._symbols, powers, strict=True) for _ in range(n)]
+            terms.append(names if names and coefficient == 1 else [str(coefficient), *names])
+        return spell_formula(terms, int(denominator))
+
+    def _as_sum(self, series: Series) -> Any:
+        try:
+            weights, free = self._trials.gauss_jordan_solve(sympy.Matrix(series))
+        except ValueError:
+            return None
+        return weights.subs(dict.fromkeys(free, 0)).dot([*self._symbols, 1])
+
+    def _as_product(self, series: Series) -> Any:
+        """A multiple of a product of sums, plus a constant."""
+        other = next(at for at, value in enumerate(series) if value != series[0])
+        rise = series[other] - series[0]
+        for count in range(2, _MOST_FACTORS + 1):
+            for factors in itertools.combinations_with_replacement(self._sums, count):
+                product = [math.prod(values) for values in zip(*factors, strict=True)]
+                run = product[other] - product[0]
+                if run and all(
+                    (y - series[0]) * run == (x - product[0]) * rise
+                    for x, y in zip(product, series, strict=True)
+                ):
+                    change = math.prod(map(self._sums.__getitem__, factors)) - product[0]
+                    return series[0] + sympy.Rational(rise, run) * change
+        raise LookupError

@@ -1,0 +1,50 @@
+"""How a graph names a `KeyedFunction`, so that any process can make it again.
+
+A recipe is a maker's name and arguments, and then the derivations that lead from its function:
+
+    (('dropout', 'dropout1d', False), ('batched', (0, 0, None)), ('linear_part',))
+
+Exported graphs hold recipes, so a name that was released keeps its arguments and its meaning.
+"""
+
+import ast
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from ._keyed_function import DERIVATIONS, KeyedFunction
+
+Maker = Callable[..., KeyedFunction]
+
+_makers: dict[str, Maker] = {}
+
+
+def maker(name: str) -> Callable[[Maker], Maker]:
+    """Lets recipes name a function that makes a `KeyedFunction` from plain values."""
+
+    def register(make: Maker) -> Maker:
+        @functools.lru_cache(maxsize=256)
+        def made(*arguments: Any) -> KeyedFunction:
+            function = make(*arguments)
+            function.recipe = function.recipe or ((name, *arguments),)
+            return function
+
+        _makers[name] = made
+        return made
+
+    return register
+
+
+def follow(recipe: str, *further: Any) -> KeyedFunction:
+    """The function of a recipe. Its maker also gets the `further` arguments."""
+    (name, *arguments), *derivations = ast.literal_eval(recipe)
+    function = _known(_makers, name)(*arguments, *further)
+    for name, *how in derivations:
+        function = _known(DERIVATIONS, name)(function, *how)
+    return function
+
+
+def _known(steps: dict[str, Maker], name: str) -> Maker:
+    if name not in steps:
+        raise RuntimeError(f"dropjit: the graph needs {name!r}, which a newer release has: upgrade")
+    return steps[name]
