@@ -35,7 +35,7 @@ def filled(template: str, shapes: Shapes) -> str:
 def result_types(template: str, shapes: Shapes) -> list[tuple[str, tuple[Any, ...]]]:
     """The dtype and the shape of each result, as `Compiled.result_types` gives them."""
     *lines, returned, _ = template.splitlines()
-    types = {}
+    types: dict[str, tuple[str, str]] = {}
     for line in lines:
         names, is_statement, rest = line.partition(" = ")
         if is_statement:
