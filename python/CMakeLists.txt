@@ -39,7 +39,8 @@ endif()
 nanobind_add_module(dropjit_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN dropjit
   binding/arrays.cpp binding/compiled.cpp binding/dlpack.cpp binding/interpreter.cpp
   binding/module.cpp binding/numpy.cpp binding/operands.cpp binding/operations.cpp
-  binding/pytorch.cpp binding/transforms.cpp binding/values.cpp)
+  binding/pytorch.cpp binding/transforms.cpp binding/values.cpp binding/xla_call.cpp
+  binding/xla_handler.cpp)
 target_link_libraries(dropjit_python PRIVATE dropjit::dropjit Python::NumPy)
 target_include_directories(dropjit_python SYSTEM PRIVATE ${recent_dlpack} ${DROPJIT_XXHASH_INCLUDE})
 target_compile_definitions(dropjit_python PRIVATE DROPJIT_VERSION="${PROJECT_VERSION}")
@@ -59,7 +60,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/dropjit)
 set_target_properties(dropjit_python PROPERTIES
                       OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
 file(MAKE_DIRECTORY ${package})
-file(GLOB entries CONFIGURE_DEPENDS dropjit/*.py* dropjit/py.typed dropjit/torch)
+file(GLOB entries CONFIGURE_DEPENDS dropjit/*.py* dropjit/py.typed dropjit/jax dropjit/torch)
 foreach(entry IN LISTS entries)
   cmake_path(GET entry FILENAME name)
   file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)

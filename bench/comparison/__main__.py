@@ -27,6 +27,7 @@ PARTS = (
     "compiled-models",
     "small-models",
     "blocks",
+    "jax",
     *attention_parts.PARTS,
     "bandwidth",
 )
@@ -78,7 +79,7 @@ def parse_options() -> argparse.Namespace:
         "--rounds",
         type=positive,
         default=9,
-        help="how many rounds of turns there are in `blocks`, `attention` and `attention-models`",
+        help="the rounds of turns in `blocks`, `jax`, `attention` and `attention-models`",
     )
     parser.add_argument("--json", type=Path, help="write the figures here")
     parser.add_argument("--chart", type=Path, help="draw them here, as SVG or PNG")
@@ -151,6 +152,12 @@ def measure_all(options: argparse.Namespace) -> Figures:
         answer = run_module(sys.executable, "blocks", str(options.rounds))
         figures.remark(answer["remarks"])
         figures.blocks = answer["seconds"]
+
+    if "jax" in options.parts:
+        print("bench: inside JAX", file=sys.stderr)
+        answer = run_module(options.jax_python, "inside_jax", str(options.rounds))
+        figures.remark(answer["remarks"])
+        figures.inside_jax = answer["seconds"]
 
     for part, measure_part in attention_parts.PARTS.items():
         if part in options.parts:

@@ -24,6 +24,7 @@ class Figures:
     compiled_models: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     small_models: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
     blocks: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
+    inside_jax: dict[str, Any] = dataclasses.field(default_factory=dict)
     attention: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     peak: dict[str, Any] = dataclasses.field(default_factory=dict)  # What bench_peak prints.
     attention_memory: dict[str, int] = dataclasses.field(default_factory=dict)

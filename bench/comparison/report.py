@@ -1,6 +1,7 @@
 """The figures as Markdown tables, ending with the targets."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from .attention_report import attention_tables
 from .figures import JAX, OURS, PEERS, Figures, Seconds, speedup
@@ -14,6 +15,8 @@ BLOCK_WAYS = ("dropjit", "eager", "compile")
 BLOCK_TARGETS = {"SwiGLU and dropout": 5, "Gaussian dropout": 5}  # The others must not be slower.
 SMALL_MODEL_TARGET = 1.15
 HOST_TIME_TARGET = 20e-6
+JAX_DROPOUT_TARGET = 10
+FLAX_STEP_TARGET = 1.05
 
 
 def target_speedup(case: Case) -> int:
@@ -130,6 +133,26 @@ def _block_table(blocks: dict[str, dict[str, float]]) -> str:
     return markdown(title, ["block", *BLOCK_WAYS, "target", "ahead of the faster peer"], rows)
 
 
+def _jax_tables(measured: dict[str, Any]) -> Iterator[str]:
+    seconds = measured["dropout"]
+    row = [str(measured["shape"]), *(number(each * 1e3) for each in seconds.values())]
+    verdict = _verdict(seconds, "dropjit", JAX_DROPOUT_TARGET, JAX)
+    title = f"Dropout inside jax.jit: median milliseconds (target {JAX_DROPOUT_TARGET} x faster)"
+    yield markdown(title, ["shape", *seconds, "ahead of the faster"], [[*row, verdict]])
+
+    ways = ("p = 0", "dropjit", "Flax at p = 0", "Flax")
+    rows = [
+        [
+            model,
+            *(number(step[way] * 1e3) for way in ways),
+            *(against(step["dropjit"] / step[way], FLAX_STEP_TARGET) for way in ways[::2]),
+        ]
+        for model, step in measured["steps"].items()
+    ]
+    title = f"A Flax training step: median milliseconds (target {FLAX_STEP_TARGET} x p = 0)"
+    yield markdown(title, ["model", *ways, "over p = 0", "over Flax at p = 0"], rows)
+
+
 def report(figures: Figures) -> str:
     parts = ["\n".join(f"- {line}" for line in figures.remarks)]
     for size, dtype in dict.fromkeys((case.size, case.dtype) for case in figures.warm):
@@ -150,6 +173,8 @@ def report(figures: Figures) -> str:
     parts += _model_tables(figures)
     if figures.blocks:
         parts.append(_block_table(figures.blocks))
+    if figures.inside_jax:
+        parts += _jax_tables(figures.inside_jax)
     parts += attention_tables(figures)
     if targets := list(_targets(figures)):
         header = ["case", "target", "on NumPy arrays", "on PyTorch tensors"]

@@ -7,6 +7,7 @@
 #include "operands.hpp"
 #include "pytorch.hpp"
 #include "values.hpp"
+#include "xla_handler.hpp"
 
 namespace dropjit::python {
 namespace {
@@ -219,12 +220,17 @@ nb::dict stats() {
       {"damaged_entries", &Stats::damaged_entries},
       {"disk_errors", &Stats::disk_errors},
   }};
-  const Stats own = runtime(false).stats();
-  const Stats other = runtimes[1] != nullptr ? runtimes[1]->stats() : Stats();
+  std::vector<Stats> all = xla::runtime_stats();
+  if (runtimes[1] != nullptr) all.push_back(runtimes[1]->stats());
+  all.push_back(runtime(false).stats());
+  Stats sum;
+  for (const Stats& each : all) {
+    for (const auto& [name, counter] : counters) sum.*counter += each.*counter;
+    if (!each.last_disk_error.empty()) sum.last_disk_error = each.last_disk_error;
+  }
   nb::dict totals;
-  for (const auto& [name, counter] : counters) totals[name] = own.*counter + other.*counter;
-  const std::string& error = (own.last_disk_error.empty() ? other : own).last_disk_error;
-  totals["last_disk_error"] = checked(PyUnicode_DecodeFSDefault(error.c_str()));
+  for (const auto& [name, counter] : counters) totals[name] = sum.*counter;
+  totals["last_disk_error"] = checked(PyUnicode_DecodeFSDefault(sum.last_disk_error.c_str()));
   return totals;
 }
 

@@ -8,6 +8,7 @@
 #include "pytorch.hpp"
 #include "transforms.hpp"
 #include "values.hpp"
+#include "xla_handler.hpp"
 
 NB_MODULE(_core, module) {
   using namespace dropjit::python;
@@ -27,6 +28,7 @@ NB_MODULE(_core, module) {
   bind_operations(module);
   bind_transforms(module);
   bind_compiled(module);
+  xla::bind_handlers(module);
   module.def("digest", numpy::digest);
   module.def("advise_huge_pages", pytorch::advise_huge_pages);
   module.attr("__version__") = DROPJIT_VERSION;

@@ -1,6 +1,11 @@
 option(DROPJIT_REQUIRE_TORCH "Fail, rather than skip, a Python test that lacks what it needs" OFF)
+set(DROPJIT_JAX_PYTHON "" CACHE FILEPATH "A Python with JAX and Flax, if not the one that is built for")
 
-set(pytest ${Python_EXECUTABLE} -m pytest -q)
+set(jax_python ${DROPJIT_JAX_PYTHON})
+if(NOT jax_python)
+  set(jax_python ${Python_EXECUTABLE})
+endif()
+set(pytest -m pytest -q)
 if(DROPJIT_REQUIRE_TORCH)
   list(APPEND pytest --no-skips)
 endif()
@@ -9,11 +14,14 @@ if(DROPJIT_HAVE_CUDA)
   list(APPEND environment DROPJIT_STAND_IN_DIR=${DROPJIT_STAND_IN_DIR})
 endif()
 
-add_test(NAME python COMMAND ${pytest} core)
-add_test(NAME python_torch COMMAND ${pytest} pytorch)
-set_tests_properties(python python_torch PROPERTIES
+add_test(NAME python COMMAND ${Python_EXECUTABLE} ${pytest} core)
+add_test(NAME python_torch COMMAND ${Python_EXECUTABLE} ${pytest} pytorch)
+add_test(NAME python_jax COMMAND ${jax_python} ${pytest} in_jax)
+set_tests_properties(python python_torch python_jax PROPERTIES
                      ENVIRONMENT "${environment}" WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(python_torch PROPERTIES COST 90)
+set_tests_properties(python_jax PROPERTIES COST 40)
 if(NOT DROPJIT_REQUIRE_TORCH)
-  set_tests_properties(python_torch PROPERTIES SKIP_RETURN_CODE 5)  # pytest's "no tests ran".
+  # That is pytest's "no tests ran".
+  set_tests_properties(python_torch python_jax PROPERTIES SKIP_RETURN_CODE 5)
 endif()

@@ -1,12 +1,18 @@
 import importlib.metadata
 import importlib.util
 import os
+from pathlib import Path
 
 import pytest
 from packaging.version import Version
 
-HAS_TORCH = importlib.util.find_spec("torch") is not None
-collect_ignore_glob = [] if HAS_TORCH else ["pytorch/*"]
+# The folders whose framework is not installed.
+MISSING = {
+    folder: framework
+    for folder, framework in {"pytorch": "torch", "in_jax": "jax"}.items()
+    if importlib.util.find_spec(framework) is None
+}
+collect_ignore_glob = [f"{folder}/*" for folder in MISSING]
 
 
 def pytest_addoption(parser):
@@ -28,14 +34,22 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(applies, items)
 
 
-def pytest_terminal_summary(terminalreporter):
-    if not HAS_TORCH:
-        terminalreporter.write_line("skipped tests/python/pytorch: PyTorch is not installed")
+def left_out(config):
+    """The folders that were asked for, and lack their framework."""
+    asked = [(config.invocation_params.dir / each).resolve() for each in config.args]
+    folders = (Path(__file__).resolve().parent / folder for folder in MISSING)
+    return [each.name for each in folders if any(map(each.is_relative_to, asked))]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    for folder in left_out(config):
+        terminalreporter.write_line(f"skipped {folder}: {MISSING[folder]} is not installed")
 
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if session.config.getoption("--no-skips") and (reporter.stats.get("skipped") or not HAS_TORCH):
+    skipped = reporter.stats.get("skipped") or left_out(session.config)
+    if session.config.getoption("--no-skips") and skipped:
         reporter.write_line("\nerror: tests were skipped, and --no-skips is set")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

@@ -1,7 +1,5 @@
 """`pycon` blocks: those of a page are one session at Python's prompt, checked by doctest."""
 
-import sys
-
 from .blocks import Block
 from .workspace import Workspace
 
@@ -14,5 +12,5 @@ def run_pycon(workspace: Workspace, blocks: list[Block]) -> None:
         lines += [line or "<BLANKLINE>" for line in block.text.splitlines()]
     session = workspace.new_folder() / f"{blocks[0].page.name}.txt"
     session.write_text("\n".join(lines) + "\n")
-    command = [sys.executable, "-m", "doctest", "-o", "ELLIPSIS", str(session)]
+    command = [workspace.python_for(blocks), "-m", "doctest", "-o", "ELLIPSIS", str(session)]
     workspace.run(command, session.parent, {"PYTHONPATH": workspace.build / "python"})

@@ -1,7 +1,5 @@
 """`python` blocks: those of a page are one script, which is given nothing."""
 
-import sys
-
 from .blocks import Block
 from .workspace import Workspace
 
@@ -14,4 +12,4 @@ def run_python(workspace: Workspace, blocks: list[Block]) -> None:
     script = workspace.new_folder() / f"{blocks[0].page.name}.py"
     script.write_text("\n".join(lines) + "\n")
     variables = {"PYTHONPATH": workspace.build / "python"}
-    workspace.run([sys.executable, script], script.parent, variables)
+    workspace.run([workspace.python_for(blocks), script], script.parent, variables)

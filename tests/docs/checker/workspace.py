@@ -4,10 +4,13 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+
+from .blocks import Block
 
 Variables = Mapping[str, str | Path]
 
@@ -51,6 +54,11 @@ class Workspace:
         if done.returncode != 0:
             raise Failure(f"status {done.returncode}: {shlex.join(map(str, command))}\n{output}")
         return output
+
+    def python_for(self, blocks: Sequence[Block]) -> str:
+        """Blocks that import JAX get the environment that has it."""
+        imports_jax = any(re.search(r"\bimport (dropjit\.)?jax\b", each.text) for each in blocks)
+        return self.setting("DROPJIT_JAX_PYTHON") if imports_jax else sys.executable
 
     def setting(self, name: str) -> str:
         """The value of a variable in the build's CMake cache."""

@@ -1,0 +1,127 @@
+"""From a program to XLA's custom call: as it is on one device, and cut into shards on several."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+from jax.experimental.custom_partitioning import (
+    ArrayMapping,
+    CompoundFactor,
+    SdyShardingRule,
+    custom_partitioning,
+)
+from jax.experimental.xla_metadata import set_xla_metadata
+from jax.interpreters import mlir
+from jax.sharding import NamedSharding, PartitionSpec
+
+from .. import _core
+from ._arrays import held_as
+from ._factors import factors_of
+from ._internals import devices_to_partition
+from ._program import Program
+from ._shards import Cut
+
+TARGET = "dropjit"
+
+for platform, handler in _core.xla_handlers().items():
+    jax.ffi.register_ffi_target(TARGET, handler, platform)
+
+
+def lower(context: Any, *operands: Any, program: Program) -> Any:
+    mesh = mesh_of(context.avals_in)
+    if mesh.explicit_axes:
+        run = functools.partial(_run_as_typed, program, mesh)
+    elif operands and devices_to_partition(context) > 1:
+        run = functools.partial(_run_as_partitioned, program)
+    else:
+        return jax.ffi.ffi_lowering(TARGET)(context, *operands, **_attributes(program))
+    return mlir.lower_fun(run)(context, *operands)
+
+
+def mesh_of(avals: Sequence[Any]) -> Any:
+    meshes = (aval.sharding.mesh for aval in avals if not aval.sharding.mesh.empty)
+    return next(meshes, jax.sharding.get_abstract_mesh())
+
+
+def typed_cut(program: Program, avals: Sequence[Any]) -> Cut:
+    """The cut that follows the shardings in the operands' types."""
+    return Cut(program, mesh_of(avals).shape, [aval.sharding.spec for aval in avals])
+
+
+def _attributes(program: Program) -> dict[str, str]:
+    return {"program": program.text, "name": program.name, "digest": program.digest}
+
+
+def _run(program: Program, *operands: jax.Array) -> list[jax.Array]:
+    call = jax.ffi.ffi_call(TARGET, list(map(held_as, program.result_types)))
+    return list(call(*operands, **_attributes(program)))
+
+
+def _run_shard(cut: Cut, *operands: jax.Array) -> list[jax.Array]:
+    indices = map(jax.lax.axis_index, cut.mesh_axes.values())
+    terms = _run(cut.program_of_a_shard(), *indices, *operands)
+    pairs = zip(terms, cut.summed_axes(), strict=True)
+    return [jax.lax.psum(term, axes) if axes else term for term, axes in pairs]
+
+
+def _run_as_typed(program: Program, mesh: Any, *operands: jax.Array) -> Any:
+    cut = typed_cut(program, list(map(jax.typeof, operands)))
+    specs = tuple(cut.input_specs())
+    with jax.sharding.use_abstract_mesh(mesh):
+        return jax.shard_map(
+            functools.partial(_run_shard, cut),
+            in_specs=specs,
+            out_specs=cut.result_specs(),
+            axis_names=set(mesh.explicit_axes),
+            check_vma=False,
+        )(*jax.sharding.reshard(operands, specs))
+
+
+def _run_as_partitioned(program: Program, *operands: jax.Array) -> Any:
+    """Leaves the cut for when XLA has chosen the shardings."""
+
+    def partition(mesh: Any, inputs: Sequence[Any], results: Sequence[Any]) -> Any:
+        shardings = [each.sharding for each in (*inputs, *results)]
+        specs = [getattr(sharding, "spec", PartitionSpec()) for sharding in shardings]
+        cut = Cut(program, mesh.shape, specs)
+        return (
+            mesh,
+            functools.partial(_run_shard, cut),
+            [NamedSharding(mesh, spec) for spec in cut.result_specs()],
+            tuple(NamedSharding(mesh, spec) for spec in cut.input_specs()),
+        )
+
+    call = custom_partitioning(lambda *arrays: _run(program, *arrays))
+    call.def_partition(partition, sharding_rule=_sharding_rule(program))
+    # The text appears only once XLA has partitioned, so JAX's persistent cache needs this mark.
+    with set_xla_metadata(dropjit_digest=program.digest):
+        return call(*operands)
+
+
+def _sharding_rule(program: Program) -> SdyShardingRule:
+    """Tells Shardy which axes to shard alike. Any that is not to be cut has a factor of its own."""
+    factors, types = factors_of(program), program.listing.types()
+    sizes: dict[str, int] = {}
+    whole_axes: set[str] = set()
+
+    def named(size: int, name: str | None = None) -> str:
+        name = name or f"own{len(sizes)}"
+        sizes[name] = size
+        return name
+
+    def mapping(value: str) -> ArrayMapping:
+        entries: list[Any] = []
+        for axis, extent in enumerate(held_as(types[value]).shape):
+            factor = factors.axes[value][axis : axis + 1]  # The words of a key have none.
+            size = factors.size(*factor) if factor else 1
+            name = named(size, f"cut{factor[0]}") if size > 1 else named(size := extent)
+            if size == extent:
+                whole_axes.add(name)
+            entries.append(name if size == extent else CompoundFactor(name, named(extent // size)))
+        return ArrayMapping(*entries)
+
+    inputs = tuple(map(mapping, program.listing.inputs()))
+    results = tuple(map(mapping, program.listing.results))
+    unknown = {name: size for name, size in sizes.items() if name not in whole_axes}
+    return SdyShardingRule(inputs, results, **unknown)
