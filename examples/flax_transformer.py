@@ -16,8 +16,8 @@ from dropjit.jax.nnx import Dropout, dot_product_attention
 
 class Config(NamedTuple):
     symbols: int = 16
-    length: int = 16
-    width: int = 64
+    length: int = 32
+    width: int = 128
     heads: int = 4
     layers: int = 1
     rate: float = 0.1

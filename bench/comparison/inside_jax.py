@@ -5,6 +5,7 @@ Usage: inside_jax ROUNDS
 
 import functools
 import json
+import math
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,14 +19,16 @@ import dropjit as dj
 import dropjit.jax as djx
 
 from .in_jax import MEMBERS, describe
-from .timing import calls_a_sample, in_turns, seconds_a_call
+from .timing import in_turns, seconds_a_call
 from .work import P
 
 SHAPE = (32, 128, 768)
 BATCH = 32
+SECONDS_A_TURN = 0.05
 MODELS = {
-    "the example": Config(rate=P),
-    "2 layers of width 128, 128 tokens": Config(length=128, width=128, layers=2, rate=P),
+    "the example: 32 tokens, width 128": Config(rate=P),
+    "16 tokens, width 64": Config(length=16, width=64, rate=P),
+    "128 tokens, 2 layers": Config(length=128, layers=2, rate=P),
 }
 FLAXS_OWN = {"dropout": nnx.Dropout, "attention": nnx.dot_product_attention}
 
@@ -35,7 +38,7 @@ def timer(function: Callable[..., Any], arguments: Sequence[Any]) -> Callable[[]
         jax.block_until_ready(function(*arguments))
 
     finished(*arguments)
-    calls = 3 * calls_a_sample(finished, arguments)
+    calls = math.ceil(SECONDS_A_TURN / seconds_a_call(finished, arguments))
     return functools.partial(seconds_a_call, finished, arguments, calls)
 
 

@@ -1,6 +1,7 @@
 """From a program to XLA's custom call: as it is on one device, and cut into shards on several."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,12 +14,13 @@ from jax.experimental.custom_partitioning import (
 )
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.interpreters import mlir
-from jax.sharding import NamedSharding, PartitionSpec
+from jax.sharding import NamedSharding
 
 from .. import _core
 from ._arrays import held_as
-from ._factors import factors_of
+from ._factors import Factor, factors_of
 from ._internals import devices_to_partition
+from ._meshes import finest, spec_of
 from ._program import Program
 from ._shards import Cut
 
@@ -82,8 +84,8 @@ def _run_as_partitioned(program: Program, *operands: jax.Array) -> Any:
     """Leaves the cut for when XLA has chosen the shardings."""
 
     def partition(mesh: Any, inputs: Sequence[Any], results: Sequence[Any]) -> Any:
-        shardings = [each.sharding for each in (*inputs, *results)]
-        specs = [getattr(sharding, "spec", PartitionSpec()) for sharding in shardings]
+        mesh = finest(mesh)
+        specs = [spec_of(each.sharding, each.ndim, mesh) for each in (*inputs, *results)]
         cut = Cut(program, mesh.shape, specs)
         return (
             mesh,
@@ -93,33 +95,32 @@ def _run_as_partitioned(program: Program, *operands: jax.Array) -> Any:
         )
 
     call = custom_partitioning(lambda *arrays: _run(program, *arrays))
-    call.def_partition(partition, sharding_rule=_sharding_rule(program))
+    call.def_partition(partition, decode_shardings=False, sharding_rule=_sharding_rule(program))
     # The text appears only once XLA has partitioned, so JAX's persistent cache needs this mark.
     with set_xla_metadata(dropjit_digest=program.digest):
         return call(*operands)
 
 
 def _sharding_rule(program: Program) -> SdyShardingRule:
-    """Tells Shardy which axes to shard alike. Any that is not to be cut has a factor of its own."""
+    """Tells Shardy which axes to shard alike. An axis is its factor times a rest of its own."""
     factors, types = factors_of(program), program.listing.types()
     sizes: dict[str, int] = {}
     whole_axes: set[str] = set()
 
-    def named(size: int, name: str | None = None) -> str:
-        name = name or f"own{len(sizes)}"
-        sizes[name] = size
-        return name
+    def entry(extent: int, factor: Factor | None) -> str | CompoundFactor:
+        size = 1 if factor is None else factors.size(factor)
+        parts = {f"cut{factor}": size} if size > 1 else {}
+        if size != extent or not parts:
+            parts[f"rest{len(sizes)}"] = extent // size
+        sizes.update(parts)
+        if len(parts) > 1:
+            return CompoundFactor(*parts)
+        whole_axes.update(parts)
+        return next(iter(parts))
 
     def mapping(value: str) -> ArrayMapping:
-        entries: list[Any] = []
-        for axis, extent in enumerate(held_as(types[value]).shape):
-            factor = factors.axes[value][axis : axis + 1]  # The words of a key have none.
-            size = factors.size(*factor) if factor else 1
-            name = named(size, f"cut{factor[0]}") if size > 1 else named(size := extent)
-            if size == extent:
-                whole_axes.add(name)
-            entries.append(name if size == extent else CompoundFactor(name, named(extent // size)))
-        return ArrayMapping(*entries)
+        axes = itertools.zip_longest(held_as(types[value]).shape, factors.axes[value])
+        return ArrayMapping(*itertools.starmap(entry, axes))  # A key's words have no factor.
 
     inputs = tuple(map(mapping, program.listing.inputs()))
     results = tuple(map(mapping, program.listing.results))

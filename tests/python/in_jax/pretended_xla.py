@@ -2,7 +2,6 @@
 pools that XLA seldom has. declarations.cpp vouches for the layouts, which are words here."""
 
 import ctypes as c
-import itertools
 
 import device_memory
 import numpy as np
@@ -16,7 +15,7 @@ SLOTS = {"create_failure": 6, "read_failure": 7, "destroy_failure": 8, "get_stre
 SLOTS |= {"allocate": 15, "free": 16, "schedule": 17, "count_threads": 18, "get_device": 23}
 DTYPES = {"uint32": 8, "float32": 11}
 Function = c.CFUNCTYPE(c.c_size_t, c.POINTER(c.c_size_t))
-kept, digests = [], itertools.count()
+kept = []
 
 
 def address(memory):
@@ -55,7 +54,7 @@ def call(platform, program, arguments, results, **functions):
     for name, slot in SLOTS.items():
         function = functions.get(name, lambda request: 1)
         api[slot] = address(Function(lambda request, f=function: f(request) or 0))
-    attributes = {"digest": str(next(digests)), "name": "pretended", "program": program}
+    attributes = {"digest": str(hash(program)), "name": "pretended", "program": program}
     names, values = words(*map(text, attributes)), words(*map(text, attributes.values()))
     listed = (0, 0, 3, address((c.c_int * 3)(4, 4, 4)), names, values)
     frame = words(0, 0, words(*api), 0, 3, *buffers(arguments), *buffers(results), *listed)
@@ -95,6 +94,9 @@ def check_cuda():
     device_memory.call("cuStreamSynchronize", own_stream)
     np.testing.assert_array_equal(y, expected)
 
+    captured = dj.jit(lambda y: y + expected).program(expected)
+    assert "it captured a tensor on cpu" in call("CUDA", captured, [y], [y], **xla)
+
 
 def check_cpu():
     x, key, late = np.ones((64, 4096), np.float32), dj.key(7), []
@@ -124,6 +126,22 @@ def check_cpu():
     assert not y.any()
 
 
+def check_that_programs_give_way():
+    """The handler keeps 128 MiB of text. Comments make three programs more than that."""
+    x = np.ones(4, np.float32)
+    program = dj.jit(dj.exp).program(x)
+    first, second, third = (program + "#" * (45 << 20) + str(number) for number in range(3))
+
+    def traces(program):
+        before = dj.stats()["traces"]
+        assert call("cpu", program, [x], [np.empty_like(x)]) is None
+        kept.clear()
+        return dj.stats()["traces"] - before
+
+    assert list(map(traces, [first, second, first, third, first, second])) == [1, 1, 0, 1, 0, 1]
+
+
 check_cuda()
 check_cpu()
+check_that_programs_give_way()
 print("passed")

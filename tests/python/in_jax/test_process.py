@@ -1,7 +1,9 @@
 """What crosses the bounds of a process: XLA's interface, saved computations, and imports."""
 
 import os
+import runpy
 import subprocess
+import sys
 from pathlib import Path
 
 import jax
@@ -26,6 +28,12 @@ def test_the_declarations_are_jaxlibs():
 def test_the_handlers_use_the_stream_the_memory_and_any_pool(monkeypatch):
     monkeypatch.setenv("DROPJIT_NUM_THREADS", "3")
     assert run_on_stand_in(HERE / "pretended_xla.py") == "passed\n"
+
+
+def test_the_check_for_a_gpu_passes_on_the_cpu(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["on_device.py", "cpu"])
+    runpy.run_path(str(HERE / "on_device.py"))
+    assert capsys.readouterr().out == "passed\n"
 
 
 ELSEWHERE = """

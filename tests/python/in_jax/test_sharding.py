@@ -61,6 +61,12 @@ CASES = {
     "two mesh axes on one": (drop, [X], [P(("b", "a"))], set()),
     "channels": (lambda key, x: djx.dropout1d(key, x, 0.5), [X], [P(None, "a", "b")], set()),
     "vmap": (mapped, [X], [P("a", "b")], set()),
+    "merged axes": (
+        djx.fuse(lambda key, x: dj.dropout(key, x.reshape(24, 10), 0.25).reshape(12, 2, 10)),
+        [X],
+        [P("a", None, "b")],
+        set(),
+    ),
     "block": (djx.fuse(block), [X, BIAS, WEIGHT], [P("a", "b"), P(), P()], {"all-reduce"}),
     "batch and heads": (causal, [Q, K, V], [P("a", "b")] * 3, set()),
     "queries": (attend, [Q, K, V], [P(None, None, "a"), P(), P()], {"all-reduce"}),
@@ -111,6 +117,13 @@ def test_a_sharding_that_is_only_asked_for_inside():
 def test_a_program_without_operands(kind):
     with jax.set_mesh(mesh_of(kind, a=2)):
         assert jax.jit(djx.fuse(lambda: dj.arange(4)))().tolist() == [0, 1, 2, 3]
+
+
+def test_one_axis_of_the_mesh_that_a_reshape_spreads_over_two():
+    (x,) = placed(mesh_of(AxisType.Auto, a=4), [X], [P("a")])
+    y, operations = run_compiled(lambda x: drop(KEY, x.reshape(2, 2, 60)).reshape(X.shape), x)
+    assert_same(y, stream.dropout(DJ_KEY, X, 0.25))
+    assert not MOVES.intersection(operations)
 
 
 def test_an_axis_that_the_devices_do_not_divide():
