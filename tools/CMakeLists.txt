@@ -8,7 +8,7 @@ target_include_directories(dropjit_program_parts PUBLIC ${CMAKE_CURRENT_SOURCE_D
 target_link_libraries(dropjit_program_parts PUBLIC dropjit::dropjit PRIVATE fmt::fmt-header-only)
 
 add_executable(dropjit_program cleaning.cpp disassemble.cpp entries.cpp info.cpp main.cpp
-                               report.cpp stats.cpp)
+                               program_file.cpp programs.cpp report.cpp stats.cpp targets.cpp)
 set_target_properties(dropjit_program PROPERTIES OUTPUT_NAME dropjit)
 target_compile_definitions(dropjit_program PRIVATE DROPJIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dropjit_program PRIVATE dropjit::dropjit dropjit_program_parts CLI11::CLI11

@@ -3,6 +3,7 @@
 // What each command does. A command prints nothing: it returns its answer, or throws `Error`.
 
 #include <dropjit/cache.hpp>
+#include <dropjit/runtime.hpp>
 
 #include <cstdint>
 #include <string>
@@ -31,6 +32,17 @@ Answer stats(const Inventory& cache, std::uint64_t max_size, Format format);
 Answer verify(const Inventory& cache, bool fix, Format format);
 Answer prune(const Inventory& cache, const CacheLimits& limits, bool dry_run, Format format);
 Answer clear(const Inventory& cache, bool dry_run, Format format);
+
+/// The program that `build` and `explain` work on.
+struct ProgramChoice {
+  std::string path;  ///< Of its text, or "-" for standard input.
+  std::string name = JitOptions().name;
+};
+
+// programs.cpp
+Answer build(const ProgramChoice& choice, const std::vector<Target>& targets,
+             const CacheOptions& cache, Format format);
+Answer explain(const ProgramChoice& choice, const Target& target, Format format);
 
 // info.cpp
 Answer info(const CacheFolder& folder, Format format);

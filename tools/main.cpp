@@ -13,6 +13,7 @@
 #include "commands.hpp"
 #include "fail.hpp"
 #include "quantities.hpp"
+#include "targets.hpp"
 #include "terminal.hpp"
 
 namespace dropjit::tools {
@@ -37,6 +38,11 @@ constexpr const char* help_on_quantities = R"(
 A SIZE is like 500M, 1.5 GiB or 2gb: K and KiB are 1024, and KB is 1000.
 An AGE is like 7d, 2 weeks or 1h30m.)";
 
+constexpr const char* help_on_targets = R"(
+
+A TARGET is cpu (this machine's), a CPU level such as x86-64-v3 or aarch64, an architecture
+such as sm_90, or cuda (sm_80). No such device is needed.)";
+
 void complain(std::string_view message) {
   std::fputs(fmt::format("dropjit: {}\n", escaped(message)).c_str(), stderr);
 }
@@ -46,11 +52,14 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("-V,--version", "dropjit " DROPJIT_VERSION);
     describe(app_, fmt::format("  dropjit info\n  dropjit cache list --sort size\n"
-                               "  dropjit cache show 3f2a --asm{}",
+                               "  dropjit cache show 3f2a --asm\n"
+                               "  dropjit build block.txt --target sm_90{}",
                                help_on_settings));
     command(app_, "info", "Show what dropjit finds on this machine",
             "  dropjit info\n  dropjit info --json")
         .callback([this] { answer_ = info(folder(), format()); });
+    add_build();
+    add_explain();
 
     CLI::App& group = command(app_, "cache", "Inspect and clean the kernel cache",
                               "  dropjit cache list\n  dropjit cache prune --older-than 30d");
@@ -132,6 +141,39 @@ class CommandLine {
         ->type_name(type)
         ->expected(1, 2)
         ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  }
+
+  /// Adds what the commands that take a program have.
+  CLI::App& program_command(const char* name, const char* purpose, std::string_view examples) {
+    CLI::App& app = command(app_, name, purpose, fmt::format("{}{}", examples, help_on_targets));
+    app.add_option("FILE", program_.path, "A program's text, or - for standard input")->required();
+    app.add_option("--name", program_.name, "The program's name, which is part of each kernel's id")
+        ->capture_default_str();
+    return app;
+  }
+
+  void add_build() {
+    CLI::App& app = program_command("build", "Compile a program's kernels into the cache",
+                                    "  dropjit build block.txt\n  dropjit build block.txt --name "
+                                    "block --target cpu --target sm_90");
+    app.add_option("--target", targets_, "What to compile for (default: cpu). May be repeated")
+        ->type_name("TARGET")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    app.callback([this] {
+      std::vector<Target> targets;
+      targets.reserve(targets_.size());
+      for (const std::string& word : targets_) targets.push_back(parse_target(word));
+      answer_ = build(program_, targets, options_, format());
+    });
+  }
+
+  void add_explain() {
+    CLI::App& app = program_command(
+        "explain", "Show which kernels a program needs, and why",
+        "  dropjit explain block.txt\n  dropjit explain block.txt --target cuda --json");
+    app.add_option("--target", target_, "What to plan for (default: cpu)")->type_name("TARGET");
+    app.callback([this] { answer_ = explain(program_, parse_target(target_), format()); });
   }
 
   void add_list(CLI::App& group) {
@@ -233,9 +275,13 @@ class CommandLine {
     app.add_flag("--dry-run", dry_run_, "Only say what would be removed");
   }
 
-  CLI::App app_{"Inspects dropjit's kernel cache, and the machine that it compiles for.",
-                "dropjit"};
+  CLI::App app_{
+      "Fills and inspects dropjit's kernel cache, and describes programs and the machine.",
+      "dropjit"};
   CacheOptions options_;
+  ProgramChoice program_;
+  std::vector<std::string> targets_{"cpu"};
+  std::string target_ = "cpu";
   Query query_;
   CacheLimits limits_;
   std::string first_id_;
