@@ -58,7 +58,8 @@ constexpr Primitive reshape_primitive{
         [](const Node& node, Operand x, std::int64_t size) {
           return reshape(x[0].value, inserted(node.type.shape, 0, size));
         },
-    .jvp = same_operation,
+    .jvp = [](const Application& at, std::size_t,
+              const Value& d) { return reshape(d, at.result.shape()); },
     .vjp = [](const Application& at, std::size_t,
               const Value& d) { return reshape(d, at.operands[0].shape()); },
 };

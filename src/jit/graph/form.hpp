@@ -24,6 +24,10 @@ struct Statement {
   Value record() const;
 };
 
+/// Whether `strides` give each index of `shape` a position from 0 to 2^63 - 1. Each extent times
+/// its stride must fit too, as in a window of any larger shape.
+bool positions_fit(const Shape& shape, const Strides& strides);
+
 class Form : public Listed<Form> {
  public:
   /// Throws unless the statement's shapes and attributes are valid, and records it. Where an extent

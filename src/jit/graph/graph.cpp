@@ -7,13 +7,18 @@ namespace dropjit::jit {
 namespace {
 
 std::size_t hash_of(const Node& node) {
-  std::size_t hash = std::hash<const void*>()(node.primitive) ^ node.attributes.words[0] ^
-                     std::hash<const void*>()(node.attributes.tensor.get());
-  for (const NodeId operand : node.operands) hash = hash * 1'000'003 + operand;
+  std::size_t hash = std::hash<const void*>()(node.primitive);
+  // Not linear, or a program's text could give thousands of nodes one hash, and be slow to load.
+  const auto mix = [&](std::size_t word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    hash ^= hash >> 29;
+  };
+  mix(node.attributes.words[0]);
+  mix(std::hash<const void*>()(node.attributes.tensor.get()));
+  for (const NodeId operand : node.operands) mix(operand);
   // Slices of one operand differ in nothing else.
   for (const Dims* list : {&node.attributes.dims, &node.type.shape}) {
-    for (const std::int64_t entry : *list)
-      hash = hash * 1'000'003 + static_cast<std::size_t>(entry);
+    for (const std::int64_t entry : *list) mix(static_cast<std::size_t>(entry));
   }
   return hash;
 }

@@ -9,15 +9,14 @@ namespace dropjit::jit {
 template <class Item>
 class Listed {
  public:
-  Listed(const Listed&) = delete;
-  Listed& operator=(const Listed&) = delete;
-
   static const Item* first() { return static_cast<const Item*>(newest); }
   const Item* next() const { return static_cast<const Item*>(next_); }
 
  private:
   friend Item;
   Listed() noexcept : next_(std::exchange(newest, this)) {}
+  Listed(const Listed&) = delete;
+  Listed& operator=(const Listed&) = delete;
 
   static inline constinit const Listed* newest = nullptr;
   const Listed* next_;

@@ -33,19 +33,6 @@ std::string_view own_label(const Labels& known, std::string_view word, std::stri
   return found != known.end() ? std::string_view(*found) : otherwise;
 }
 
-void check_positions(const Shape& shape, const Strides& strides) {
-  bool fits = strides.size() == shape.size();
-  std::int64_t last = 0;
-  for (std::size_t axis = 0; fits && axis < shape.size(); ++axis) {
-    std::int64_t reach = 0;
-    fits = strides[axis] >= 0 &&
-           !__builtin_mul_overflow(std::max<std::int64_t>(shape[axis] - 1, 0), strides[axis],
-                                   &reach) &&
-           !__builtin_add_overflow(last, reach, &last);
-  }
-  if (!fits) fail("position: strides {} do not suit shape {}", strides, shape);
-}
-
 Values read_pointwise(const Statement& statement) {
   const Shape& shape = statement.types[0].shape;
   for (const Value& operand : statement.operands) {
@@ -209,7 +196,9 @@ class Reader {
     const Strides strides = read_dims();
     const Type type = read_tensor_type("position");
     if (type.dtype != DType::int64) fail("position: it gives int64, not {}", spelling_of(type));
-    check_positions(type.shape, strides);
+    if (!positions_fit(type.shape, strides)) {
+      fail("position: strides {} do not suit shape {}", strides, type.shape);
+    }
     return iota(type.shape, strides);
   }
 

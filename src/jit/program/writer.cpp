@@ -75,6 +75,8 @@ class Writer {
     }
     std::vector<std::string> types;
     for (const NodeId result : results) {
+      const auto [dtype, shape] = tensor_type(graph_[result].type);
+      byte_count(dtype, shape);  // Refuses a size that `load` would.
       numbers_[result] = values_++;
       types.push_back(spelling_of(graph_[result].type));
     }

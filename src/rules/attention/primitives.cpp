@@ -11,6 +11,7 @@
 #include "rules/attention/cpu_kernels.hpp"
 #include "rules/attention/formula.hpp"
 #include "rules/attention/statement.hpp"
+#include "rules/linear.hpp"
 
 namespace dropjit::rules::sdpa {
 namespace {
@@ -26,7 +27,7 @@ Type result_type(Operands x) {
           inserted(without_last(q.shape(), 1), q.rank() - 1, x[operand::v].shape().back())};
 }
 
-/// A bool mask has no gradient, so nothing uses that result.
+/// The gradient of a bool mask is zero. No derivative uses it, but a program's text may.
 std::vector<Type> gradient_types(Operands x) {
   const Value& mask = x[operand::mask];
   return {type_like(x[operand::q]),
@@ -108,13 +109,12 @@ constexpr Primitive by_groups = joint("attention_backward_by_groups", by_groups_
 constexpr Primitive by_queries = joint("attention_backward_by_queries", by_queries_rules);
 constexpr Primitive by_keys = joint("attention_backward_by_keys", by_keys_rules);
 
-Values expand_gradients(const Node& node, Operands x, const Hardware& hardware) {
-  if (hardware.device != DeviceKind::cpu) return gradients_formula(x, Settings::of(node));
+Values gradients_by_kernels(const Node& node, Operands x, int threads) {
   Values operands(x.begin(), x.end());
   const std::vector<Type> types = gradient_types(x);
   const Shape q = x[operand::q].shape();
   const Extents extents(q, x[operand::v].shape());
-  if (has_enough_groups(extents, hardware.threads)) {
+  if (has_enough_groups(extents, threads)) {
     return record_joint(by_groups, types, operands, node.attributes);
   }
   const Type states{x[operand::scale].dtype(),
@@ -125,6 +125,15 @@ Values expand_gradients(const Node& node, Operands x, const Hardware& hardware) 
   const Values of_keys =
       record_joint(by_keys, {types[operand::k], types[operand::v]}, operands, node.attributes);
   return {of_queries[0], of_keys[0], of_keys[1], of_queries[1]};
+}
+
+Values expand_gradients(const Node& node, Operands x, const Hardware& hardware) {
+  if (hardware.device != DeviceKind::cpu) return gradients_formula(x, Settings::of(node));
+  Values gradients = gradients_by_kernels(node, x, hardware.threads);
+  if (const Value& mask = x[operand::mask]; !is_floating(mask.dtype())) {
+    gradients[operand::mask] = zeros(DType::float32, mask.shape());
+  }
+  return gradients;
 }
 
 constexpr JointRules attention_rules = [] {

@@ -80,13 +80,18 @@ Settings checked_settings(const Statement& line, Further further) {
   const auto [has_mask, tangents] = line.attributes.words;
   require_that(line, stream.size() == q.size() - 1,
                "stream must have a stride for each axis of q but its last");
+  const Shape scores = x[operand::mask].shape();
+  require_that(line, positions_fit(scores, inserted(stream, stream.size(), 1)),
+               text("stream {} does not suit the scores' shape {}", stream, scores));
+  const bool mask_varies = is_floating(x[operand::mask].dtype());
   require_that(line, has_mask <= 1, "has_mask must be 0 or 1");
+  require_that(line, has_mask == 1 || !mask_varies, "a mask that is not read must be bool");
 
-  const bool mask_varies = has_mask != 0 && is_floating(x[operand::mask].dtype());
   const std::uint64_t all_tangents = (1U << (mask_varies ? inputs : inputs - 1)) - 1;
   require_that(line, further == Further::tangents ? tangents <= all_tangents : tangents == 0,
                "tangents names an input that has none");
   if (further == Further::tangents) {
+    require_that(line, tangents != 0, "tangents must name an input");
     for (std::size_t input = 0; input < inputs; ++input) {
       require_type(line, operand::count + input, x[input].dtype(), x[input].shape());
     }
