@@ -1,0 +1,38 @@
+// Any bytes are either refused with a `ValueError`, or give a program that obeys the laws.
+// The script `run` builds and runs it.
+
+#include <dropjit/error.hpp>
+
+#include <optional>
+
+#include "fuzz/laws.hpp"
+#include "fuzz/mutations.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming): the names are libFuzzer's.
+
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t capacity);
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace dropjit;
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  std::optional<Program> program;
+  try {
+    program = load(text);
+  } catch (const ValueError&) {
+    return 0;
+  }
+  // One use for each input keeps it quick. The others come up with the input's mutations.
+  const std::span<const fuzz::Use> uses = fuzz::uses();
+  fuzz::check_laws(*program, uses[std::hash<std::string_view>()(text) % uses.size()]);
+  return 0;
+}
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
+                                               std::size_t capacity, unsigned seed) {
+  // Changed bytes test the scanner, but seldom get past it.
+  if (seed % 8 == 0) return LLVMFuzzerMutate(data, size, capacity);
+  char* const text = reinterpret_cast<char*>(data);
+  return dropjit::fuzz::mutated({text, size}, seed).copy(text, capacity);
+}
+
+// NOLINTEND(readability-identifier-naming)
