@@ -37,6 +37,14 @@ Expr keep_body(const Node& /*node*/, Exprs operands) {
                         {seed, offset, convert(*start, Scalar::u64), threshold});
   }
 
+  // In a tensor whose axes lie in another order, consecutive rows may take them.
+  const auto down = run_down(operands[1]);
+  if (down && operands[0].rate() < Rate::row && threshold.rate() < Rate::row) {
+    return builder.emit(Op::keep_down, Scalar::boolean,
+                        {seed, offset, convert(down->first, Scalar::u64),
+                         convert(down->second, Scalar::u64), threshold});
+  }
+
   // Otherwise each element takes its 32 bits from a block of its own.
   const Expr position = convert(operands[1], Scalar::u64);
   const Expr block =

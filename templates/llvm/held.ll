@@ -1,8 +1,5 @@
-;; If a later pass needs an expensive value, such as an exp, the earlier pass holds it on the stack
+;; If a later pass needs an expensive value, such as an exp, the earlier pass holds it
 ;; for the whole row, or for every row of the band. Filled by src/jit/cpu/held.cpp.
-
-;; #allocate
-${held} = alloca [${bytes} x i8], align 64
 
 ;; #byte_of_number
 ;; A tile that has several passes starts at column 0, so a column is also a place in the held row.

@@ -12,6 +12,7 @@ launch:
   ${launch_values}
   for %tile from %first_tile to %last_tile by 1 {
     ${tile_values}
+    ${forget_draws}       ;; draws.ll#forget_stretch
     ${clear_totals}       ;; totals.ll
     ${rows}               ;; #groups, or straight to rows.ll
     ${finish_totals}      ;; totals.ll

@@ -39,6 +39,16 @@ store ${vector} ${value}, ptr ${address}, align 1
 ;; #masked_store
 call void @llvm.masked.store.${suffix}.p0(${vector} ${value}, ptr ${address}, i32 1, <${count} x i1> ${mask})
 
+;; #masked_store_unless_full
+;; Without mask registers, a masked store takes many times as long as a branch and a plain one.
+${address}.active = bitcast <${count} x i1> ${mask} to i${count}
+${address}.is_full = icmp eq i${count} ${address}.active, -1
+if ${address}.is_full {
+  expand memory.ll#store()
+} else {
+  expand memory.ll#masked_store()
+}
+
 ;; #scatter
 call void @llvm.masked.scatter.${suffix}.v${count}p0(${vector} ${value}, <${count} x ptr> ${address}, i32 1, <${count} x i1> ${mask})
 

@@ -3,6 +3,7 @@
 
 ;; #pass
 ; Pass ${number} of ${count} along the row.
+${forget_draws}           ;; draws.ll#forget_stretch
 expand ${whole_row}(begin: ${column_begin}, end: ${column_end})      ;; #blocks, or one #block
 
 ;; #blocks
@@ -17,7 +18,7 @@ ${finish_row}             ;; reductions.ll
 
 ;; #block
 ${start_block}            ;; reductions.ll
-expand ${whole_block}()   ;; #strips, or the same as ${vectors} if the pass draws nothing
+expand ${whole_block}()   ;; #strips or #one_strip, or the same as ${vectors} if the pass draws nothing
 ${finish_block}           ;; reductions.ll#finish_block, #finish_only_block or #leave_for_band
 
 ;; #strips
@@ -28,6 +29,12 @@ for ${strip} from ${begin} to ${end} by ${strip_columns} {
   ${draws}                ;; draws.ll#strip
   expand ${vectors}(begin: ${strip}, end: ${strip}.end)     ;; #whole_vectors or #with_ragged_end
 }
+
+;; #one_strip
+${strip} = add i64 ${begin}, 0
+${strip}.end = add i64 ${end}, 0
+${draws}
+expand ${vectors}()
 
 ;; #whole_vectors
 ;; These may be two or four times as wide as a register, which keeps several chains of

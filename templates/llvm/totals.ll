@@ -2,12 +2,6 @@
 ;; accumulator i % 16. An accumulator has a number for each of the tile's columns, so the
 ;; accumulators are an array in memory. Filled by src/jit/cpu/totals.cpp.
 
-;; #allocate_on_stack
-${accumulators} = alloca [${bytes} x i8], align 64
-
-;; #allocate_in_scratch
-${accumulators} = getelementptr i8, ptr %scratch, i64 ${offset}
-
 ;; #clear
 ; Set the accumulators of the totals to their identities.
 for %clear from 0 to ${elements} by ${lanes} {

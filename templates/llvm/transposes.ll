@@ -1,10 +1,7 @@
 ;; A tensor whose elements are consecutive down the rows would have to be gathered, which is slow.
-;; So a group of its rows is transposed into a copy on the stack, or out of one, a square of vectors
+;; So a group of its rows is transposed into a copy, or out of one, a square of vectors
 ;; at a time. The element at the group's first row and at column c is ${start} + c * ${stride}.
 ;; Filled by src/jit/cpu/transposes.cpp.
-
-;; #allocate
-${copy} = alloca [${elements} x ${type}], align 64
 
 ;; #first_row
 ${row} = add i64 %group, 0
@@ -55,16 +52,16 @@ ${name} = call ${vector} @llvm.masked.load.${suffix}.p0(ptr ${name}.address, i32
 
 ;; #store_column
 expand ${column_address}()
-call void @llvm.masked.store.${suffix}.p0(${vector} ${value}, ptr ${name}.address, i32 1, <${lanes} x i1> ${copy}.active)
+expand ${masked_store}(address: ${name}.address, count: ${lanes}, mask: ${copy}.active)
 
 ;; #load_row
 ${name}.index = add i64 ${copy}.in_group, ${index}
-${name}.address = getelementptr [${width} x ${type}], ptr ${copy}, i64 ${name}.index, i64 ${copy}.in_tile
+${name}.address = getelementptr [${pitch} x ${type}], ptr ${copy}, i64 ${name}.index, i64 ${copy}.in_tile
 ${name} = load ${vector}, ptr ${name}.address, align 1
 
 ;; #store_row
 ${name}.index = add i64 ${copy}.in_group, ${index}
-${name}.address = getelementptr [${width} x ${type}], ptr ${copy}, i64 ${name}.index, i64 ${copy}.in_tile
+${name}.address = getelementptr [${pitch} x ${type}], ptr ${copy}, i64 ${name}.index, i64 ${copy}.in_tile
 store ${vector} ${value}, ptr ${name}.address, align 1
 
 ;; #interleave
@@ -85,6 +82,16 @@ ${copy}.elements = mul i64 ${copy}.columns, ${rows}
 ${copy}.inside = expand vectors.ll#active_lanes(first: 0, end: ${copy}.elements)
 ${copy}.square = call ${vector} @llvm.masked.load.${suffix}.p0(ptr ${copy}.corner, i32 1, <${lanes} x i1> ${copy}.inside, ${vector} zeroinitializer)
 
+;; #store_square
+;; The reverse. ${joined} has the rows one after another.
+${copy}.square = shufflevector ${joined_vector} ${joined}, ${joined_vector} poison, ${in_columns}
+${copy}.elements = mul i64 ${columns}, ${rows}
+${copy}.inside = expand vectors.ll#active_lanes(first: 0, end: ${copy}.elements)
+expand memory.ll#masked_store_unless_full(value: ${copy}.square, address: ${copy}.corner, count: ${lanes}, mask: ${copy}.inside)
+
+;; #join_rows
+${name} = shufflevector ${vector} ${first}, ${vector} ${second}, ${both}
+
 ;; #pick_row
 ${name} = shufflevector ${vector} ${copy}.square, ${vector} poison, ${lanes_of_row}
 
@@ -93,12 +100,12 @@ ${name} = shufflevector ${vector} ${copy}.square, ${vector} poison, ${lanes_of_r
 
 ;; #load
 ${name}.in_tile = sub i64 ${column}, ${column_begin}
-${name}.address = getelementptr [${width} x ${type}], ptr ${copy}, i64 ${row}.in_group, i64 ${name}.in_tile
+${name}.address = getelementptr [${pitch} x ${type}], ptr ${copy}, i64 ${row}.in_group, i64 ${name}.in_tile
 ${name} = load <${lanes} x ${type}>, ptr ${name}.address, align 1
 
 ;; #store
 ${name}.in_tile = sub i64 ${column}, ${column_begin}
-${name}.address = getelementptr [${width} x ${type}], ptr ${copy}, i64 ${row}.in_group, i64 ${name}.in_tile
+${name}.address = getelementptr [${pitch} x ${type}], ptr ${copy}, i64 ${row}.in_group, i64 ${name}.in_tile
 store <${lanes} x ${type}> ${value}, ptr ${name}.address, align 1
 
 ;; #prefetch

@@ -15,7 +15,8 @@ using test::shaped;
 using Reasons = std::vector<jit::Reason>;
 
 jit::Space space_of(const Planned& planned, std::size_t step = 0) {
-  return jit::arrange(planned.fusion(step), false).space(planned.fusion(step));
+  return jit::arrange(planned.fusion(step), false, *planned.details().printer)
+      .space(planned.fusion(step));
 }
 
 }  // namespace

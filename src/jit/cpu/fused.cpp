@@ -25,11 +25,12 @@ class FusedPrinter {
                   {"buffer_addresses", [&] { print_buffer_addresses(); }},
                   {"launch_values", [&] { print_values(Rate::launch); }},
                   {"tile_values", [&] { print_values(Rate::tile); }},
+                  {"forget_draws", [&] { printers_.draws.forget(scope_, Rate::tile); }},
                   {"clear_totals", [&] { printers_.totals.clear(scope_); }},
                   {"rows", [&] { print_rows(); }},
                   {"finish_totals", [&] { finish_totals(); }},
                   {"helpers", [&] { writer_.append(helpers_.definitions()); }}});
-    return {writer_.finish(), printers_.totals.scratch_bytes()};
+    return {writer_.finish(), room_.scratch_bytes()};
   }
 
  private:
@@ -37,11 +38,11 @@ class FusedPrinter {
     for (const std::string& line : kernel_.comment) writer_.line("; " + line);
   }
 
-  void allocate() const {
+  void allocate() {
     printers_.draws.allocate(scope_);
-    printers_.transposes.allocate(scope_);
-    printers_.totals.allocate(scope_);
-    rows_.allocate(scope_);
+    rows_.allocate(scope_, room_);
+    printers_.transposes.allocate(scope_, room_);
+    printers_.totals.allocate(scope_, room_);
   }
 
   void print_buffer_addresses() const {
@@ -77,6 +78,7 @@ class FusedPrinter {
   const Kernel& kernel_;
   Printers printers_;
   RowLoops rows_;
+  Room room_;
   Writer writer_;
   Helpers helpers_;
   Scope scope_;  ///< Of the launch and its tiles, whose values are all scalars.

@@ -4,13 +4,12 @@
 
 namespace dropjit::jit::cpu {
 
-bool HeldRows::fit(const std::vector<Pass>& passes) const {
-  constexpr std::int64_t max_bytes = std::int64_t{64} << 10;  // A host's stacks may be small.
+std::int64_t HeldRows::bytes(const std::vector<Pass>& passes) const {
   std::int64_t bytes = 0;
   for (const Pass& pass : passes) {
     for (const Ref ref : pass.held) bytes += rows_ * row_bytes(ref);
   }
-  return bytes <= max_bytes;
+  return bytes;
 }
 
 std::int64_t HeldRows::row_bytes(Ref ref) const {
@@ -18,10 +17,8 @@ std::int64_t HeldRows::row_bytes(Ref ref) const {
   return columns * bit_width(kernel_[ref].type) / 8;
 }
 
-void HeldRows::allocate(const Scope& launch, const Pass& pass) const {
-  for (const Ref ref : pass.held) {
-    launch.print("held.ll#allocate", {{"held", rows_of(ref)}, {"bytes", rows_ * row_bytes(ref)}});
-  }
+void HeldRows::allocate(const Scope& launch, Room& room, const Pass& pass) const {
+  for (const Ref ref : pass.held) room.allocate(launch, rows_of(ref), rows_ * row_bytes(ref));
 }
 
 void HeldRows::hold(const Scope& vector, const Pass& pass) const {

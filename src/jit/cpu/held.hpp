@@ -1,8 +1,8 @@
 #pragma once
 
-// Prints the values that one pass holds on the stack for a later one: templates/llvm/held.ll.
+// Prints the values that one pass holds for a later one: templates/llvm/held.ll.
 
-#include "jit/cpu/scope.hpp"
+#include "jit/cpu/room.hpp"
 #include "jit/emit/passes.hpp"
 
 namespace dropjit::jit::cpu {
@@ -12,10 +12,10 @@ class HeldRows {
   /// Each pass takes `rows` rows before the next begins.
   HeldRows(const Kernel& kernel, int rows) : kernel_(kernel), rows_(rows) {}
 
-  /// Whether the stack has room for all that `passes` hold.
-  bool fit(const std::vector<Pass>& passes) const;
+  /// Of all that `passes` hold.
+  std::int64_t bytes(const std::vector<Pass>& passes) const;
 
-  void allocate(const Scope& launch, const Pass& pass) const;
+  void allocate(const Scope& launch, Room& room, const Pass& pass) const;
   /// Stores the values that `pass` holds.
   void hold(const Scope& vector, const Pass& pass) const;
   /// Defines the values that earlier passes have held for `pass`.

@@ -1,10 +1,63 @@
 #include "jit/cpu/helpers.hpp"
 
+#include <array>
+#include <vector>
+
 #include "jit/cpu/types.hpp"
-#include "jit/emit/template.hpp"
+#include "jit/cpu/writer.hpp"
 #include "jit/text/format.hpp"
 
 namespace dropjit::jit::cpu {
+namespace {
+
+/// Which helper calls which. The caller has a slot with the name of the other.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> calls = {{
+    {"draw_across", "philox_run"},
+    {"draw_bits", "philox_run"},
+    {"draw_group", "philox"},
+    {"draw_numbers", "draw_words"},
+    {"draw_words", "philox_run"},
+    {"keep_block", "philox"},
+}};
+
+/// What each of Philox's ten rounds has added to the two words of its key.
+std::string key_steps() {
+  std::vector<std::string> steps;
+  for (std::uint32_t round = 0; round < 10; ++round) {
+    steps.push_back(text("i32 u0x{:x}, i32 u0x{:x}", round * 0x9e3779b9U, round * 0xbb67ae85U));
+  }
+  return text("<{}>", join(steps));
+}
+
+/// The slots of templates/llvm/philox.ll and of the helpers that draw, for a block in each lane.
+std::vector<Slot> philox_slots(int lanes, const Processor& processor) {
+  // A register's first blocks are in its even lanes, and its others in the odd ones.
+  const int width = std::min(lanes, processor.lanes / 2);
+  std::vector<std::string> dealt(static_cast<std::size_t>(lanes));
+  const auto lane_of = [&](int block) {
+    const int place = block % width * 2;
+    return block - block % width + place % width + place / width;
+  };
+  for (int block = 0; block < lanes; ++block) {
+    dealt[static_cast<std::size_t>(lane_of(block))] = text("i64 {}", block);
+  }
+  const auto gathered = [&](int half) { return lane_of(half / 2) + half % 2 * lanes; };
+  // Each word gives four halves: its low one, its high one twice, and its low one.
+  const auto with_swapped = [](int half) {
+    return half / 8 * 8 + half / 4 * 2 + (half % 4 + 1) / 2 % 2;
+  };
+  return {{"lane_numbers", lane_numbers(Scalar::u64, lanes)},
+          {"key_steps", key_steps()},
+          {"word_count", 2 * lanes},
+          {"words", vector_type(Scalar::u32, 2 * lanes)},
+          {"flags", vector_type(Scalar::boolean, 2 * lanes)},
+          {"low_words", shuffle_mask(2 * lanes, [](int word) { return word & ~1; })},
+          {"dealt_numbers", text("<{}>", join(dealt))},
+          {"gathered", shuffle_mask(2 * lanes, gathered)},
+          {"with_swapped", shuffle_mask(16, with_swapped)}};
+}
+
+}  // namespace
 
 std::string Helpers::function(std::string_view helper, int lanes) {
   std::string name = text("@{}.x{}", helper, lanes);
@@ -13,31 +66,25 @@ std::string Helpers::function(std::string_view helper, int lanes) {
 }
 
 std::string Helpers::define(std::string_view helper, int lanes) {
-  Slots slots = {
-      {"lanes", std::to_string(lanes)},           {"i1", vector_type(Scalar::boolean, lanes)},
-      {"i8", vector_type(Scalar::u8, lanes)},     {"i16", vector_type(Scalar::u16, lanes)},
-      {"i32", vector_type(Scalar::u32, lanes)},   {"i64", vector_type(Scalar::u64, lanes)},
-      {"float", vector_type(Scalar::f32, lanes)}, {"pair", vector_type(Scalar::pair, lanes)}};
-  if (helper == "keep_block") {
-    slots["philox"] = function("philox", lanes);
-    slots["word_count"] = std::to_string(2 * lanes);
-    slots["words"] = vector_type(Scalar::u32, 2 * lanes);
-    slots["flags"] = vector_type(Scalar::boolean, 2 * lanes);
-    slots["low_words"] = shuffle_mask(2 * lanes, [](int word) { return word & ~1; });
-  } else if (helper == "draw_words") {
-    slots["philox"] = function("philox", lanes);
-    slots["lane_numbers"] = lane_numbers(Scalar::u64, lanes);
-    slots["blocks"] = vector_type(Scalar::u64, 2 * lanes);
-    slots["interleaved"] =
-        shuffle_mask(2 * lanes, [&](int half) { return half / 2 + half % 2 * lanes; });
-  } else if (helper.starts_with("draw")) {
-    slots["keep_block"] = function("keep_block", lanes);
-    slots["lane_numbers"] = lane_numbers(Scalar::u64, lanes);
+  std::vector<Slot> slots = {{"lanes", lanes},
+                             {"i1", vector_type(Scalar::boolean, lanes)},
+                             {"i8", vector_type(Scalar::u8, lanes)},
+                             {"i16", vector_type(Scalar::u16, lanes)},
+                             {"i32", vector_type(Scalar::u32, lanes)},
+                             {"i64", vector_type(Scalar::u64, lanes)},
+                             {"float", vector_type(Scalar::f32, lanes)},
+                             {"pair", vector_type(Scalar::pair, lanes)}};
+  for (const auto& [caller, callee] : calls) {
+    if (caller == helper) slots.emplace_back(callee, function(callee, lanes));
   }
+  const bool converts = helper.ends_with("float16");
   const bool native = helper == "widen_float16" && lanes == 1
                           ? processor_.widens_lone_float16
                           : processor_.converts_float16 && helper.ends_with("_float16");
-  return fill(text("llvm/helpers/{}{}.ll", helper, native ? "_native" : ""), slots);
+  Writer writer;
+  writer.print(text("helpers/{}{}.ll", helper, native ? "_native" : ""),
+               {slots, converts ? std::vector<Slot>() : philox_slots(lanes, processor_)});
+  return writer.finish();
 }
 
 std::string Helpers::definitions() const {

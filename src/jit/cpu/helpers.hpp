@@ -14,6 +14,8 @@ class Helpers {
  public:
   explicit Helpers(const Processor& processor) : processor_(processor) {}
 
+  const Processor& processor() const { return processor_; }
+
   /// The name of `helper` for vectors of `lanes`, such as "@philox.x16". It is now to be defined.
   std::string function(std::string_view helper, int lanes);
   /// The text of every function that was asked for, and of those that they call.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/cpu/held.hpp"
+#include "jit/cpu/transposes.hpp"
 
 namespace dropjit::jit::cpu {
 
@@ -12,12 +13,20 @@ LoopNest choose_loops(const Kernel& kernel, const Processor& processor) {
   LoopNest nest{.lanes = lanes,
                 .group_rows = fills_counters ? processor.counters : lanes,
                 .passes = passes(kernel, Holding::results)};
+  if (!all_of(kernel, Op::keep_down).empty()) {
+    nest.group_rows = rows_drawn_down;
+  } else if (has_transposes(kernel) && kernel.tile->rows >= cache_line_rows) {
+    // A wide group of more rows would not stay in the cache.
+    nest.group_rows =
+        kernel.widest > short_row ? cache_line_rows : std::max(nest.group_rows, cache_line_rows);
+  }
 
   const bool bands_pay = kernel.reduced == Reduced::columns && kernel.widest <= short_row &&
                          (!kernel.tile || kernel.tile->rows >= lanes / 4);
-  if (bands_pay && HeldRows(kernel, lanes).fit(nest.passes)) {
+  constexpr std::int64_t max_band_bytes = std::int64_t{64} << 10;
+  if (bands_pay && HeldRows(kernel, lanes).bytes(nest.passes) <= max_band_bytes) {
     nest.band_rows = lanes;
-  } else if (!HeldRows(kernel, 1).fit(nest.passes)) {
+  } else if (HeldRows(kernel, 1).bytes(nest.passes) > max_room_bytes) {
     nest.passes = passes(kernel, Holding::nothing);
   }
   return nest;
@@ -41,6 +50,8 @@ int vectors_in_flight(const Kernel& kernel, const Pass& pass, int lanes) {
                          (kernel.tile && std::int64_t{vectors} * lanes > kernel.widest))) {
     vectors /= 2;
   }
+  // The ragged end takes one masked register at a time, so it should not get much of a short row.
+  if (is_short && vectors == 4 && kernel.widest / lanes % 4 >= 2) vectors = 2;
   return vectors;
 }
 

@@ -9,6 +9,12 @@
 
 namespace dropjit::jit::cpu {
 
+/// A group of a kernel that draws down its rows has a bit of a 32-bit word for each.
+inline constexpr int rows_drawn_down = 32;
+
+/// The rows of a transposed tensor that share a cache line, if its elements have 4 bytes.
+inline constexpr int cache_line_rows = 16;
+
 struct LoopNest {
   int lanes = 8;       ///< Of the processor's vectors.
   int group_rows = 8;  ///< The rows in a group, if the kernel turns out to need groups.

@@ -19,7 +19,7 @@ struct Access {
 
   void write(const Scope& scope, const std::string& value) const {
     if (is_scattered) return print(scope, "memory.ll#scatter", value);
-    print(scope, mask.empty() ? "memory.ll#store" : "memory.ll#masked_store", value);
+    print(scope, mask.empty() ? "memory.ll#store" : masked_store(scope), value);
   }
 
   void print(const Scope& scope, std::string_view part, const std::string& value) const {
@@ -108,6 +108,11 @@ Access access_bits(const Scope& vector, const std::string& name, const Buffer& b
 }
 
 }  // namespace
+
+const char* masked_store(const Scope& scope) {
+  return scope.helpers().processor().has_mask_registers ? "memory.ll#masked_store"
+                                                        : "memory.ll#masked_store_unless_full";
+}
 
 void print_launch_word(const Scope& launch, const std::string& result, const std::string& type,
                        std::size_t word) {

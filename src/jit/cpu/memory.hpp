@@ -6,6 +6,9 @@
 
 namespace dropjit::jit::cpu {
 
+/// The part of memory.ll that best stores some lanes of a vector on this processor.
+const char* masked_store(const Scope& scope);
+
 /// Defines `result` as launch word `word`.
 void print_launch_word(const Scope& launch, const std::string& result, const std::string& type,
                        std::size_t word);

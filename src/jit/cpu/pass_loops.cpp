@@ -21,8 +21,8 @@ PassLoops::PassLoops(const Kernel& kernel, const Printers& printers, std::size_t
   for (const Ref ref : pass_.reductions) reductions_.emplace_back(kernel, ref, nest);
 }
 
-void PassLoops::allocate(const Scope& launch) const {
-  printers_.held.allocate(launch, pass_);
+void PassLoops::allocate(const Scope& launch, Room& room) const {
+  printers_.held.allocate(launch, room, pass_);
   for (const RowReduction& reduction : reductions_) reduction.allocate(launch);
 }
 
@@ -36,12 +36,9 @@ void PassLoops::print(const Scope& row) const {
 
   std::vector<Ref> draws = pass_.instructions;
   std::erase_if(draws, [&](Ref ref) { return !printers_.draws.is_for_strip(ref); });
-  const std::int64_t strip_columns = printers_.draws.strip_columns(draws);
 
   // Whether every loop over vectors is known to cover a multiple of so many columns.
-  const auto is_multiple = [&](int columns) {
-    return (draws.empty() || strip_columns % columns == 0) && ends_on(kernel_, columns);
-  };
+  const auto is_multiple = [&](int columns) { return ends_on(kernel_, columns); };
   const int lanes = printers_.nest.lanes;
   Scope whole =
       row.of_columns(lanes * vectors_in_flight(kernel_, pass_, lanes), tag_, {"%column" + tag_});
@@ -50,6 +47,11 @@ void PassLoops::print(const Scope& row) const {
       row.of_columns(lanes, tag, {"%column" + tag, is_multiple(lanes) ? "" : "%active" + tag});
   const char* vectors =
       is_multiple(whole.lanes()) ? "passes.ll#whole_vectors" : "passes.ll#with_ragged_end";
+  const bool is_one_strip = kernel_.widest > 0 && kernel_.widest <= strip_columns;
+  const char* strips = is_one_strip ? "passes.ll#one_strip" : "passes.ll#strips";
+  const auto forget_draws = [&] {
+    if (!draws.empty()) printers_.draws.forget(row, Rate::row);
+  };
   const auto prefetches = [&] {
     printers_.prefetches.print(whole, index_);
     if (index_ == 0) printers_.transposes.prefetch(whole);
@@ -69,8 +71,9 @@ void PassLoops::print(const Scope& row) const {
        {"start_block", each_reduction(&RowReduction::start_block, row)},
        {"finish_block", has_blocks ? each_reduction(&RowReduction::finish_block, row, block)
                                    : each_reduction(&RowReduction::finish_only_block, row)},
-       {"whole_block", draws.empty() ? vectors : "passes.ll#strips"},
+       {"whole_block", draws.empty() ? vectors : strips},
 
+       {"forget_draws", forget_draws},
        {"strip", strip_},
        {"strip_columns", strip_columns},
        {"draws", [&] { printers_.draws.draw_strip(row, draws, strip_); }},

@@ -33,7 +33,7 @@ class PassLoops {
   /// Tells the values of this pass from those of the others.
   const std::string& tag() const { return tag_; }
 
-  void allocate(const Scope& launch) const;
+  void allocate(const Scope& launch, Room& room) const;
   void print(const Scope& row) const;
   /// Defines the pass's reductions, after every row of a band has been through it.
   void finish_band(const Scope& band) const;

@@ -16,9 +16,15 @@ Tile LlvmPrinter::tile(const Space& space) const {
   if (space.reduced == Reduced::rows) columns = total_columns(space.totals);
   if (space.transposed > 0) columns = std::min(columns, transposed_columns(space, processor_));
   if (space.reduced == Reduced::columns) columns = space.whole_rows ? space.columns : block_terms;
+  if (space.draws_down) columns = std::min(columns, widest_drawn_down);
   columns = std::min(columns, space.columns);
   const std::int64_t rows = std::max<std::int64_t>(tile_elements / columns, 1);
-  return {rows > processor_.counters ? rows - rows % processor_.counters : rows, columns};
+  // Groups of rows should be whole, unless one would be too large to be of use.
+  std::int64_t least = space.transposed > 0 && columns <= 16384 ? cache_line_rows : 1;
+  if (space.draws_down) least = rows_drawn_down;
+  const std::int64_t unit =
+      std::max<std::int64_t>(rows > processor_.counters ? processor_.counters : 1, least);
+  return {std::max(rows - rows % unit, least), columns};
 }
 
 Accumulators LlvmPrinter::accumulators() const { return {.count = accumulators_per_block}; }

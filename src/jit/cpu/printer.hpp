@@ -17,6 +17,7 @@ class LlvmPrinter : public Printer {
   Tile tile(const Space& space) const override;
   Accumulators accumulators() const override;
   bool keeps_accumulators(std::int64_t rows, std::int64_t columns) const override;
+  bool draws_down() const override { return true; }
   bool narrow_indices() const override { return false; }
   Printed print(const Kernel& kernel) const override;
   Printed print(const FramedKernel& framed) const override;

@@ -46,6 +46,7 @@ Processor make_processor(const std::string& triple, const std::string& name,
           .features = join(features, ","),
           .lanes = features.contains("+avx512bw") ? 16 : 8,
           .counters = features.contains("+avx512bw") ? 32 : 8,
+          .has_mask_registers = features.contains("+avx512bw"),
           .converts_float16 = triple == arm_triple || features.contains("+f16c"),
           .widens_lone_float16 = features.contains("+f16c")};
 }

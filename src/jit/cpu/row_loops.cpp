@@ -60,8 +60,8 @@ std::vector<Slot> RowLoops::slots_of_band_value(const Scope& scope, Ref ref) con
           {"vector", type_name(type, printers_.nest.band_rows)}};
 }
 
-void RowLoops::allocate(const Scope& launch) const {
-  for (const PassLoops& pass : passes_) pass.allocate(launch);
+void RowLoops::allocate(const Scope& launch, Room& room) const {
+  for (const PassLoops& pass : passes_) pass.allocate(launch, room);
   for (const Ref ref : band_values_) {
     launch.print("rows.ll#allocate_band_value", {}, slots_of_band_value(launch, ref));
   }

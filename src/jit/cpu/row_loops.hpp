@@ -16,7 +16,7 @@ class RowLoops {
  public:
   RowLoops(const Kernel& kernel, const Printers& printers);
 
-  void allocate(const Scope& launch) const;
+  void allocate(const Scope& launch, Room& room) const;
   void print(const Scope& outer, const RowRange& rows) const;
 
  private:

@@ -24,13 +24,10 @@ Totals::Totals(const Kernel& kernel, int lanes)
   } else {
     width_ = has_whole_rows ? kernel.widest : total_columns(totals_.size());
   }
-  if (has_whole_rows && width_ > short_row) {
-    for (const Ref total : totals_) scratch_bytes_ += bytes_of(total);
-  }
 }
 
-std::size_t Totals::bytes_of(Ref total) const {
-  return static_cast<std::size_t>(accumulators_ * width_ * bit_width(kernel_[total].type) / 8);
+std::int64_t Totals::bytes_of(Ref total) const {
+  return accumulators_ * width_ * bit_width(kernel_[total].type) / 8;
 }
 
 std::vector<Slot> Totals::slots_of(const Scope& scope, Ref total) const {
@@ -41,13 +38,9 @@ std::vector<Slot> Totals::slots_of(const Scope& scope, Ref total) const {
   return slots;
 }
 
-void Totals::allocate(const Scope& launch) const {
-  std::size_t offset = 0;
+void Totals::allocate(const Scope& launch, Room& room) const {
   for (const Ref total : totals_) {
-    launch.print(
-        scratch_bytes_ == 0 ? "totals.ll#allocate_on_stack" : "totals.ll#allocate_in_scratch",
-        {{"bytes", bytes_of(total)}, {"offset", offset}}, slots_of(launch, total));
-    offset += bytes_of(total);
+    room.allocate(launch, name_for(kernel_, total, ".accumulators"), bytes_of(total));
   }
 }
 

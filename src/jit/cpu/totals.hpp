@@ -3,6 +3,7 @@
 // Prints reductions down the rows: templates/llvm/totals.ll.
 
 #include "jit/cpu/reductions.hpp"
+#include "jit/cpu/room.hpp"
 
 namespace dropjit::jit::cpu {
 
@@ -14,10 +15,7 @@ class Totals {
  public:
   Totals(const Kernel& kernel, int lanes);
 
-  /// What the accumulators take of %scratch. That is 0 if they are on the stack.
-  std::size_t scratch_bytes() const { return scratch_bytes_; }
-
-  void allocate(const Scope& launch) const;
+  void allocate(const Scope& launch, Room& room) const;
   void clear(const Scope& tile) const;
   void accumulate(Scope& vector) const;
   /// Prints the loop that follows the tile's last row. `print_pass` prints its work for one vector,
@@ -26,7 +24,7 @@ class Totals {
   void finish_one(const Scope& vector, Ref total) const;
 
  private:
-  std::size_t bytes_of(Ref total) const;
+  std::int64_t bytes_of(Ref total) const;
   std::vector<Slot> slots_of(const Scope& scope, Ref total) const;
   void for_columns(const Scope& tile, const std::string& name, const std::string& purpose,
                    const std::function<void(Scope&)>& work) const;
@@ -40,7 +38,6 @@ class Totals {
   std::vector<Ref> totals_;  ///< Those that have accumulators of their own.
   std::int64_t accumulators_ = accumulators_per_block;  ///< As many as can get a term.
   std::int64_t width_ = 0;                              ///< The columns of each.
-  std::size_t scratch_bytes_ = 0;
 };
 
 }  // namespace dropjit::jit::cpu

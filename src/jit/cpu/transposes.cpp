@@ -5,22 +5,16 @@
 #include <utility>
 
 #include "jit/cpu/instructions.hpp"
+#include "jit/cpu/memory.hpp"
 
 namespace dropjit::jit::cpu {
 namespace {
 
-/// Copies of 4-byte elements take half of this, which fits the nearest cache.
-constexpr std::int64_t max_copied_bytes = std::int64_t{64} << 10;
-
-/// How far the integer `ref` moves from one row to the next, if that is a known number.
-std::optional<std::int64_t> row_step(const Kernel& kernel, Ref ref) {
-  const Instruction& instruction = kernel[ref];
-  if (instruction.rate < Rate::row) return 0;
-  if (instruction.op == Op::row) return 1;
-  if (instruction.op != Op::add) return std::nullopt;
-  const std::optional<std::int64_t> left = row_step(kernel, instruction.operands[0]);
-  const std::optional<std::int64_t> right = row_step(kernel, instruction.operands[1]);
-  return left && right ? std::optional(*left + *right) : std::nullopt;
+/// Whether the elements at `offset` are consecutive down the rows, and not along the columns.
+bool is_transposed(const Kernel& kernel, Ref offset) {
+  const Instruction& ramp = kernel[offset];
+  return ramp.op == Op::ramp && !run_start(kernel, offset) &&
+         row_step(kernel, ramp.operands[0]) == 1;
 }
 
 /// Moves one square between a tensor and its copy. It has a vector's lanes of columns, and `rows`.
@@ -56,9 +50,10 @@ struct Square {
     }
   }
 
-  void transpose_out() const {
-    store("transposes.ll#store_column", columns(),
-          transposed(load("transposes.ll#load_row", rows)));
+  void transpose_out(bool is_dense) const {
+    const Vectors vectors = load("transposes.ll#load_row", rows);
+    if (is_dense) return store_dense_rows(vectors);
+    store("transposes.ll#store_column", columns(), transposed(vectors));
   }
 
   void transpose_in(bool is_dense) const {
@@ -113,6 +108,38 @@ struct Square {
     }
     return vectors;
   }
+
+  /// The reverse, for up to four rows.
+  void store_dense_rows(const Vectors& vectors) const {
+    const int lanes = scope.lanes();
+    const auto join = [&](const std::string& first, const std::string& second, int width,
+                          std::string_view name) {
+      std::string joined = text("{}.{}", copy, name);
+      scope.print("transposes.ll#join_rows",
+                  {{"name", joined},
+                   {"vector", type_name(element, width)},
+                   {"first", first},
+                   {"second", second},
+                   {"both", shuffle_mask(2 * width, [](int lane) { return lane; })}});
+      return joined;
+    };
+    const std::string front = join(vectors[0], vectors[1], lanes, "front_rows");
+    const std::string back = join(vectors[2], vectors[3], lanes, "back_rows");
+    const std::string joined = join(front, back, 2 * lanes, "joined");
+
+    const int count = static_cast<int>(rows);
+    const auto source = [&](int lane) { return lane % count * lanes + lane / count; };
+    const Scope wide = scope.of_columns(count * lanes, "");
+    wide.print("transposes.ll#store_square",
+               {{"copy", copy},
+                {"rows", rows},
+                {"columns", is_ragged ? copy + ".columns" : text("{}", lanes)},
+                {"joined", joined},
+                {"joined_vector", type_name(element, 4 * lanes)},
+                {"in_columns", shuffle_mask(wide.lanes(), source)},
+                {"vector", type_name(element, wide.lanes())},
+                {"suffix", type_suffix(element, wide.lanes())}});
+  }
 };
 
 }  // namespace
@@ -121,6 +148,13 @@ std::int64_t transposed_columns(const Space& space, const Processor& processor) 
   const std::int64_t widest = space.rows < processor.lanes ? 512 : 256;
   return std::max(widest / static_cast<std::int64_t>(std::bit_ceil(space.transposed)),
                   column_granule);
+}
+
+bool has_transposes(const Kernel& kernel) {
+  const auto loads = [&](Ref load) { return is_transposed(kernel, kernel[load].operands[0]); };
+  const auto stores = [&](const Store& store) { return is_transposed(kernel, store.offset); };
+  return kernel.tile && (std::ranges::any_of(all_of(kernel, Op::load), loads) ||
+                         std::ranges::any_of(kernel.stores, stores));
 }
 
 Transposes::Transposes(const Kernel& kernel, const LoopNest& nest)
@@ -136,16 +170,20 @@ Transposes::Transposes(const Kernel& kernel, const LoopNest& nest)
   }
 }
 
+std::int64_t Transposes::pitch() const {
+  // Rows that are a multiple of 1,024 bytes apart would crowd into a few sets of the cache.
+  const std::int64_t columns = kernel_.tile->columns;
+  return columns % 256 == 0 ? columns + 16 : columns;
+}
+
+std::int64_t Transposes::bytes_of(std::size_t buffer) const {
+  return height_ * pitch() * bit_width(kernel_.buffers[buffer].element) / 8;
+}
+
 void Transposes::consider(std::size_t buffer, Ref offset, bool is_output) {
-  const Instruction& ramp = kernel_[offset];
-  if (ramp.op != Op::ramp || run_start(kernel_, offset) ||
-      row_step(kernel_, ramp.operands[0]) != 1) {
-    return;
-  }
-  const std::int64_t bytes =
-      height_ * kernel_.tile->columns * bit_width(kernel_.buffers[buffer].element) / 8;
-  if (bytes_ + bytes > max_copied_bytes) return;
-  bytes_ += bytes;
+  if (!is_transposed(kernel_, offset)) return;
+  if (bytes_ + bytes_of(buffer) > max_room_bytes) return;
+  bytes_ += bytes_of(buffer);
   copies_.push_back({buffer, offset, is_output,
                      text("%{}.copy{}", kernel_.buffers[buffer].name, copies_.size())});
 }
@@ -175,14 +213,13 @@ std::vector<Slot> Transposes::slots_of(const Scope& scope, const Copy& copy) con
           {"suffix", type_suffix(buffer.element, lanes_)},
           {"column_address",
            is_ragged() ? "transposes.ll#ragged_column_address" : "transposes.ll#column_address"},
-          {"width", kernel_.tile->columns}};
+          {"width", kernel_.tile->columns},
+          {"pitch", pitch()},
+          {"masked_store", masked_store(scope)}};
 }
 
-void Transposes::allocate(const Scope& launch) const {
-  for (const Copy& copy : copies_) {
-    launch.print("transposes.ll#allocate", {{"elements", height_ * kernel_.tile->columns}},
-                 slots_of(launch, copy));
-  }
+void Transposes::allocate(const Scope& launch, Room& room) const {
+  for (const Copy& copy : copies_) room.allocate(launch, copy.name, bytes_of(copy.buffer));
 }
 
 void Transposes::transpose_inputs(Scope& first_row) const {
@@ -216,7 +253,7 @@ void Transposes::transpose(const Scope& first_row, const Copy& copy) const {
     if (square.is_ragged) scope.print("transposes.ll#count_columns", {}, slots);
   };
   const auto move = [&] {
-    copy.is_output ? square.transpose_out() : square.transpose_in(is_dense(copy));
+    copy.is_output ? square.transpose_out(is_dense(copy)) : square.transpose_in(is_dense(copy));
   };
   scope.print("transposes.ll#squares",
               {{"count_columns", count_columns}, {"square", move}, {"group_rows", group_rows_}},

@@ -4,18 +4,21 @@
 // templates/llvm/transposes.ll.
 
 #include "jit/cpu/loop_nest.hpp"
-#include "jit/cpu/scope.hpp"
+#include "jit/cpu/room.hpp"
 
 namespace dropjit::jit::cpu {
 
-/// The widest tile whose transposed tensors fit on the stack, if they have 4-byte elements.
+/// The widest tile whose transposed tensors fit the nearest cache, if they have 4-byte elements.
 std::int64_t transposed_columns(const Space& space, const Processor& processor);
+
+/// Whether a specialised kernel has such an access.
+bool has_transposes(const Kernel& kernel);
 
 class Transposes {
  public:
   Transposes(const Kernel& kernel, const LoopNest& nest);
 
-  /// One group's rows of a tensor, on the stack.
+  /// One group's rows of a tensor.
   struct Copy {
     std::size_t buffer = 0;
     Ref offset = 0;  ///< A ramp, whose step is the tensor's stride along the columns.
@@ -27,7 +30,7 @@ class Transposes {
   /// The copy that serves an access, or null.
   const Copy* find(std::size_t buffer, Ref offset, bool is_output) const;
 
-  void allocate(const Scope& launch) const;
+  void allocate(const Scope& launch, Room& room) const;
   /// Fills the inputs' copies from %group to %group.end, and defines %group as the scope's row.
   void transpose_inputs(Scope& first_row) const;
   void transpose_outputs(const Scope& first_row) const;
@@ -41,6 +44,9 @@ class Transposes {
   void prefetch(const Scope& vector) const;
 
  private:
+  /// The elements from one row of a copy to the next.
+  std::int64_t pitch() const;
+  std::int64_t bytes_of(std::size_t buffer) const;
   void consider(std::size_t buffer, Ref offset, bool is_output);
   std::vector<Slot> slots_of(const Scope& scope, const Copy& copy) const;
   bool is_ragged() const { return !ends_on(kernel_, lanes_); }

@@ -213,6 +213,16 @@ std::optional<Expr> run_start(Expr index) {
   return Expr(index.builder(), *start);
 }
 
+std::optional<std::pair<Expr, Expr>> run_down(Expr index) {
+  Builder& builder = index.builder();
+  const Kernel& kernel = builder.kernel_;
+  const Instruction& ramp = kernel[index.ref()];
+  if (!kernel.draws_down || ramp.op != Op::ramp || row_step(kernel, ramp.operands[0]) != 1) {
+    return std::nullopt;
+  }
+  return std::pair(builder.operand(index, 0), builder.operand(index, 1));
+}
+
 Expr make_pair(Expr first, Expr second) {
   return first.builder().emit(Op::pair, Scalar::pair, {first, second});
 }

@@ -63,6 +63,7 @@ class Builder {
  private:
   friend class Expr;
   friend std::optional<Expr> run_start(Expr index);
+  friend std::optional<std::pair<Expr, Expr>> run_down(Expr index);
 
   std::optional<std::int64_t> known(Expr value) const;
   std::optional<Expr> fold(Op op, Scalar type, std::span<const Expr> operands);
@@ -150,6 +151,9 @@ Expr bitcast(Expr value, Scalar type);
 Expr ramp(Expr start, Expr step);
 /// The start of `index` if it counts up by 1 along the columns.
 std::optional<Expr> run_start(Expr index);
+/// The start of `index` and its step along the columns, if it counts up by 1 down the rows of a
+/// kernel that `draws_down`.
+std::optional<std::pair<Expr, Expr>> run_down(Expr index);
 
 Expr make_pair(Expr first, Expr second);
 Expr first(Expr pair);

@@ -69,6 +69,7 @@ OpFacts facts_of(Op op) {
     case Op::second: return {"second", 1};
     case Op::philox: return {"philox", 2};
     case Op::keep_run: return {"keep_run", 4, Rate::element};
+    case Op::keep_down: return {"keep_down", 5, Rate::element};
     case Op::word_run: return {"word_run", 3, Rate::element};
     case Op::load: return {"load", 1};
     case Op::load_bits: return {"load_bits", 1, Rate::element};
@@ -97,6 +98,16 @@ std::optional<Ref> run_start(const Kernel& kernel, Ref ref) {
   const Instruction& step = kernel[kernel[ref].operands[1]];
   if (step.op != Op::constant || step.immediate != 1) return std::nullopt;
   return kernel[ref].operands[0];
+}
+
+std::optional<std::int64_t> row_step(const Kernel& kernel, Ref ref) {
+  const Instruction& instruction = kernel[ref];
+  if (instruction.rate < Rate::row) return 0;
+  if (instruction.op == Op::row) return 1;
+  if (instruction.op != Op::add) return std::nullopt;
+  const std::optional<std::int64_t> left = row_step(kernel, instruction.operands[0]);
+  const std::optional<std::int64_t> right = row_step(kernel, instruction.operands[1]);
+  return left && right ? std::optional(*left + *right) : std::nullopt;
 }
 
 bool is_only_an_address(const Kernel& kernel, Ref ref) {

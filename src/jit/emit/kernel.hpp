@@ -80,6 +80,10 @@ enum class Op : std::uint8_t {
   /// `(seed, offset, start)`, likewise: the `u32` that is word start + column of the stream in
   /// domain `immediate`. One Philox call serves four.
   word_run,
+  /// `(seed, offset, start, step, threshold)`: whether the mask stream keeps element start + step *
+  /// column. `start` moves by 1 from row to row, and the others stay, so one Philox call serves
+  /// eight rows. Only a kernel that `draws_down` has one.
+  keep_down,
 
   load,       ///< `(offset)`: that element of buffer `immediate`.
   load_bits,  ///< `(offset)`, at most of row rate: bit `column` from that byte on, lowest first.
@@ -140,6 +144,9 @@ inline constexpr std::int64_t block_terms = 1024;
 /// A row up to this long has code of its own, even in a generic kernel.
 inline constexpr std::int64_t short_row = 256;
 
+/// The most columns of a tile whose masks are drawn down its rows.
+inline constexpr std::int64_t widest_drawn_down = 1024;
+
 /// The most columns that a tile can reduce.
 inline constexpr std::int64_t widest_row = 256 * block_terms;
 
@@ -175,6 +182,8 @@ struct Kernel {
   /// Each tile is one accumulator of its totals, and may be empty. It combines its rows in order,
   /// and stores each total as it is, so that the totals can accumulate where they are stored.
   bool tile_is_accumulator = false;
+  /// A mask runs down the rows, and `widest` is at most `widest_drawn_down`.
+  bool draws_down = false;
 
   Scalar index = Scalar::i64;  ///< The type of tile numbers, rows, columns and offsets.
   Ref tiles = 0;               ///< How many tiles there are.
@@ -194,6 +203,9 @@ std::vector<Ref> slice(const Kernel& kernel, std::span<const Ref> roots);
 
 /// The start of `ref` if it is a ramp with a step of 1: consecutive columns, consecutive elements.
 std::optional<Ref> run_start(const Kernel& kernel, Ref ref);
+
+/// How far the integer `ref` moves from one row to the next, if that is a known number.
+std::optional<std::int64_t> row_step(const Kernel& kernel, Ref ref);
 
 /// Whether `ref` is a run that only loads and stores use, so that no lane of it is needed.
 bool is_only_an_address(const Kernel& kernel, Ref ref);

@@ -19,6 +19,7 @@ struct Space {
   bool whole_rows = false;  ///< A tile has all the columns, and not just a block of them.
   /// How many tensors are closer together along the rows than along the columns.
   std::size_t transposed = 0;
+  bool draws_down = false;  ///< A mask runs down the rows.
 };
 
 /// A space, cut into tiles.
@@ -55,6 +56,8 @@ class Printer {
   virtual bool keeps_accumulators(std::int64_t /*rows*/, std::int64_t /*columns*/) const {
     return false;
   }
+  /// Whether it can print `keep_down`.
+  virtual bool draws_down() const { return false; }
   /// Whether indices should be 32 bits wide where that is proved enough.
   virtual bool narrow_indices() const = 0;
 

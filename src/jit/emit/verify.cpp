@@ -61,6 +61,7 @@ bool has_valid_types(const Kernel& kernel, const Instruction& instruction) {
     case Op::first:
     case Op::second: return type == Scalar::u64 && all_are(Scalar::pair);
     case Op::philox: return type == Scalar::pair && all_are(Scalar::u64);
+    case Op::keep_down:
     case Op::keep_run: return type == Scalar::boolean && all_are(Scalar::u64);
     case Op::word_run: return type == Scalar::u32 && all_are(Scalar::u64);
     case Op::load:
@@ -95,6 +96,7 @@ std::string_view fault_of(const Kernel& kernel, Ref ref) {
   }
   if (reduces && kernel.reduced != Reduced::columns)
     return "the kernel does not reduce its columns";
+  if (op == Op::keep_down && !kernel.draws_down) return "the kernel draws no mask down its rows";
   if (op == Op::total && kernel.reduced == Reduced::none) return "the kernel reduces nothing";
   if (op == Op::word && instruction.immediate >= kernel.words)
     return "there is no such launch word";

@@ -48,12 +48,26 @@ bool merge_pair(std::vector<Axis>& axes) {
   return false;
 }
 
-/// A rough cost for each element if vectors run along `axis`, in contiguous accesses.
-double cost_as_columns(const Axis& axis, const Fusion& fusion, bool generic) {
+/// Whether `rows` runs along the stream of a mask that `columns` cuts across.
+bool runs_down(const Axis& rows, const Axis& columns, const Fusion& fusion) {
+  const bool is_too_wide =
+      (columns.is_row || columns.reduced) && columns.extent > widest_drawn_down;
+  if (fusion.draws_numbers || rows.varies_key || columns.varies_key || is_too_wide) return false;
+  for (std::size_t index = 0; index < fusion.accesses.size(); ++index) {
+    if (fusion.accesses[index].kind != Access::Kind::iota) continue;
+    if (rows.strides[index] == 1 && columns.strides[index] > 1) return true;
+  }
+  return false;
+}
+
+/// A rough cost for each element if vectors run along `axis`, in contiguous accesses. `down` is the
+/// axis that masks would be drawn along then, if there is one.
+double cost_as_columns(const Axis& axis, const Axis* down, const Fusion& fusion, bool generic) {
   if (axis.packed || axis.is_row) return 0;
   constexpr double gather = 6;
   constexpr double scatter = 10;
   constexpr double philox_each = 24;  // One Philox call for each element instead of for eight.
+  constexpr double drawn_down = 2;
   constexpr double row_overhead = 24;
 
   double cost = axis.varies_key ? 4 + philox_each : 4;
@@ -62,7 +76,9 @@ double cost_as_columns(const Axis& axis, const Fusion& fusion, bool generic) {
     switch (fusion.accesses[index].kind) {
       case Access::Kind::load: cost += gather; break;
       case Access::Kind::store: cost += scatter; break;
-      case Access::Kind::iota: cost += philox_each; break;
+      case Access::Kind::iota:
+        cost += down != nullptr && down->strides[index] == 1 ? drawn_down : philox_each;
+        break;
       case Access::Kind::row_store:
       case Access::Kind::partials:
       case Access::Kind::custom_store: break;
@@ -81,23 +97,35 @@ double distance(const Axis& axis, const Fusion& fusion) {
   return total;
 }
 
+/// Whether some tensor is consecutive along `rows`, and not along `columns`.
+bool is_transposed(const Axis& rows, const Axis& columns, const Fusion& fusion) {
+  for (std::size_t index = 0; index < fusion.accesses.size(); ++index) {
+    const Access& access = fusion.accesses[index];
+    const bool is_data = access.kind == Access::Kind::load || access.kind == Access::Kind::store;
+    if (is_data && rows.strides[index] == 1 && columns.strides[index] > 1) return true;
+  }
+  return false;
+}
+
 /// The axis for the rows, among `axes`, the closest of which come first.
-std::vector<Axis>::iterator choose_rows(std::vector<Axis>& axes, std::int64_t columns,
-                                        bool generic) {
+std::vector<Axis>::iterator choose_rows(std::vector<Axis>& axes, const Axis& columns,
+                                        const Fusion& fusion, bool generic) {
   const auto reduced = std::ranges::find(axes, true, &Axis::reduced);
   if (reduced != axes.end()) return reduced;
+  // A tensor that is consecutive along the rows is transposed, and any other is gathered.
+  if (!generic && !axes.empty() && is_transposed(axes[0], columns, fusion)) return axes.begin();
   // Keys are derived once a tile, so an axis that changes them is better a batch axis, unless that
   // leaves tiles too small to pay for themselves.
   constexpr std::int64_t small_tile = 256;
   const auto shared_key = std::ranges::find(axes, false, &Axis::varies_key);
   const std::int64_t rows = shared_key != axes.end() ? shared_key->extent : 1;
-  if (generic || rows * columns >= small_tile) return shared_key;
+  if (generic || rows * columns.extent >= small_tile) return shared_key;
   return std::ranges::find_if(axes, [&](const Axis& axis) { return axis.extent >= rows; });
 }
 
 }  // namespace
 
-Arrangement arrange(const Fusion& fusion, bool generic) {
+Arrangement arrange(const Fusion& fusion, bool generic, const Printer& printer) {
   std::vector<Axis> axes = axes_of(fusion);
   while (merge_pair(axes)) {
   }
@@ -110,10 +138,22 @@ Arrangement arrange(const Fusion& fusion, bool generic) {
     axes.erase(place);
     return axis;
   };
+  const bool has_totals = std::ranges::any_of(
+      fusion.accesses, [](const Access& access) { return access.kind == Access::Kind::partials; });
+  const auto down_from = [&](const Axis& columns) {
+    return std::ranges::find_if(axes, [&](const Axis& rows) {
+      return printer.draws_down() && !has_totals && runs_down(rows, columns, fusion);
+    });
+  };
   Arrangement arrangement;
-  arrangement.columns = take(std::ranges::min_element(
-      axes, {}, [&](const Axis& axis) { return cost_as_columns(axis, fusion, generic); }));
-  arrangement.rows = take(choose_rows(axes, arrangement.columns.extent, generic));
+  arrangement.columns = take(std::ranges::min_element(axes, {}, [&](const Axis& axis) {
+    const auto down = down_from(axis);
+    return cost_as_columns(axis, down != axes.end() ? &*down : nullptr, fusion, generic);
+  }));
+  const auto down = down_from(arrangement.columns);
+  arrangement.draws_down = down != axes.end();
+  arrangement.rows =
+      take(arrangement.draws_down ? down : choose_rows(axes, arrangement.columns, fusion, generic));
   arrangement.batch.assign(axes.rbegin(), axes.rend());
   if (generic && arrangement.batch.empty()) arrangement.batch.push_back(take(axes.end()));
   return arrangement;
@@ -125,6 +165,7 @@ Space Arrangement::space(const Fusion& fusion) const {
   if (rows.reduced) space.reduced = Reduced::rows;
   if (columns.reduced || columns.is_row) space.reduced = Reduced::columns;
   space.whole_rows = columns.is_row;
+  space.draws_down = draws_down;
   for (std::size_t index = 0; index < fusion.accesses.size(); ++index) {
     const Access::Kind kind = fusion.accesses[index].kind;
     if (kind == Access::Kind::partials && rows.reduced) ++space.totals;

@@ -23,12 +23,13 @@ struct Arrangement {
   std::vector<Axis> batch;  ///< Outermost first.
   Axis rows;
   Axis columns;
+  bool draws_down = false;  ///< The rows, and not the columns, run along a mask's stream.
 
   Space space(const Fusion& fusion) const;
 };
 
 /// With `generic`, the choice does not depend on how long the axes are, and there is a batch axis
 /// even for a batch of 1.
-Arrangement arrange(const Fusion& fusion, bool generic);
+Arrangement arrange(const Fusion& fusion, bool generic, const Printer& printer);
 
 }  // namespace dropjit::jit

@@ -3,6 +3,7 @@
 #include <variant>
 #include <vector>
 
+#include "jit/emit/printer.hpp"
 #include "jit/plan/custom.hpp"
 #include "jit/plan/fusion.hpp"
 #include "jit/plan/workspace.hpp"
@@ -19,6 +20,7 @@ inline const std::vector<Access>& accesses_of(const PlannedKernel& kernel) {
 /// All that the planner decided. Only `plan` is kept for launching.
 struct PlanDetails {
   PlanRequest request;
+  const Printer* printer = nullptr;  ///< Of the target.
   StagedGraph staged;
   std::vector<PlannedKernel> kernels;  ///< One for each step.
   std::vector<Temporary> temporaries;

@@ -38,7 +38,7 @@ std::string dump_node(const PlanDetails& details, const Fusion& fusion, const Fu
 std::string dump_kernel(const PlanDetails& details, const Fusion& fusion,
                         const Geometry& geometry) {
   const Domain& domain = fusion.domain;
-  const Space space = arrange(fusion, details.request.generic).space(fusion);
+  const Space space = arrange(fusion, details.request.generic, *details.printer).space(fusion);
   std::string lines = text("over {}", domain.shape);
   if (domain.row) lines += text(", rows along axis {}", *domain.row);
   if (domain.reduced) lines += text(", blocks along axis {}", *domain.reduced);

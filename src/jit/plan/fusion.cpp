@@ -146,7 +146,11 @@ class Fuser {
 
 Fusion fuse(const Graph& graph, const JobGroup& group, const Homes& homes,
             const PlanRequest& request, Sizes& sizes, bool may_stop) {
-  return Fuser(graph, group, homes, request, sizes).run(may_stop);
+  Fusion fusion = Fuser(graph, group, homes, request, sizes).run(may_stop);
+  fusion.draws_numbers = std::ranges::any_of(fusion.nodes, [&](const FusedNode& fused) {
+    return graph[fused.node].primitive->draws && is_floating(graph[fused.node].type.dtype);
+  });
+  return fusion;
 }
 
 }  // namespace dropjit::jit

@@ -31,6 +31,7 @@ struct Fusion {
   std::vector<Access> accesses;
   std::vector<FusedStore> stores;
   std::vector<bool> varies_key;  ///< For each axis, whether some key changes along it.
+  bool draws_numbers = false;    ///< Whether it draws anything but masks.
   Size size;
   Reason apart;  ///< As in `JobGroup`.
 };

@@ -5,10 +5,12 @@ namespace dropjit::jit {
 // Each struct is spelled out, so that a new member does not compile until it is thought of here.
 
 void add_kernel(Hasher& hasher, const Kernel& kernel) {
-  const auto& [comment, buffers, instructions, stores, words, reduced, tile_is_accumulator, index,
-               tiles, row_begin, row_end, column_begin, column_end, tile, widest] = kernel;
-  hasher.add(words, reduced, tile_is_accumulator, index, tiles, row_begin, row_end, column_begin,
-             column_end, tile.has_value(), widest, buffers.size(), instructions.size());
+  const auto& [comment, buffers, instructions, stores, words, reduced, tile_is_accumulator,
+               draws_down, index, tiles, row_begin, row_end, column_begin, column_end, tile,
+               widest] = kernel;
+  hasher.add(words, reduced, tile_is_accumulator, draws_down, index, tiles, row_begin, row_end,
+             column_begin, column_end, tile.has_value(), widest, buffers.size(),
+             instructions.size());
   if (tile) hasher.add(tile->rows, tile->columns);
   for (const auto& [name, element, word] : buffers) hasher.add(name, element, word);
   for (const Instruction& each : instructions) {

@@ -22,7 +22,9 @@ Tile choose_tile(const Space& space, const Printer& printer) {
 std::int64_t widest_tile(const Tiling& tiling, bool generic) {
   const std::int64_t columns = std::min(tiling.tile.columns, tiling.space.columns);
   if (!generic) return columns;
-  if (tiling.space.reduced != Reduced::columns) return 0;
+  if (tiling.space.reduced != Reduced::columns) {
+    return tiling.space.draws_down ? widest_drawn_down : 0;
+  }
   if (tiling.space.whole_rows && tiling.space.columns <= short_row) return short_row;
   for (const std::int64_t blocks : {1, 4, 8}) {
     if (columns <= blocks * block_terms) return blocks * block_terms;
@@ -66,7 +68,7 @@ Expr Words::known(Scalar type, std::uint64_t bits, std::string_view name, int ze
 
 Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, Builder& builder,
                    Words& words, Kernel& kernel, Tiling& tiling)
-    : fusion_(fusion), arrangement_(arrange(fusion, generic)), words_(words) {
+    : fusion_(fusion), arrangement_(arrange(fusion, generic, printer)), words_(words) {
   tiling.space = arrangement_.space(fusion);
   tiling.tile = choose_tile(tiling.space, printer);
   const std::int64_t row_tiles = divide_up(tiling.space.rows, tiling.tile.rows);
@@ -82,6 +84,7 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   kernel.index = type_;
   kernel.reduced = tiling.space.reduced;
   kernel.tile_is_accumulator = by_accumulator;
+  kernel.draws_down = arrangement_.draws_down;
   kernel.widest = widest_tile(tiling, generic);
   if (!generic) kernel.tile = {divide_up(tiling.tile.rows, accumulators), tiling.tile.columns};
   kernel.tiles = size(tiling.tiles, "tiles").ref();
@@ -163,8 +166,11 @@ Indexing::Line Indexing::line(std::size_t access) {
   // Even a generic kernel fixes the strides of 0 that lower a rate, since they decide what is
   // hoisted. It fixes no others, so that an extent of 1 seldom needs a kernel of its own.
   const bool writes = what.writes();
-  if (writes || arrangement_.rows.strides[access] != 0 ||
-      arrangement_.columns.strides[access] != 0) {
+  if (arrangement_.draws_down && what.kind == Access::Kind::iota &&
+      arrangement_.rows.strides[access] == 1) {
+    start = start + convert(row_, type);
+  } else if (writes || arrangement_.rows.strides[access] != 0 ||
+             arrangement_.columns.strides[access] != 0) {
     advance(is_total && arrangement_.rows.reduced ? row_tile_ : row_, arrangement_.rows);
   }
   if (is_total && what.location.unfinished) {

@@ -79,10 +79,11 @@ Planner::Planner(const Graph& traced, const PlanRequest& request, const Printer&
       expand_joints(traced, {printer.device_kind(), printer.cpu_threads()});
   const Graph& graph = expanded ? *expanded : traced;
   details_.request = request;
+  details_.printer = &printer;
   details_.plan.program = request.name;
   details_.plan.results = result_types(graph);
   details_.plan.checks = scalar_checks(graph);
-  details_.staged = stage(graph, request.fuse);
+  details_.staged = stage(graph, request.fuse, printer.cpu_threads());
   choose_kernels();
   outline_steps();
 }

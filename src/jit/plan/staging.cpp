@@ -21,8 +21,12 @@ std::size_t last_of(const Dims& axes) { return static_cast<std::size_t>(axes.bac
 
 class Stager {
  public:
-  Stager(const Graph& traced, bool fuse)
-      : traced_(traced), fuse_(fuse), live_(live_nodes(traced)), feeds_(traced.size()) {}
+  Stager(const Graph& traced, bool fuse, int threads)
+      : traced_(traced),
+        fuse_(fuse),
+        threads_(threads),
+        live_(live_nodes(traced)),
+        feeds_(traced.size()) {}
 
   StagedGraph run() {
     find_uses();
@@ -68,7 +72,15 @@ class Stager {
   }
 
   bool is_row(const Shape& shape, std::size_t axis) const {
-    return fuse_ && axis + 1 == shape.size() && shape[axis] <= widest_row;
+    return fuse_ && axis + 1 == shape.size() && !is_too_long(shape);
+  }
+
+  /// One thread takes a whole row. So a few long ones would leave the other threads idle.
+  bool is_too_long(const Shape& shape) const {
+    constexpr std::int64_t worth_sharing = 1 << 16;
+    const std::int64_t columns = shape.back();
+    return columns > widest_row ||
+           (columns >= worth_sharing && 2 * (element_count(shape) / columns) <= threads_);
   }
 
   bool is_row_domain(const Shape& shape) const {
@@ -290,7 +302,7 @@ class Stager {
   Reason why_in_blocks(const Shape& shape, std::size_t axis) const {
     if (!fuse_) return because::fusion_is_off;
     if (axis + 1 != shape.size()) return because::not_last_axis;
-    return shape[axis] > widest_row ? because::row_too_long : because::reduced_in_blocks;
+    return is_too_long(shape) ? because::row_too_long : because::reduced_in_blocks;
   }
 
   NodeId in_blocks(const Node& like, NodeId x, std::size_t axis, Reason reason) {
@@ -326,6 +338,7 @@ class Stager {
 
   const Graph& traced_;
   bool fuse_;
+  int threads_;
   std::vector<bool> live_;
   std::vector<bool> feeds_;         ///< Whether pointwise work uses a node, or a view of it.
   std::vector<bool> costly_;        ///< Whether recomputing a staged node takes a costly primitive.
@@ -338,7 +351,9 @@ class Stager {
 
 }  // namespace
 
-StagedGraph stage(const Graph& graph, bool fuse) { return Stager(graph, fuse).run(); }
+StagedGraph stage(const Graph& graph, bool fuse, int threads) {
+  return Stager(graph, fuse, threads).run();
+}
 
 std::vector<NodeId> united(const std::vector<NodeId>& a, const std::vector<NodeId>& b) {
   std::vector<NodeId> both;

@@ -57,7 +57,7 @@ struct StagedGraph {
 /// The live part of `graph`, with a form for each reduction, and a barrier wherever a value's user
 /// cannot run along its rows or is a custom kernel. Without `fuse` there are only blocks. No form
 /// changes a bit.
-StagedGraph stage(const Graph& graph, bool fuse);
+StagedGraph stage(const Graph& graph, bool fuse, int threads);
 
 /// The union of two sorted lists.
 std::vector<NodeId> united(const std::vector<NodeId>& a, const std::vector<NodeId>& b);

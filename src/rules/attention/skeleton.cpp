@@ -102,7 +102,7 @@ void Skeleton::add_blocking() {
       {"counters", b.counters},
       {"copy_lanes", b.copy_lanes}};
   for (const auto& [name, size] : sizes) kernel_.slots[name] = std::to_string(size);
-  kernel_.helpers = {{"draw_group", b.counters}};
+  kernel_.helpers = {{"draw_across", b.counters}};
 }
 
 void Skeleton::add_axes(const Shape& q, const Strides& stream) {

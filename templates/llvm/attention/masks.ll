@@ -69,9 +69,6 @@ define internal void @draw(ptr %bits, %matrix %key, i64 %threshold, i64 %first, 
     %offset.address = getelementptr i8, ptr %seed.address, i64 %word_step
     %seed = load i64, ptr %seed.address, align 1
     %offset = load i64, ptr %offset.address, align 1
-    %seeds = expand vectors.ll#splat(type: i64, scalar: %seed, lanes: ${counters})
-    %offsets = expand vectors.ll#splat(type: i64, scalar: %offset, lanes: ${counters})
-    %thresholds = expand vectors.ll#splat(type: i64, scalar: %threshold, lanes: ${counters})
     %steps = expand vectors.ll#splat(type: i64, scalar: %step, lanes: ${counters})
     %spread = mul ${words} %steps, ${counter_lanes}
     %blocks = call i64 @blocks_to_draw(i64 %first, i64 %step, i64 %keys)
@@ -82,7 +79,7 @@ define internal void @draw(ptr %bits, %matrix %key, i64 %threshold, i64 %first, 
       %start = add i64 %first, %skipped
       %bases = expand vectors.ll#splat(type: i64, scalar: %start, lanes: ${counters})
       %starts = add ${words} %bases, %spread
-      call void @draw_group.x${counters}(ptr %drawn, i64 %blocks, ${words} %seeds, ${words} %offsets, ${words} %starts, ${words} %thresholds)
+      call void @draw_across.x${counters}(ptr %drawn, i64 %blocks, i64 %seed, i64 %offset, ${words} %starts, i64 %threshold)
       ; A query's keys may start inside one of the stream's blocks of eight.
       %front = load ${words}, ptr %drawn, align 16
       %back = load ${words}, ptr %beyond, align 16

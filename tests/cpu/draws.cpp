@@ -1,0 +1,105 @@
+// Each way in which a CPU kernel draws a mask, against the stream.
+
+#include "support/catch.hpp"
+#include "support/stream.hpp"
+#include "support/tensors.hpp"
+
+namespace {
+
+using dj::Specialize;
+using dj::Value;
+
+/// This machine's own level, and AVX2 if it has more: they hold their draws in different forms.
+std::vector<dj::Runtime> runtimes_to_try() {
+  std::vector<dj::Runtime> all = {test::runtime()};
+  if (dj::Machine().cpu_features().find("+avx512bw") != std::string::npos) {
+    all.emplace_back(dj::RuntimeOptions{.cpu = "x86-64-v3"});
+  }
+  return all;
+}
+
+/// A tensor of ones whose axis `order[i]` is the `i`th in memory.
+dj::Tensor laid_out(const dj::Shape& shape, const dj::Dims& order, dj::DType dtype) {
+  dj::Shape stored = shape;
+  dj::Dims back = order;
+  for (std::size_t axis = 0; axis < order.size(); ++axis) {
+    stored[axis] = shape[static_cast<std::size_t>(order[axis])];
+    back[static_cast<std::size_t>(order[axis])] = static_cast<std::int64_t>(axis);
+  }
+  return test::permuted(test::full(stored, 1, dtype), back);
+}
+
+}  // namespace
+
+TEST_CASE("A result that keeps its input's layout gets the stream's mask") {
+  const dj::Shape shape =
+      GENERATE(dj::Shape{2, 64, 80}, dj::Shape{3, 40, 49}, dj::Shape{1, 1100, 37},
+               dj::Shape{2, 3, 531}, dj::Shape{2, 4, 64});
+  const Specialize specialize = GENERATE(Specialize::always, Specialize::never);
+  const dj::DType dtype = shape[1] == 40 ? dj::DType::bfloat16 : dj::DType::float32;
+  CAPTURE(to_string(shape), specialize);
+  // A window of a longer batch starts inside a Philox block.
+  const std::int64_t member = shape[1] * shape[2];
+  const auto drop = [&](Value key, Value x) {
+    return dj::dropout(
+        key, x, 0.3,
+        {.global_shape = dj::Shape{9, shape[1], shape[2]}, .offset = dj::Dims{5, 0, 0}});
+  };
+  const dj::Tensor x = laid_out(shape, {0, 2, 1}, dtype);
+  for (const dj::Runtime& runtime : runtimes_to_try()) {
+    const dj::Compiled compiled = runtime.jit(drop, {.specialize = specialize});
+    const dj::Tensor y = laid_out(shape, {0, 2, 1}, dtype);
+    compiled.into(y, dj::key(3), x);
+    CHECK(test::pattern(y) == test::stream(dj::key(3), 0.3, x.size(), 5 * member));
+    if (shape[1] < 16) continue;
+    CHECK_THAT(compiled.dump(dj::Representation::kernel_ir, {dj::key(3), x}, y),
+               ContainsSubstring("keep_down"));
+  }
+}
+
+TEST_CASE("Rows that go on in the stream, or skip ahead, get its mask at any length") {
+  for (const dj::Runtime& runtime : runtimes_to_try()) {
+    for (const std::int64_t columns : {2, 49, 64, 255, 256, 257, 577}) {
+      for (const std::int64_t gap : {0, 1, 8, 300}) {
+        CAPTURE(columns, gap);
+        const auto drop = [&](Value key, Value x, Value p) {
+          return dj::dropout(key, dj::softmax(x), p,
+                             {.global_shape = dj::Shape{40, columns + gap}});
+        };
+        const dj::Compiled compiled = runtime.jit(drop, {.specialize = Specialize::never});
+        const dj::Tensor x = test::full({40, columns}, 1);
+        const dj::Key key(7, ~std::uint64_t{0} - 50);  // Its counters wrap around.
+        for (const double p : {0.0, 0.6, 1.0}) {
+          std::string expected;
+          for (std::int64_t row = 0; row < 40; ++row) {
+            expected += test::stream(key, p, columns, row * (columns + gap));
+          }
+          CHECK(test::pattern(compiled(key, x, p)) == expected);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("A row does not take over the draws of one with another p") {
+  const test::Numbers chances = {0.2, 0.8, 1, 0, 0.5};
+  const auto drop = [](Value key, Value x, Value p) { return dj::dropout(key, dj::softmax(x), p); };
+  std::string expected;
+  for (std::size_t row = 0; row < chances.size(); ++row) {
+    expected += test::stream(dj::key(1), chances[row], 300, 300 * row);
+  }
+  for (const dj::Runtime& runtime : runtimes_to_try()) {
+    const dj::Tensor p = test::tensor({5, 1}, chances, dj::DType::float64);
+    CHECK(test::pattern(runtime.jit(drop)(dj::key(1), test::full({5, 300}, 1), p)) == expected);
+  }
+}
+
+TEST_CASE("One long row is shared among the threads, and has the bits that one thread gives") {
+  const auto drop = [](Value key, Value x) { return dj::dropout(key, dj::softmax(x), 0.3); };
+  const dj::Tensor x = test::random({1, 70'001}, 1);
+  const dj::Compiled alone = dj::Runtime({.threads = 1}).jit(drop);
+  const dj::Compiled shared = dj::Runtime({.threads = 2}).jit(drop);
+  CHECK(alone.source({dj::key(1), x}).size() == 1);
+  CHECK_THAT(shared.explain({dj::key(1), x}), ContainsSubstring("too long for one thread"));
+  CHECK(test::bits(shared(dj::key(1), x)) == test::bits(alone(dj::key(1), x)));
+}
