@@ -30,8 +30,10 @@ std::vector<Axis> axes_of(const Fusion& fusion) {
 bool continues(const Axis& outer, const Axis& inner) {
   const auto is_fixed = [](const Axis& axis) { return axis.reduced || axis.is_row; };
   if (is_fixed(outer) || is_fixed(inner) || outer.packed || inner.extent == 1) return false;
-  return std::ranges::equal(outer.strides, inner.strides,
-                            [&](std::int64_t a, std::int64_t b) { return a == b * inner.extent; });
+  return std::ranges::equal(outer.strides, inner.strides, [&](std::int64_t a, std::int64_t b) {
+    std::int64_t past_end = 0;  // A position, unlike an address, may be close to 2^63.
+    return !__builtin_mul_overflow(b, inner.extent, &past_end) && a == past_end;
+  });
 }
 
 /// Merges one pair of axes, in any order, if there is one.
