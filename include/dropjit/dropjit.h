@@ -437,7 +437,8 @@ DROPJIT_API dropjit_status dropjit_prepare(const dropjit_compiled* compiled,
                                            int32_t output_count,
                                            const dropjit_call_options* options);
 
-/** Lists the type that each output must have. That of keys has the trailing 2. Compiles nothing. */
+/** Lists the type that each output must have. That of keys has the trailing 2. Compiles nothing.
+ * Here and in `dropjit_program`, a tensor's `data` may be null. */
 DROPJIT_API dropjit_status dropjit_result_types(const dropjit_compiled* compiled,
                                                 const dropjit_argument* arguments,
                                                 int32_t argument_count, dropjit_type* types,

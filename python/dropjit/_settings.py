@@ -3,7 +3,7 @@
 import enum
 import operator
 from collections.abc import Iterable
-from typing import Any, SupportsIndex, TypeGuard, TypeVar
+from typing import Any, SupportsIndex, TypeGuard, TypeVar, cast
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from ._dtypes import dtype_name
 
 Dims = SupportsIndex | Iterable[SupportsIndex]
 Enum = TypeVar("Enum", bound=enum.Enum)
+
+
+class WatchedInteger:
+    """An integer whose uses are being noted, so it is passed on as it is: see torch/_extents.py."""
 
 
 def _refuse(label: str, wanted: str, given: object) -> TypeError:
@@ -30,13 +34,13 @@ def flag(label: str, given: object) -> bool:
 def integer(label: str, given: Any) -> int:
     if isinstance(given, bool) or not hasattr(given, "__index__"):
         raise _refuse(label, "an integer", given)
-    return operator.index(given)
+    return cast(int, given) if isinstance(given, WatchedInteger) else operator.index(given)
 
 
 def bounded(label: str, given: Any, bits: int) -> int:
     """An integer that fits the library's signed one of that many bits."""
     number = integer(label, given)
-    if abs(number) >= 2 ** (bits - 1):
+    if not -(2 ** (bits - 1)) < number < 2 ** (bits - 1):
         raise ValueError(f"{label} is out of range, got {number}")
     return number
 

@@ -99,6 +99,7 @@ def is_faking() -> bool:
 
 is_transforming = torch._C._are_functorch_transforms_active
 is_transformed = _functorch.is_functorch_wrapped_tensor
+is_any_autocast_enabled = torch._C._is_any_autocast_enabled
 is_forward_grad_enabled = torch._C._is_fwd_grad_enabled
 without_transforms = torch._C._DisableFuncTorch
 below_autograd = torch._C._AutoDispatchBelowAutograd
@@ -242,9 +243,14 @@ def example_extent(extent: Any) -> int:
     return _UNKNOWN_EXTENT if hint is None else int(hint)
 
 
+def expression_of(extent: Any) -> Any:
+    """A symbolic extent in SymPy."""
+    return extent.node.expr
+
+
 def range_of(extent: Any) -> tuple[int, int, int]:
     """The least and the most that a symbolic extent can be, and the step between its values."""
-    expression = extent.node.expr
+    expression = expression_of(extent)
     bounds = extent.node.shape_env.bound_sympy(expression)
     step = expression.as_coeff_Add()[1].as_content_primitive()[0]
     # PyTorch reasons as if no symbol were ever 0 or 1.

@@ -50,6 +50,24 @@ CallList<Argument> read_arguments(std::string_view function, const dropjit_argum
   return {{function, "arguments"}, arguments, count, read_argument};
 }
 
+/// For a question that reads no data, so that a host can ask before it has allocated any.
+CallList<Argument> read_argument_types(std::string_view function, const dropjit_argument* arguments,
+                                       std::int32_t count) {
+  const auto read = [](const Parameter& parameter, dropjit_argument argument) {
+    static dropjit_key unread{};  // A lone key is the only tensor that is read here.
+    if (argument.tensor == nullptr || argument.tensor->data != nullptr) {
+      return read_argument(parameter, argument);
+    }
+    dropjit_tensor stand_in = *argument.tensor;
+    stand_in.data = &unread;
+    stand_in.strides = nullptr;
+    stand_in.byte_offset = 0;
+    argument.tensor = &stand_in;
+    return read_argument(parameter, argument);
+  };
+  return {{function, "arguments"}, arguments, count, read};
+}
+
 CallList<Tensor> read_outputs(std::string_view function, const dropjit_tensor* const* outputs,
                               std::int32_t count) {
   return {{function, "outputs"}, outputs, count, read_tensor};
@@ -114,7 +132,7 @@ dropjit_status dropjit_result_types(const dropjit_compiled* compiled,
   constexpr std::string_view name = "result_types";
   return guarded([&] {
     const dropjit::Compiled& function = read_compiled(name, compiled);
-    const auto given = read_arguments(name, arguments, argument_count);
+    const auto given = read_argument_types(name, arguments, argument_count);
     std::vector<dropjit_type> described;
     for (const auto& [dtype, shape] : function.result_types(given)) {
       described.push_back(describe_type(dtype, shape));
@@ -133,7 +151,7 @@ dropjit_status dropjit_program(const dropjit_compiled* compiled, const dropjit_a
   using namespace dropjit::c;
   return guarded([&] {
     const dropjit::Compiled& function = read_compiled("program", compiled);
-    const auto given = read_arguments("program", arguments, argument_count);
+    const auto given = read_argument_types("program", arguments, argument_count);
     write_text("program", function.program(given), text, capacity, length);
   });
 }

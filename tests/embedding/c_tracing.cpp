@@ -95,7 +95,9 @@ dj::Value dropped_square(const dj::Value& key, const dj::Value& x, const dj::Val
 std::string traced(const Body& body) {
   const Handle handle;
   const View x = full({2, 4}, 1);
-  const dropjit_argument argument{.tensor = x};
+  dropjit_tensor without_data = *static_cast<const dropjit_tensor*>(x);
+  without_data.data = nullptr;
+  const dropjit_argument argument{.tensor = &without_data};
   std::int32_t count = 0;
   return outcome(dropjit_result_types(c_jit(handle, c_function(1, body)).get(), &argument, 1,
                                       nullptr, 0, &count));

@@ -29,7 +29,19 @@ def run(function: KeyedFunction, *operands: Any) -> Tensors:
             f"{function.name}: torch.jit.trace cannot record dropjit's kernels: use torch.compile, "
             "or trace a model that has no fused function, in eval mode or before patch"
         )
-    elif internals.is_transforming():
+    elif internals.is_transforming() and torch.compiler.is_exporting():
+        results = call_operator(
+            function, *operands
+        )  # An export records the transforms as they are.
+    else:
+        results = run_past_export(function, *operands)
+    return results
+
+
+def run_past_export(function: KeyedFunction, *operands: Any) -> Tensors:
+    """The rest of `run`, which is also what the operator does under autograd and `torch.func`."""
+    results: Tensors
+    if internals.is_transforming():
         results = _Run.apply(function, *operands)
     elif is_differentiated(operands) or not _are_just_memory(operands):
         results = _RunOutsideTransforms.apply(function, *operands)

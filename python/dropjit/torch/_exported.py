@@ -1,22 +1,39 @@
 """The derivatives and the batching of `dropjit::run`, for a graph that is run as a model."""
 
+import itertools
 from typing import Any
 
 import torch
 
 from .. import _torch_internals as internals
-from ._autograd import is_differentiated, run
+from ._autograd import is_differentiated, run_past_export
 from ._opaque import LIBRARY, OPERATOR, Call
+from ._template import tensor_dtypes
 
 
 @internals.never_compiled
 def _under_autograd(*arguments: Any) -> list[torch.Tensor]:
-    call = Call(*arguments)
+    call = Call.of(arguments)
+    if call.text and not call.origin and internals.is_any_autocast_enabled():
+        call = _widened(call)
     if internals.is_transforming() or is_differentiated(call.tensors):
-        return list(run(call.function(), call.key, *call.operands()))
+        return list(run_past_export(call.function(), call.key, *call.operands()))
     with internals.below_autograd():
-        results: list[torch.Tensor] = OPERATOR(*arguments)
+        results: list[torch.Tensor] = OPERATOR(*call.arguments())
     return results
+
+
+def _widened(call: Call) -> Call:
+    """A saved function has one dtype for each tensor, and autocast may have narrowed those."""
+    wanted = tensor_dtypes(call.template())[1:]  # The first is the key.
+    # Those of a derivative follow the function's own, and have the dtypes of what it gave.
+    pairs = itertools.zip_longest(call.tensors, wanted)
+    return call._replace(
+        tensors=[
+            x.float() if dtype == "float32" and x.dtype in (torch.bfloat16, torch.float16) else x
+            for x, dtype in pairs
+        ]
+    )
 
 
 def install() -> None:

@@ -1,6 +1,6 @@
-"""Notices what a function asks of the extents that it reads, as in `if x.shape[0] == 77`.
+"""Notices what a trace assumes of the extents that it reads, as in `if x.shape[0] == 77`.
 
-Its trace holds for another shape only if the answers are the same there.
+The trace holds for another shape only if all of that is true there too.
 """
 
 import contextlib
@@ -11,88 +11,170 @@ from typing import Any, NamedTuple
 
 import dropjit as dj
 
-_BINARY: tuple[str, ...] = ("add", "sub", "mul", "floordiv", "mod", "truediv", "divmod", "pow")
-_BINARY += ("lshift", "rshift", "and", "or", "xor")
-_UNARY = ("neg", "pos", "abs", "invert", "round", "trunc", "floor", "ceil", "int", "float", "hash")
+from .. import _core
+from .._settings import WatchedInteger
+from ._template import RELATIONS
+
+_OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+_BEYOND_ANY_EXTENT = 2**62
 
 
-class Question(NamedTuple):
-    """How `number` compares with 0. Without `compare`, the function has used it in any way."""
+class Assumption(NamedTuple):
+    """How `number` compares with 0. Without a relation, the trace depends on just this number."""
 
-    compare: Callable[[Any, Any], Any] | None
+    relation: str | None
     number: int
 
 
 class _Watch(threading.local):
-    questions: list[Question] | None = None
+    assumptions: list[Assumption] | None = None
 
 
 _watch = _Watch()
 _patching = threading.RLock()
 
 
-def _ask(compare: Callable[[Any, Any], Any] | None, number: int) -> None:
-    if _watch.questions is not None:
-        _watch.questions.append(Question(compare, operator.index(number)))
+def _assume(relation: str | None, number: Any) -> None:
+    if _watch.assumptions is not None:
+        _watch.assumptions.append(Assumption(relation, _plain(number)))
 
 
-class _Extent(int):
-    """An integer that comes from extents. Its methods follow below."""
+def _plain(given: Any) -> Any:
+    if isinstance(given, tuple):
+        return tuple(map(_plain, given))
+    return given.number if isinstance(given, _Extent) else given
 
 
-def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[..., Any]:
-    def method(self: int, other: Any = 0) -> Any:
-        if isinstance(other, int):
-            _ask(compare, int.__sub__(self, other))
-        elif not isinstance(other, dj.Value):
-            _ask(None, self)
-        return compare(operator.index(self), other)
+class _Extent(WatchedInteger):
+    """An integer that comes from extents. Being no `int`, it cannot be used without a method."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+    def __repr__(self) -> str:
+        return repr(self.number)
+
+    def __bool__(self) -> bool:
+        return bool(operator.ne(self, 0))
+
+    def __neg__(self) -> Any:
+        return _Extent(-self.number)
+
+    def __pos__(self) -> Any:
+        return self
+
+    def __abs__(self) -> Any:
+        return self if _is_in_order(0, self) else -self
+
+    def __index__(self) -> int:
+        _assume(None, self)
+        return self.number
+
+    def __hash__(self) -> int:
+        return hash(operator.index(self))
+
+
+def _comparison(relation: str) -> Callable[..., Any]:
+    def method(self: _Extent, other: Any) -> Any:
+        answer = RELATIONS[relation](self.number, _plain(other))
+        if not isinstance(other, (int, _Extent, dj.Value)):
+            _assume(None, self)
+        elif not isinstance(other, dj.Value) and abs(_plain(other)) < _BEYOND_ANY_EXTENT:
+            _assume(relation if answer else _OPPOSITES[relation], self.number - _plain(other))
+        return answer
 
     return method
 
 
-def _arithmetic(name: str) -> Callable[..., Any]:
-    def method(self: int, *others: Any) -> Any:
-        result = getattr(int, name)(self, *others)
-        if type(result) is int and name not in ("__int__", "__hash__"):
-            return _Extent(result)
-        if not any(isinstance(other, dj.Value) for other in others):  # It is lost from sight.
-            for number in (self, *filter(lambda other: isinstance(other, int), others)):
-                _ask(None, number)
-        return result
+def _arithmetic(name: str, is_reflected: bool) -> Callable[..., Any]:
+    def method(self: _Extent, other: Any) -> Any:
+        a, b = (other, self) if is_reflected else (self, other)
+        result = getattr(operator, name)(_plain(a), _plain(b))
+        if isinstance(other, dj.Value):
+            return result
+        if type(result) is int and name in ("floordiv", "mod"):
+            _assume(None, _plain(a) % _plain(b))
+        elif type(result) is not int or name not in ("add", "sub", "mul"):
+            for extent in filter(lambda x: isinstance(x, _Extent), (a, b)):
+                _assume(None, extent)
+        return _Extent(result) if type(result) is int else result
 
     return method
 
 
-for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
-    setattr(_Extent, f"__{_name}__", _comparison(getattr(operator, _name)))
-_Extent.__bool__ = _comparison(operator.ne)  # type: ignore[method-assign]
-for _name in _BINARY:
-    for _method in (f"__{_name}__", f"__r{_name}__"):
-        setattr(_Extent, _method, _arithmetic(_method))
-for _name in _UNARY:
-    setattr(_Extent, f"__{_name}__", _arithmetic(f"__{_name}__"))
+for _name, _relation in zip(("eq", "ne", "lt", "le", "gt", "ge"), RELATIONS, strict=True):
+    setattr(_Extent, f"__{_name}__", _comparison(_relation))
+for _name in ("add", "sub", "mul", "floordiv", "mod", "truediv", "pow"):
+    setattr(_Extent, f"__{_name}__", _arithmetic(_name, False))
+    setattr(_Extent, f"__r{_name}__", _arithmetic(_name, True))
+
+
+def _is_in_order(a: Any, b: Any) -> bool:
+    """`a <= b`, for a choice that makes no difference when they are equal."""
+    difference: int = _plain(b) - _plain(a)
+    _assume(">=" if difference >= 0 else "<=", difference)
+    return difference >= 0
+
+
+def _assume_of_slice(extent: Any, start: Any, stop: Any, step: Any) -> None:
+    lowest = 0 if step > 0 else -1
+
+    def place(bound: Any, otherwise: Any) -> Any:
+        if bound is None:
+            return otherwise
+        bound = bound + extent if bound < 0 else bound
+        bound = bound if _is_in_order(lowest, bound) else lowest
+        return bound if _is_in_order(bound, extent + lowest) else extent + lowest
+
+    first, last = (start, stop) if step > 0 else (stop, start)
+    low, high = place(first, lowest), place(last, extent + lowest)
+    if _is_in_order(low, high):
+        _assume(None, _plain(high - low) % _plain(step))
+
+
+def _assume_of_operation(name: str, x: dj.Value, settings: tuple[Any, ...]) -> None:
+    """What the library itself decides by an extent. It has accepted the operation."""
+    if name == "slice":
+        _assume_of_slice(_Extent(_plain(x.shape[settings[0]])), *settings[1:])
+    elif name == "chunk":
+        _assume(None, _plain(x.shape[settings[1]]) % _plain(settings[0]))
+    elif name == "pack_mask":
+        _assume(None, _plain(x.shape[-1]) % 8)
+    elif name == "squeeze" and x.ndim > 0:
+        for axis in range(x.ndim) if settings[0] is None else settings[0]:
+            extent = _plain(x.shape[axis])
+            _assume("==" if extent == 1 else "!=", extent - 1)
 
 
 @contextlib.contextmanager
-def noticing_questions() -> Iterator[list[Question]]:
+def noticing_assumptions() -> Iterator[list[Assumption]]:
     """Gathers those of this thread. Meanwhile, the shape of its traced values holds `_Extent`s."""
     value: Any = dj.Value
     with _patching:
-        shape, length, outer = value.shape, value.__len__, _watch.questions
+        shape, length, record = value.shape, value.__len__, _core.record
 
-        def watched_shape(self: dj.Value) -> tuple[int, ...]:
+        def watched_shape(self: dj.Value) -> tuple[Any, ...]:
             plain: tuple[int, ...] = shape.__get__(self)
-            return plain if _watch.questions is None else tuple(map(_Extent, plain))
+            return plain if _watch.assumptions is None else tuple(map(_Extent, plain))
 
         def watched_length(self: dj.Value) -> int:
             extent: int = length(self)
-            _ask(None, extent)  # `len` gives a plain integer, whatever this returns.
+            _assume(None, extent)  # `len` gives a plain integer, whatever this returns.
             return extent
 
+        def watched_record(
+            name: str, operands: tuple[Any, ...], settings: tuple[Any, ...], /
+        ) -> Any:
+            results = record(name, _plain(operands), _plain(settings))
+            if operands and isinstance(operands[0], dj.Value):
+                _assume_of_operation(name, operands[0], settings)
+            return results
+
+        outer, _watch.assumptions = _watch.assumptions, []
         value.shape, value.__len__ = property(watched_shape), watched_length
-        _watch.questions = []
+        _core.record = watched_record
         try:
-            yield _watch.questions
+            yield _watch.assumptions
         finally:
-            value.shape, value.__len__, _watch.questions = shape, length, outer
+            value.shape, value.__len__, _core.record = shape, length, record
+            _watch.assumptions = outer

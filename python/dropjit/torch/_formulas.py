@@ -11,7 +11,17 @@ from ._template import spell_formula
 
 Series = tuple[int, ...]  # A number's value in each trial.
 
-_MOST_FACTORS = 4
+_MOST_FACTORS = 6
+
+
+def spelled(polynomial: Any) -> str:
+    """As a template has it. Its symbols are named by `extent_name`."""
+    denominator, whole = polynomial.clear_denoms()
+    terms = []
+    for powers, coefficient in whole.terms():
+        names = [str(x) for x, n in zip(whole.gens, powers, strict=True) for _ in range(n)]
+        terms.append(names if names and coefficient == 1 else [str(coefficient), *names])
+    return spell_formula(terms, int(denominator))
 
 
 class Formulas:
@@ -34,14 +44,6 @@ class Formulas:
         else:
             formula = self._sums[series] if series in self._sums else self._as_product(series)
         return sympy.Poly(formula, *self._symbols)
-
-    def spell(self, series: Series) -> str:
-        denominator, whole = self.find(series).clear_denoms()
-        terms = []
-        for powers, coefficient in whole.terms():
-            names = [str(x) for x, n in zip(self._symbols, powers, strict=True) for _ in range(n)]
-            terms.append(names if names and coefficient == 1 else [str(coefficient), *names])
-        return spell_formula(terms, int(denominator))
 
     def _as_sum(self, series: Series) -> Any:
         try:

@@ -33,12 +33,14 @@ _TO_ONE_LINE, _TO_LINES = str.maketrans('\n"', ";'"), str.maketrans(";'", '\n"')
 
 LIBRARY = torch.library.Library("dropjit", "DEF")
 LIBRARY.define(
-    "run(str recipe, str text, str origin, Tensor key, str kinds, Tensor[] tensors, float[] floats,"
-    " SymInt[] integers, str dtypes, SymInt[] ranks, SymInt[] extents, SymInt[] versions)"
-    " -> Tensor[]",
+    # The lists that may be empty are optional, since AOTInductor passes None for those.
+    "run(str recipe, str text, str origin, Tensor key, str kinds, Tensor[] tensors,"
+    " float[]? floats, SymInt[]? integers, str dtypes, SymInt[]? ranks, SymInt[]? extents,"
+    " SymInt[]? versions) -> Tensor[]",
     tags=(torch.Tag.pt2_compliant_tag,),
 )
 OPERATOR = torch.ops.dropjit.run.default
+_OPTIONAL = ("floats", "integers", "ranks", "extents", "versions")
 
 
 class Call(NamedTuple):
@@ -57,6 +59,14 @@ class Call(NamedTuple):
     extents: Sequence[int]
     versions: Sequence[int]  # Of what a backward function captures.
 
+    @classmethod
+    def of(cls, arguments: Sequence[Any]) -> "Call":
+        return cls._make([] if argument is None else argument for argument in arguments)
+
+    def arguments(self) -> list[Any]:
+        pairs = zip(self._fields, self, strict=True)
+        return [(value or None) if name in _OPTIONAL else value for name, value in pairs]
+
     def function(self) -> KeyedFunction:
         function = _present.get((self.recipe, self.origin))
         if function is None and self.origin and not self.text:
@@ -65,6 +75,9 @@ class Call(NamedTuple):
                 "in the process that made it: pass them as arguments, or use torch.export"
             )
         return function or _from_graph(self.recipe, self.text)
+
+    def template(self) -> str:
+        return self.text.translate(_TO_LINES)
 
     def operands(self) -> list[Any]:
         of_kind = {"t": iter(self.tensors), "f": iter(self.floats), "i": iter(self.integers)}
@@ -106,9 +119,9 @@ def call_operator(function: KeyedFunction, key: torch.Tensor, *operands: Any) ->
         " ".join(str(dtype_name(y.dtype)) for y in types),
         [len(y.shape) for y in types],
         [extent for y in types for extent in y.shape],
-        function.captures.versions() if function.is_backward else [],
+        function.captures.versions() if function.is_backward and source.origin else [],
     )
-    return tuple(OPERATOR(*call))
+    return tuple(OPERATOR(*call.arguments()))
 
 
 def _is_surely_valid(key: torch.Tensor, x: torch.Tensor) -> bool:
@@ -124,7 +137,7 @@ def _kind(operand: Any) -> str:
 
 @internals.never_compiled
 def _results(*arguments: Any) -> list[torch.Tensor]:
-    call = Call(*arguments)
+    call = Call.of(arguments)
     function = call.function()
     if not function.is_backward:
         function.check_current()
@@ -140,7 +153,7 @@ def _results(*arguments: Any) -> list[torch.Tensor]:
     with torch.no_grad():
         results = launch(function, call.key, *call.operands())
     # A fused function's types come from trying a few shapes, and it may treat another apart.
-    if not function.affine and [(y.dtype, y.shape) for y in results] != call.result_types():
+    if call.origin and [(y.dtype, y.shape) for y in results] != call.result_types():
         found = ", ".join(f"{result.dtype} {list(result.shape)}" for result in results)
         raise RuntimeError(
             f"{function.name}: its results ({found}) do not follow the arguments' shapes as they "
@@ -150,10 +163,14 @@ def _results(*arguments: Any) -> list[torch.Tensor]:
 
 
 def _results_without_data(*arguments: Any) -> list[torch.Tensor]:
-    call = Call(*arguments)
-    types = call.result_types()
-    if not call.origin and not call.text and call.function().memory is Memory.PYTORCH_LIKE_INPUT:
-        return [result_like(call.tensors[0], y.dtype) for y in types]
+    call = Call.of(arguments)
+    if call.origin:
+        types: Sequence[TensorType] = call.result_types()
+    else:  # A loaded model may have been given other dtypes.
+        function = call.function()
+        types = function.result_types(call.key, *call.operands())
+        if function.memory is Memory.PYTORCH_LIKE_INPUT:
+            return [result_like(call.tensors[0], y.dtype) for y in types]
     lead = next((tensor for tensor in call.tensors if tensor.dtype != torch.uint64), call.key)
     return [lead.new_empty(y.shape, dtype=y.dtype) for y in types]
 

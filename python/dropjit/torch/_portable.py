@@ -4,11 +4,10 @@ import collections
 import functools
 import hashlib
 import itertools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from torch.fx.experimental.symbolic_shapes import is_concrete_int
 
 import dropjit as dj
 
@@ -16,11 +15,13 @@ from .. import _core
 from .. import _torch_internals as internals
 from .._jit import Internal
 from . import _template
-from ._generalize import Generalizer, Variable
+from ._generalize import Generalized, Generalizer
 from ._keyed_function import Body, KeyedFunction, Source, TensorType
 from ._recipes import maker
 from ._recorded import Recorded
 from ._shapes import concrete, stand_in, traced_types
+from ._symbols import Symbols, symbols_of
+from ._trials import Tracer, Variable
 
 _serial_numbers: dict[str, Iterator[int]] = collections.defaultdict(itertools.count)
 
@@ -40,11 +41,12 @@ class _Portable:
     """The type rule and the `Source` of a fused function."""
 
     def __init__(self, name: str, body: Body, recorded: Recorded) -> None:
+        self._name = name
         self._label = f"{name}#{next(_serial_numbers[name])}"  # Unique in this process.
         self._compiled = Internal(body, name)
         self._afresh = Internal(recorded.afresh, name)
         self._captures = recorded.captures
-        self._written = functools.lru_cache(maxsize=8)(self._write)  # PyTorch asks many times.
+        self._for_compile = functools.lru_cache(maxsize=8)(self._compiled_source)
 
     def result_types(self, key: Any, *operands: Any) -> Sequence[TensorType]:
         if not torch.compiler.is_exporting():
@@ -54,53 +56,62 @@ class _Portable:
     def source(self, key: Any, *operands: Any) -> Source:
         """An exported graph has the text alone. A compiled one also finds the function itself in
         this process, which follows its captures, and serves the shapes that the text does not."""
+        if not torch.compiler.is_exporting() and not internals.is_making_graph():
+            return Source(origin=self._label)
         operands = (TensorType(torch.uint64, key.shape), *operands)
         types = tuple(concrete(operand, internals.example_extent) for operand in operands)
-        symbols = _symbols_of(operands)
+        shapes = _shapes_of(operands)
+        symbols = symbols_of(shapes)
         if not torch.compiler.is_exporting():
-            return self._written(types, tuple(symbols), None)[0]
+            return self._for_compile(types, symbols)
+        found = self._generalize(types, symbols, True)
+        _tell_pytorch(found, symbols.variables, shapes)
+        return Source(found.template)
 
-        source, groups = self._written(types, tuple(symbols), tuple(self._captures.versions()))
-        by_places = {variable.places: symbol for variable, symbol in symbols.items()}
-        for first, *others in groups:
-            symbol = by_places.pop(first.places)
-            internals.assume(symbol % first.step == first.now % first.step)
-            for other in others:
-                internals.assume(by_places.pop(other.places) == symbol)
-        for symbol in by_places.values():
-            int(symbol)  # PyTorch fixes it, and objects if the user has declared it dynamic.
-        return source._replace(origin="")
-
-    def _write(
-        self, types: tuple[Any, ...], variables: tuple[Variable, ...], copied: Hashable
-    ) -> tuple[Source, list[list[Variable]]]:
-        """For an export, `copied` are the versions of the captures, which its text holds."""
-        arguments = list(map(stand_in, types))
-        graph = self._compiled.dump("graph", *arguments)  # This also finds the captures.
+    def _compiled_source(self, types: tuple[Any, ...], symbols: Symbols) -> Source:
+        graph = self._compiled.dump("graph", *map(stand_in, types))  # This finds the captures too.
         # In another process, the label alone may belong to another function.
         origin = f"{self._label}#{hashlib.sha256(graph.encode()).hexdigest()[:32]}"
-        if self._captures and copied is None:
-            return Source("", origin), []
-        found = (
-            self._generalizer(types).generalize(variables, copied is not None)
-            if variables
-            else None
-        )
-        text, groups = found or (self._compiled.program(*arguments), [])
-        return Source(text, origin), groups
+        text = "" if self._captures else self._generalize(types, symbols, False).template
+        return Source(text, origin)
 
-    def _generalizer(self, types: tuple[Any, ...]) -> Generalizer:
+    def _generalize(
+        self, types: tuple[Any, ...], symbols: Symbols, is_for_export: bool
+    ) -> Generalized:
         def stand_ins(shapes: _template.Shapes) -> list[Any]:
             return [
                 stand_in(TensorType(x.dtype, tuple(shape)) if isinstance(x, TensorType) else x)
                 for x, shape in zip(types, shapes, strict=True)
             ]
 
-        return Generalizer(
-            _shapes_of(types),
-            lambda shapes: self._afresh.program(*stand_ins(shapes)),
-            lambda text, shapes: dj.load(text).program(*stand_ins(shapes)),
-        )
+        def write(shapes: _template.Shapes) -> str:
+            return self._afresh.program(*stand_ins(shapes))
+
+        def rewrite(text: str, shapes: _template.Shapes) -> str:
+            return dj.load(text).program(*stand_ins(shapes))
+
+        example = self._compiled.program(*map(stand_in, types))
+        if not symbols.variables:
+            return Generalized(example, [])
+        tracer = Tracer(_shapes_of(types), symbols.derived, write)
+        generalizer = Generalizer(self._name, tracer, example, rewrite, is_for_export)
+        return generalizer.generalize(symbols.variables)
+
+
+def _tell_pytorch(
+    found: Generalized, variables: Sequence[Variable], shapes: _template.Shapes
+) -> None:
+    """PyTorch objects if the template serves fewer shapes than the user has declared."""
+    extents = {v.places: shapes[v.places[0][0]][v.places[0][1]] for v in variables}
+    for first, *others in found.groups:
+        extent = extents.pop(first.places)
+        internals.assume(extent % first.step == first.now % first.step)
+        for other in others:
+            internals.assume(extents.pop(other.places) == extent + (other.now - first.now))
+    for extent in extents.values():
+        int(extent)  # This fixes it.
+    for is_met, _ in _template.requirements(found.template, shapes):
+        internals.assume(is_met)
 
 
 @maker("fused")
@@ -109,7 +120,17 @@ def _loaded(name: str, template: str) -> KeyedFunction:
 
     def body(*operands: dj.Value) -> list[dj.Value]:
         shapes = [(*x.shape, 2) if x.dtype == "uint64" else x.shape for x in operands]
-        return _core.Program(_template.filled(template, shapes).encode())(operands)
+        try:
+            text = _template.filled(template, shapes)
+            types = _template.result_types(template, shapes)
+            if all(0 in shape and dtype != "uint64" for dtype, shape in types):
+                return [dj.broadcast_to(dj.to(0, dtype), shape) for dtype, shape in types]
+            return _core.Program(text.encode())(operands)
+        except (TypeError, ValueError) as error:
+            raise type(error)(
+                f"{name}: the saved function cannot take these tensors: {error}. Export the model "
+                "with such shapes and dtypes"
+            ) from None
 
     function = KeyedFunction(name, body, functools.partial(_result_types, template))
     function.recipe = (("fused", name),)
@@ -124,18 +145,3 @@ def _result_types(template: str, *operands: Any) -> list[TensorType]:
 
 def _shapes_of(operands: Sequence[Any]) -> _template.Shapes:
     return [getattr(operand, "shape", ()) for operand in operands]
-
-
-def _symbols_of(operands: Sequence[Any]) -> dict[Variable, torch.SymInt]:
-    """The distinct extents that are not constants."""
-    places: dict[str, list[tuple[int, int]]] = {}
-    extents = {}
-    for argument, shape in enumerate(_shapes_of(operands)):
-        for axis, extent in enumerate(shape):
-            if not is_concrete_int(extent):
-                places.setdefault(str(extent), []).append((argument, axis))
-                extents[str(extent)] = extent
-    return {
-        Variable(tuple(places[name]), internals.example_extent(n), *internals.range_of(n)): n
-        for name, n in extents.items()
-    }

@@ -38,13 +38,12 @@ def maker(name: str) -> Callable[[Maker], Maker]:
 def follow(recipe: str, *further: Any) -> KeyedFunction:
     """The function of a recipe. Its maker also gets the `further` arguments."""
     (name, *arguments), *derivations = ast.literal_eval(recipe)
-    function = _known(_makers, name)(*arguments, *further)
-    for name, *how in derivations:
-        function = _known(DERIVATIONS, name)(function, *how)
+    try:
+        function = _makers[name](*arguments, *further)
+        for name, *how in derivations:
+            function = DERIVATIONS[name](function, *how)
+    except (KeyError, TypeError) as error:
+        raise RuntimeError(
+            f"dropjit: the graph calls {recipe}, which only a newer release has: upgrade"
+        ) from error
     return function
-
-
-def _known(steps: dict[str, Maker], name: str) -> Maker:
-    if name not in steps:
-        raise RuntimeError(f"dropjit: the graph needs {name!r}, which a newer release has: upgrade")
-    return steps[name]

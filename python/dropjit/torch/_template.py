@@ -1,16 +1,28 @@
 """A program's text in which some numbers are formulas of the arguments' extents.
 
 `float32 [{x1_0}, {(3*x1_1+-1)/2}]` has axis 0 of argument 1, and then half of one less than three
-times its axis 1. Exported graphs hold such texts, so this spelling stays readable for good.
+times its axis 1. A line `# requires {x1_0+-8} >= 0` before the heading limits the shapes.
+Exported graphs hold such texts, so this spelling stays readable for good.
 """
 
 import math
+import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 Shapes = Sequence[Sequence[Any]]  # Of each argument. In a graph, an extent may be a symbol.
 
+RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+_REQUIREMENT = re.compile(r"# requires (\S+) ([=!]=|[<>]=?) 0\n")
 _FORMULA = re.compile(r"\{([^{}]*)\}")
 _FRACTION = re.compile(r"\((.*)\)/([1-9]\d*)")
 _EXTENT = re.compile(r"x(\d+)_(\d+)")
@@ -27,9 +39,32 @@ def spell_formula(terms: Sequence[Sequence[str]], denominator: int) -> str:
     return f"{{{total}}}" if denominator == 1 else f"{{({total})/{denominator}}}"
 
 
+def with_requirements(template: str, required: Sequence[tuple[str, str]]) -> str:
+    """Each is a formula, and how it compares with 0."""
+    return (
+        "".join(f"# requires {formula} {relation} 0\n" for formula, relation in required) + template
+    )
+
+
+def requirements(template: str, shapes: Shapes) -> Iterator[tuple[Any, str]]:
+    """Whether these shapes meet each, and its words."""
+    for formula, relation in _REQUIREMENT.findall(template):
+        words = _EXTENT.sub(r"tensor\1.shape[\2]", formula.strip("{}")).replace("+-", "-")
+        yield RELATIONS[relation](evaluate(formula, shapes), 0), f"{words} {relation} 0"
+
+
 def filled(template: str, shapes: Shapes) -> str:
     """The text for arguments of these shapes. `load` refuses it if they do not suit it."""
-    return _FORMULA.sub(lambda formula: str(_evaluate(formula[1], shapes)), template)
+    for is_met, words in requirements(template, shapes):
+        if not is_met:
+            raise ValueError(f"it was traced for shapes with {words}")
+    text = _REQUIREMENT.sub("", template)
+    return _FORMULA.sub(lambda formula: str(evaluate(formula[0], shapes)), text)
+
+
+def tensor_dtypes(template: str) -> list[str]:
+    """Of the arguments that are not numbers."""
+    return re.findall(r" = input : (\w+) \[", template)
 
 
 def result_types(template: str, shapes: Shapes) -> list[tuple[str, tuple[Any, ...]]]:
@@ -42,14 +77,15 @@ def result_types(template: str, shapes: Shapes) -> list[tuple[str, tuple[Any, ..
             types.update(zip(names.split(", "), _TYPE.findall(rest.split(" : ")[-1]), strict=True))
     results = []
     for dtype, extents in map(types.__getitem__, re.findall(r"%\w+", returned)):
-        shape = tuple(_evaluate(n.strip("{}"), shapes) for n in extents.split(", ") if n)
+        shape = tuple(evaluate(n, shapes) for n in extents.split(", ") if n)
         results.append(("uint64", (*shape, 2)) if dtype == "key" else (dtype, shape))
     return results
 
 
-def _evaluate(formula: str, shapes: Shapes) -> Any:
+def evaluate(formula: str, shapes: Shapes) -> Any:
+    formula = formula.strip("{}")
     if fraction := _FRACTION.fullmatch(formula):
-        return _evaluate(fraction[1], shapes) // int(fraction[2])
+        return evaluate(fraction[1], shapes) // int(fraction[2])
     terms = (term.split("*") for term in formula.split("+"))
     return sum(math.prod(_factor(word, shapes) for word in term) for term in terms)
 

@@ -76,7 +76,8 @@ std::string_view Scanner::word(std::string_view what) {
 }
 
 std::string_view Scanner::value_name() {
-  if (!sees_value_name() || sees("%")) refuse("a value such as %1");
+  if (!sees_value_name() || sees("%") || peek().find_first_of(".+-") != std::string_view::npos)
+    refuse("a value such as %1");
   return take();
 }
 

@@ -93,6 +93,11 @@ def test_a_loaded_program_is_batched_and_differentiated_as_its_function_is(rando
     assert_same(per_sample(dj.load(TEXT)), per_sample(block))
 
 
+def test_keywords_and_the_entries_of_a_dict_are_in_sorted_order():
+    f = dj.jit(lambda *, b, a: {"z": b - a, "y": a})
+    assert_same(dj.load(f.program(b=X, a=BIAS))(BIAS, X), (BIAS, X - BIAS))
+
+
 def test_a_loaded_draw_is_a_draw():
     with pytest.raises(ValueError, match="dropout draws from a key that is not batched"):
         dj.vmap(dj.load(TEXT), (None, 0, None))(KEY, numbers(3, 4, 8), BIAS)
@@ -183,6 +188,7 @@ F4, KEYS = "%x = input : float32 [4]", "%k = input : key [4]"
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
+        (["%a.b = input : bool []"], "expected a value such as %1, got '%a.b'"),
         ([F4, F4], "'%x' is defined twice"),
         (["%y = exp %x : float32 [4]"], "'%x' is not defined above"),
         ([F4, "%y = expo %x : float32 [4]"], "there is no operation 'expo'"),

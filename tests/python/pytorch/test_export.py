@@ -144,24 +144,107 @@ def test_a_dynamic_export_follows_what_the_function_does_with_its_shapes(body):
 @pytest.mark.parametrize(
     "body",
     [
-        lambda key, x: x * 2 if x.shape[0] == 77 else x,
         lambda key, x: x * 2 if len(x) == 77 else x,
-        lambda key, x: x * 2 if (x + x)[1:].shape == (76,) else x,
         lambda key, x: x * 2 if x.shape[0] % 1000 == 77 else x,
         lambda key, x: x * {77: 2}.get(x.shape[0], 1),
-        lambda key, x: x * 2 if 8.7 < math.sqrt(x.shape[0]) < 8.8 else x,
+        lambda key, x: x * ([1] * 77 + [2] * 10**6)[x.shape[0]],
+        lambda key, x: x * 2 if math.log2(x.shape[0]).is_integer() else x,
+        lambda key, x: x * 2 if isinstance(x.shape[0], int) else x,
         lambda key, x: x * x.shape[0] ** -0.5,
-        lambda key, x: x[:5_000_000],
+        lambda key, x: x[::1000],
         lambda key, x: x * np.arange(x.shape[0]),
         lambda key, x: sum(x),
     ],
     ids=range(10),
 )
-def test_an_extent_that_no_formula_covers_is_fixed_when_it_is_exported(body):
+def test_an_extent_that_no_formula_covers_is_fixed_when_it_is_exported(body, caplog):
     fused, x = djt.fuse(body), noise(12)
     with pytest.raises(Exception, match="specialized it to be a constant"):
         reloaded(fused, x, dynamic=[{0: Dim("rows")}])
-    assert torch.equal(reloaded(fused, x, dynamic=[{0: Dim.AUTO}])(x), fused(x))
+    with caplog.at_level("INFO", "dropjit"):
+        assert torch.equal(reloaded(fused, x, dynamic=[{0: Dim.AUTO}])(x), fused(x))
+    assert "axis 0 of tensor 1 is fixed: " in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("body", "refused"),
+    [
+        (lambda key, x, y: x * 2 if x.shape[0] == 77 else x, (77, 9)),
+        (lambda key, x, y: x * 2 if (x + x)[1:].shape == (76,) else x, (77, 9)),
+        (lambda key, x, y: x[:5_000_000], (5_000_001, 9)),
+        (lambda key, x, y: x[: y.shape[0]], (5, 9)),
+        (lambda key, x, y: dj.sum((x[:, None] * y).flatten()[:4000]), (128, 300)),
+        (lambda key, x, y: x / max(x.shape[0] - 1, 1), (1, 9)),
+        (lambda key, x, y: dj.squeeze(x[:, None]), (1, 9)),
+    ],
+    ids=range(7),
+)
+def test_a_shape_for_which_the_function_would_take_another_branch_is_refused(body, refused):
+    fused = djt.fuse(body)
+    loaded = reloaded(fused, noise(12), noise(10), dynamic=[{0: Dim.AUTO}] * 2)
+    assert torch.equal(loaded(noise(30), noise(7)), fused(noise(30), noise(7)))
+    with pytest.raises(Exception, match=r"Guard failed|traced for shapes with|Expected|assertion"):
+        loaded(*map(torch.ones, [(n,) for n in refused]))
+
+
+def test_extents_that_depend_on_each_other_stay_dynamic():
+    fused = djt.fuse(
+        lambda key, flat, x, more: flat.view(x.shape) + more[1:] * dj.rsqrt(x.shape[1])
+    )
+
+    def f(x, more):
+        return fused(x.flatten(), x, more)
+
+    length = Dim("length", max=128)
+    shapes = [{0: Dim("batch"), 1: length}, {0: length + 1}]
+    loaded = reloaded(f, noise(3, 6), noise(7), dynamic=shapes)
+    assert torch.equal(loaded(noise(5, 128), noise(129)), f(noise(5, 128), noise(129)))
+
+
+@pytest.mark.parametrize("most", [8, 128])
+def test_bounded_dimensions_whose_values_meet_the_constants(most):
+    @djt.fuse
+    def fused(key, x):
+        y = dj.layer_norm(x - x.mean((0, 1)), None, None) / x.std(1, keepdim=True)
+        return dj.attention(key, y, y, y, 0.1)
+
+    shapes = [{0: Dim("batch", max=16), 1: Dim("length", max=most)}]
+    loaded = reloaded(fused, noise(3, 4, 8), dynamic=shapes)
+    for x in (noise(2, most, 8), noise(0, 5, 8)):
+        assert torch.equal(seeded(loaded, x), seeded(fused, x))
+
+
+@pytest.mark.from_torch("2.14")
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_model_that_uses_vmap_is_exported(strict):
+    patched, x = djt.patch(nn.Dropout()), noise(3, 8)
+    fused = djt.fuse(lambda key, x: dj.softmax(dj.dropout(key, x, 0.5)))
+
+    def f(x):
+        return vmap(lambda row: fused(patched(row)), randomness="different")(x)
+
+    loaded = export(Calling(f), (x,), strict=strict).module()
+    assert_close(with_gradient(loaded, x.clone()), with_gradient(f, x.clone()))
+
+
+def test_a_loaded_model_under_autocast_and_in_another_dtype():
+    model, x = djt.patch(seeded(Network)), noise(2, 3, 8, dtype=torch.float32)
+    loaded = export(model, (x,)).module()
+    with torch.autocast("cpu"):
+        assert_close(seeded(loaded, x), seeded(model, x).float(), rtol=0.05, atol=0.05)
+    with pytest.raises(TypeError, match="forward: the saved function cannot take these tensors"):
+        loaded.double()(x.double())
+
+    dropping = export(djt.Dropout(), (x,)).module()
+    with torch._subclasses.FakeTensorMode():
+        assert dropping(torch.ones(2, 3, 8, dtype=torch.float64)).dtype == torch.float64
+
+
+def test_no_list_that_may_be_empty_is_passed_empty():
+    """AOTInductor would turn it into None, which the schema must allow."""
+    graph = export(Calling(djt.fuse(lambda key, x: dj.sum(x))), (noise(3),)).graph
+    (node,) = [node for node in graph.nodes if "dropjit" in str(node.target)]
+    assert [] not in node.args
 
 
 def test_the_range_and_the_step_of_a_dimension_count():
@@ -188,7 +271,7 @@ def test_an_export_copies_what_the_function_captures():
     table, flags = torch.arange(4.0), {"scale": 2}
     fused, x = djt.fuse(lambda key, x: x * table * flags["scale"]), torch.ones(3, 4)
     first = export(Calling(fused), (x,), dynamic_shapes=[({0: Dim("rows")},)]).module()
-    table += 1
+    table.data += 1
     second = reloaded(fused, x)
     flags["scale"] = 0
     assert first(x[:2]).tolist() == [[0, 2, 4, 6]] * 2
@@ -273,6 +356,15 @@ def test_the_calls_of_format_1_still_run():
         assert_close(found[0], expected[name])
 
 
+@pytest.mark.from_torch("2.14")
+def test_a_model_that_the_first_release_saved_still_trains():
+    loaded = torch.export.load(TESTS / "pytorch/network-1.pt2").module()
+    model = djt.patch(Network())
+    model.load_state_dict(loaded.state_dict())
+    batches = [noise(3, 5, 8, dtype=torch.float32), noise(1, 9, 8, dtype=torch.float32)]
+    assert_close(train(loaded, batches), train(model, batches))
+
+
 def test_a_graph_from_a_newer_release_says_so():
-    with pytest.raises(RuntimeError, match="needs 'novelty', which a newer release has"):
+    with pytest.raises(RuntimeError, match="novelty.*, which only a newer release has"):
         run_operator("(('novelty',),)", "", "", noise(4))

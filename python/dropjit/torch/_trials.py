@@ -1,0 +1,129 @@
+"""Traces a function at shapes that no call has had, to see how its text changes with them."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from ._extents import Assumption, noticing_assumptions
+from ._template import Shapes, evaluate
+
+Place = tuple[int, int]  # An argument, and one of its axes.
+
+_USUAL = 104  # Few programs have a constant that an extent just below this could be mistaken for.
+_FAR = 2**20
+
+
+class NotGeneralError(Exception):
+    """Some variable cannot be left free. The message says why."""
+
+
+class Variable(NamedTuple):
+    """An extent that may change. It keeps its remainder by `step`."""
+
+    places: tuple[Place, ...]  # They all move by as much as the first.
+    now: int
+    least: int
+    most: int
+    step: int
+
+    def near(self, wanted: int) -> int:
+        """The value that it may have that is closest to `wanted`."""
+        lowest = -((self.now - self.least) // self.step)
+        highest = (self.most - self.now) // self.step
+        return self.now + self.step * min(max((wanted - self.now) // self.step, lowest), highest)
+
+    def unbounded(self) -> "Variable":
+        return self._replace(most=max(self.most, _FAR))
+
+
+class Trial(NamedTuple):
+    values: tuple[int, ...]  # Of the variables.
+    shapes: Shapes
+    text: str
+    assumptions: list[Assumption]
+
+    def relations(self) -> list[str | None]:
+        return [assumption.relation for assumption in self.assumptions]
+
+
+class Tracer(NamedTuple):
+    shapes: Shapes  # Of the example.
+    derived: Sequence[tuple[Place, str]]  # The extents that are formulas of the variables.
+    write: Callable[[Shapes], str]  # Runs the function.
+
+    def trace(self, variables: Sequence[Variable], values: Sequence[int]) -> Trial:
+        shapes = [list(shape) for shape in self.shapes]
+        for variable, value in zip(variables, values, strict=True):
+            for argument, axis in variable.places:
+                shapes[argument][axis] += value - variable.now
+        for (argument, axis), formula in self.derived:
+            shapes[argument][axis] = evaluate(formula, shapes)
+        with noticing_assumptions() as assumptions:
+            return Trial(tuple(values), shapes, self.write(shapes), assumptions)
+
+
+class Trials:
+    """Those in which the function takes the branches that it takes for the example."""
+
+    def __init__(self, tracer: Tracer, variables: Sequence[Variable]) -> None:
+        self._tracer = tracer
+        self._variables = variables
+        try:
+            self.example = tracer.trace(variables, [variable.now for variable in variables])
+        except Exception as error:
+            raise NotGeneralError(f"it needs an extent to be a plain int: {error}") from error
+
+    def near(self, attempt: int) -> list[Trial]:
+        """A base, each variable moved alone, and then all moved: enough to find polynomials. Each
+        attempt has another base. A variable may leave its range, if the function allows."""
+        variables = list(enumerate(self._variables))
+        below = [(at + 3 + attempt * (2 * at + 1)) * v.step for at, v in variables]
+        usual = [v.unbounded().near(_USUAL + 36 * at - below[at]) for at, v in variables]
+        inside = [v.near(v.near(_USUAL + 36 * at) - below[at]) for at, v in variables]
+        base = self._try(usual) or self._try(inside) or self.example
+        trials, ways = [base], []
+        for at in range(len(usual)):
+            up, down = (self._along(base, at, way) for way in (1, -1))
+            alone, way = list(up), 1
+            if len(alone) < 2 and len(other := list(down)) > len(alone):
+                alone, way = other, -1
+            if not alone:
+                raise NotGeneralError("it raises or takes another branch for the next extent")
+            trials += alone
+            ways.append(way)
+        together = [
+            self._moved(base, [way * steps * (at + 1) for at, way in enumerate(ways)])
+            for steps in (3, 7)
+        ]
+        if len(ways) > 1 and not any(together):
+            together = [self._moved(base, ways)]
+            if not any(together):
+                raise NotGeneralError("it raises or takes another branch if all extents change")
+        return [*trials, *filter(None, together)]
+
+    def far(self, base: Trial) -> Iterator[Trial]:
+        """All variables at their least, and then each at a very large value."""
+        ends = [[variable.near(0) for variable in self._variables]]
+        for at, variable in enumerate(self._variables):
+            ends.append([*base.values[:at], variable.near(_FAR), *base.values[at + 1 :]])
+        return filter(None, map(self._try, ends))
+
+    def _along(self, base: Trial, at: int, way: int) -> Iterator[Trial]:
+        seen = {base.values}
+        for steps in (way, 2 * way):
+            trial = self._moved(base, [steps * (i == at) for i in range(len(base.values))])
+            if trial is None or trial.values in seen:
+                return
+            seen.add(trial.values)
+            yield trial
+
+    def _moved(self, base: Trial, steps: Sequence[int]) -> Trial | None:
+        moves = zip(self._variables, base.values, steps, strict=True)
+        return self._try([v.unbounded().near(value + count * v.step) for v, value, count in moves])
+
+    def _try(self, values: Sequence[int]) -> Trial | None:
+        with contextlib.suppress(Exception):  # It may refuse, in any way, a shape that no one gave.
+            trial = self._tracer.trace(self._variables, values)
+            if trial.relations() == self.example.relations():
+                return trial
+        return None
