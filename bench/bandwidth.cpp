@@ -26,6 +26,7 @@ struct Case {
   std::function<std::vector<dj::Tensor>()> inputs;
   int tensors = 2;  ///< How many of the data's size it must read or write.
   dj::Specialize specialize = dj::Specialize::always;
+  bool keeps_layout = false;  ///< Whether the result has the data's strides.
 };
 
 /// Values that are spread over [-2, 2], in every page.
@@ -104,7 +105,21 @@ std::vector<Case> cases() {
   const dj::Shape x = {32, 512, 768};
   const dj::Shape row = {768};
   const dj::Shape small = {32, 64, 64};
+  const dj::Shape square = {1024, 1024};
   const auto generic = dj::Specialize::never;
+  const auto special = dj::Specialize::always;
+  const auto only_softmax = [](Value, Value v) { return dj::softmax(v); };
+  const auto only_norm = [](Value, Value v) { return dj::layer_norm(v, {}, {}); };
+  const auto transposed = strided(x, {512L * 768, 1, 512});
+  const auto heads_swapped = strided({32, 12, 512, 64}, {512L * 768, 64, 768, 1});
+  const auto column_major = strided(square, {1, 1024});
+  const auto channels_last = [](std::int64_t channels, std::int64_t side) {
+    return strided({32, channels, side, side},
+                   {channels * side * side, 1, channels * side, channels});
+  };
+  const auto rows_of = [](std::int64_t columns) {
+    return of({{32, 512L * 768 / columns, columns}, {columns}});
+  };
   return {
       {"dropout forward", batched(drop), of({x})},
       {"dropout backward", drop_backward, of({x, x})},
@@ -115,11 +130,20 @@ std::vector<Case> cases() {
       {"odd extents", batched(drop), of({{31, 509, 767}})},
       {"batch in the middle", batched(drop, {dj::unbatched, 1}), of({{512, 32, 768}})},
       {"65,536 members of 16", batched(drop), of({{65536, 16}})},
-      {"transposed", batched(drop), strided(x, {512L * 768, 1, 512})},
-      {"channels-last, 64", batched(drop),
-       strided({32, 64, 80, 80}, {64L * 6400, 1, 64L * 80, 64})},
-      {"channels-last, 3", batched(drop),
-       strided({32, 3, 384, 384}, {3L * 384 * 384, 1, 3L * 384, 3})},
+      {"transposed", batched(drop), transposed},
+      {"transposed, kept", batched(drop), transposed, 2, special, true},
+      {"channels-last, 64", batched(drop), channels_last(64, 80)},
+      {"channels-last, 64, kept", batched(drop), channels_last(64, 80), 2, special, true},
+      {"channels-last, 3", batched(drop), channels_last(3, 384)},
+      {"channels-last, 3, kept", batched(drop), channels_last(3, 384), 2, special, true},
+      {"heads swapped", batched(drop), heads_swapped},
+      {"heads swapped, kept", batched(drop), heads_swapped, 2, special, true},
+      {"row-major dropout", batched(drop), of({square})},
+      {"column-major dropout", batched(drop), column_major},
+      {"row-major softmax", only_softmax, of({square})},
+      {"column-major softmax", only_softmax, column_major},
+      {"row-major layer norm", only_norm, of({square})},
+      {"column-major layer norm", only_norm, column_major},
       {"ten times the size", batched(drop), of({{320, 512, 768}})},
       {"feature dropout", batched(features), of({{32, 8, 64, 768}})},
       {"gelu forward", block(dj::Approximate::none), of({x, row, x}), 3},
@@ -129,7 +153,13 @@ std::vector<Case> cases() {
       {"softmax backward", softmax_backward, of({x, row, x}), 3},
       {"layer norm forward", norm, of({x, row, x, row, row}), 3},
       {"layer norm backward", norm_backward, of({x, row, x, row, row, x}), 5},
-      {"softmax, rows of 197", softmax, of({{32, 2048, 197}, {197}})},
+      {"softmax, rows of 512", softmax, rows_of(512)},
+      {"softmax, rows of 49", softmax, rows_of(49)},
+      {"softmax, rows of 77", softmax, rows_of(77)},
+      {"softmax, rows of 197", softmax, rows_of(197)},
+      {"softmax, rows of 577", softmax, rows_of(577)},
+      {"softmax, 250 rows", softmax, of({{1, 250, 1000}, {1000}})},
+      {"softmax, 1 row", softmax, of({{1, 1, 250'000}, {250'000}})},
       {"generic softmax", softmax, of({x, row}), 2, generic},
       {"generic layer norm", norm, of({x, row, x, row, row}), 3, generic},
       {"small dropout", batched(drop), of({small})},
@@ -169,8 +199,14 @@ void measure(const dj::Runtime& runtime, const Case& work) {
   const std::vector<dj::Tensor> inputs = work.inputs();
   std::vector<dj::Argument> arguments = {dj::key(42)};
   arguments.insert(arguments.end(), inputs.begin(), inputs.end());
-  const double compile = milliseconds([&] { compiled.prepare(arguments); });
-  const dj::Tensors outputs = compiled.call(arguments);
+  const auto like_data = [&] {
+    const dj::Tensor y = data(inputs[0].shape());
+    return dj::Tensors{
+        {y.data(), y.dtype(), y.shape(), {.strides = inputs[0].strides(), .owner = y.owner()}}};
+  };
+  dj::Tensors outputs = work.keeps_layout ? like_data() : dj::Tensors();
+  const double compile = milliseconds([&] { compiled.prepare(arguments, outputs); });
+  if (outputs.empty()) outputs = compiled.call(arguments);
 
   const std::int64_t elements = inputs[0].size();
   const std::size_t bytes = elements * dj::size_of(inputs[0].dtype()) * work.tensors / 2;
@@ -210,7 +246,9 @@ int main(int argc, char** argv) {
   options.cache.disk = false;
   if (argc > 2) options.cpu = argv[2];
   const dj::Runtime runtime(options);
-  std::printf("%d threads, p = %g, medians of %d\n", runtime.threads(), p, rounds);
+  const std::string target = argc > 2 ? argv[2] : dj::Machine().cpu_target();
+  std::printf("%s, %d threads, p = %g, medians of %d\n", target.c_str(), runtime.threads(), p,
+              rounds);
   std::printf("%-26s %8s %10s %7s %10s %11s\n", "", "ms", "ns/element", "x copy", "x dropout",
               "compile ms");
   for (const Case& work : cases()) {

@@ -9,6 +9,16 @@ function(dropjit_check_headers name extension)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
   set(sources "")
   foreach(header IN LISTS headers)
+    # Compiling a source file that includes its header before anything else is the same check.
+    string(REGEX REPLACE "\\.hpp$" ".cpp" own_source ${PROJECT_SOURCE_DIR}/${header})
+    if(header MATCHES "\\.hpp$" AND EXISTS ${own_source})
+      file(STRINGS ${own_source} first_include REGEX "^#(include|define)" LIMIT_COUNT 1)
+      cmake_path(GET header FILENAME file_name)
+      string(REGEX REPLACE "^src/" "" from_src ${header})
+      if(first_include MATCHES "\"(${from_src}|${file_name})\"")
+        continue()
+      endif()
+    endif()
     set(source ${CMAKE_CURRENT_BINARY_DIR}/headers/${header}.${extension})
     # The declaration is for C, where a file must have one.
     file(CONFIGURE OUTPUT ${source} CONTENT

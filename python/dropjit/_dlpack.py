@@ -24,8 +24,8 @@ def _classes(array: Any) -> set[tuple[str, str]]:
 def why_unreadable(array: Any) -> str | None:
     if ("jax", "Tracer") in _classes(array):
         return (
-            "a JAX tracer has no data yet: call dropjit outside jax.jit, jax.grad and jax.vmap, "
-            "with its own jit, grad and vmap, or from inside them through jax.pure_callback"
+            "a JAX tracer has no data yet: inside JAX's transforms use dropjit.jax, and pass the "
+            "tracer to a fused function as an argument"
         )
     return None
 

@@ -222,5 +222,5 @@ def test_an_immutable_array_is_read_but_never_written(module):
 def test_a_jax_tracer_says_what_can_be_done():
     tracer = array_of("jax._src.core", "Tracer")[0]
     for call in (dj.relu, lambda x: identity([x]), lambda x: dj.jit(lambda y: y + x)(1.0)):
-        with pytest.raises(TypeError, match="a JAX tracer has no data.*jax.pure_callback"):
+        with pytest.raises(TypeError, match="a JAX tracer has no data.*use dropjit.jax"):
             call(tracer)
