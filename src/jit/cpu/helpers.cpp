@@ -23,6 +23,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> calls = {
 /// What each of Philox's ten rounds has added to the two words of its key.
 std::string key_steps() {
   std::vector<std::string> steps;
+  steps.reserve(10);
   for (std::uint32_t round = 0; round < 10; ++round) {
     steps.push_back(text("i32 u0x{:x}, i32 u0x{:x}", round * 0x9e3779b9U, round * 0xbb67ae85U));
   }
