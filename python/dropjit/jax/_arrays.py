@@ -56,9 +56,10 @@ def to_operand(name: str, array: Any) -> jax.Array:
             raise TypeError(f"{name}: a uint64 key needs x64: use jax.random.key instead")
         return jax.lax.bitcast_convert_type(array, np.uint32).reshape(*array.shape[:-1], 4)
     if array.dtype.name not in _NUMBERS:
+        is_like_key = array.dtype in (np.uint32, np.uint64)
         raise TypeError(
-            f"{name}: there are no operations on {array.dtype.name}{list(array.shape)}. "
-            "A raw key is uint32, with a last extent of 2 or 4"
+            f"{name}: there are no operations on {array.dtype.name}{list(array.shape)}"
+            + (". A raw key is uint32, with a last extent of 2 or 4" if is_like_key else "")
         )
     return jnp.asarray(array)
 

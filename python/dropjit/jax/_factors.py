@@ -188,7 +188,8 @@ class Factors:
             return operands
         if operation in _CONVERSIONS:
             # A sum of integers is int64, and narrowing it wraps as adding the narrowed terms does.
-            is_linear = statement.types[0].is_float or self._types[operands[0]].dtype == "int64"
+            source = self._types[operands[0]]
+            is_linear = source.dtype == "int64" or (source.is_float and statement.types[0].is_float)
             return operands if is_linear else ()
         # An operand that also decides, as in `x / x`, counts as one that is not linear.
         linear = {"divide": operands[:1], "where": operands[1:]}.get(operation, ())

@@ -26,6 +26,10 @@ class Type(NamedTuple):
     def is_float(self) -> bool:
         return "float" in self.dtype
 
+    @property
+    def is_16_bit_float(self) -> bool:
+        return self.dtype.endswith("float16")
+
     def __str__(self) -> str:
         return f"{self.dtype} {'number' if self.is_number else list(self.shape)}"
 

@@ -63,8 +63,8 @@ def _run(program: Program, *operands: jax.Array) -> list[jax.Array]:
 def _run_shard(cut: Cut, *operands: jax.Array) -> list[jax.Array]:
     indices = map(jax.lax.axis_index, cut.mesh_axes.values())
     terms = _run(cut.program_of_a_shard(), *indices, *operands)
-    pairs = zip(terms, cut.summed_axes(), strict=True)
-    return [jax.lax.psum(term, axes) if axes else term for term, axes in pairs]
+    results = zip(terms, cut.summed_axes(), cut.result_dtypes(), strict=True)
+    return [jax.lax.psum(y, axes).astype(dtype) if axes else y for y, axes, dtype in results]
 
 
 def _run_as_typed(program: Program, mesh: Any, *operands: jax.Array) -> Any:

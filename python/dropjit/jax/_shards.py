@@ -61,8 +61,12 @@ class Cut:
         partials = map(self._factors.partial.__getitem__, self._program.listing.results)
         return [sum((self.mesh_axes.get(f, ()) for f in sorted(each)), ()) for each in partials]
 
+    def result_dtypes(self) -> list[str]:
+        return [each.dtype for each in self._program.result_types]
+
     def program_of_a_shard(self) -> Program:
-        """Its first inputs are the shard's index along each factor in `mesh_axes`."""
+        """Its first inputs are the shard's index along each factor in `mesh_axes`. It gives a term
+        of a 16-bit sum in float32, since only the whole sum is to be rounded."""
         counts = tuple((factor, self._count(axes)) for factor, axes in self.mesh_axes.items())
         return _shard(self._program, counts)
 
@@ -101,9 +105,17 @@ class _Shard:
                 statements += _moved(moved, start, types[start], steps)
                 operands = (*each.operands[:START], moved, *each.operands[START + 1 :])
                 statements.append(each._replace(operands=operands))
+            elif each.operation == "cast" and self._is_16_bit_term(name, types[name]):
+                statements.append(each._replace(operation="promote"))
             else:
                 statements.append(each)
-        return listing.with_statements(statements)
+        wide = {n: f"{n}_wide" for n in listing.results if self._is_16_bit_term(n, types[n])}
+        for name, widened in wide.items():
+            statements.append(_line(widened, "cast", [name], types[name]._replace(dtype="float32")))
+        return Listing(listing.heading, statements, [wide.get(n, n) for n in listing.results])
+
+    def _is_16_bit_term(self, name: str, type_: Type) -> bool:
+        return type_.is_16_bit_float and not self._factors.partial[name].isdisjoint(self._counts)
 
     def _shrunk(self, name: str, type_: Type) -> Type:
         pairs = zip(type_.shape, self._factors.axes[name], strict=True)

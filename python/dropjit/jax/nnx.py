@@ -99,7 +99,7 @@ def _attend(
         return dj.attention(rng, q, k, v, p, mask=mask, is_causal=causal)
 
     sees = None if mask is None else mask != 0
-    added = None if bias is None else dj.to(bias, q.dtype)
+    added = None if bias is None else bias * 1.0  # A float, with all the precision that it has.
     mask = added if sees is None else sees if added is None else hidden_unless(sees, added)
     operands = (rng, *(dj.transpose(x, -3, -2) for x in (q, k, v)), mask)
     y = apply_edited(attention, _one_mask, *operands) if shared else attention(*operands)

@@ -52,7 +52,7 @@ class _Extent(WatchedInteger):
         self.number = number
 
     def __repr__(self) -> str:
-        return repr(self.number)
+        return repr(operator.index(self))
 
     def __bool__(self) -> bool:
         return bool(operator.ne(self, 0))
@@ -146,6 +146,14 @@ def _assume_of_operation(name: str, x: dj.Value, settings: tuple[Any, ...]) -> N
             _assume("==" if extent == 1 else "!=", extent - 1)
 
 
+def _assume_all_of(given: Any) -> None:
+    if isinstance(given, _Extent):
+        _assume(None, given)
+    elif isinstance(given, (dj.Value, tuple)):
+        for each in given.shape if isinstance(given, dj.Value) else given:
+            _assume_all_of(each)
+
+
 @contextlib.contextmanager
 def noticing_assumptions() -> Iterator[list[Assumption]]:
     """Gathers those of this thread. Meanwhile, the shape of its traced values holds `_Extent`s."""
@@ -165,7 +173,11 @@ def noticing_assumptions() -> Iterator[list[Assumption]]:
         def watched_record(
             name: str, operands: tuple[Any, ...], settings: tuple[Any, ...], /
         ) -> Any:
-            results = record(name, _plain(operands), _plain(settings))
+            try:
+                results = record(name, _plain(operands), _plain(settings))
+            except Exception:  # The function may catch it, and any of the extents may be the cause.
+                _assume_all_of((operands, settings))
+                raise
             if operands and isinstance(operands[0], dj.Value):
                 _assume_of_operation(name, operands[0], settings)
             return results

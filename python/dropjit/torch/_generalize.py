@@ -6,15 +6,16 @@ requirements. A variable stays fixed unless the template gives back every trial'
 """
 
 import contextlib
+import functools
 import itertools
 import logging
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ._formulas import Formulas, spelled
-from ._template import Shapes, extent_name, filled, with_requirements
+from ._template import Shapes, extent_name, filled, spell_formula, with_requirements
 from ._trials import NotGeneralError, Tracer, Trial, Trials, Variable
 
 _INTEGER = re.compile(r'(?<![%\w."])(-?\d+)(?![\w.])')
@@ -93,7 +94,11 @@ class Generalizer(NamedTuple):
         for attempt in range(_ATTEMPTS):
             near = trials.near(attempt)
             template = _template_of(names, near)
-            far = trials.far(near[0]) if self.is_for_export else ()
+            far: Iterable[Trial] = ()
+            if self.is_for_export:
+                least = trials.least(near[0], functools.partial(self._gives_back, template))
+                template = with_requirements(template, _at_least(names, variables, least))
+                far = trials.far(near[0], least)
             checks = itertools.chain([trials.example._replace(text=self.example)], near, far)
             wrong = next((trial for trial in checks if not self._gives_back(template, trial)), None)
             if wrong is None:
@@ -149,6 +154,16 @@ def _template_of(names: list[str], trials: list[Trial]) -> str:
         raise NotGeneralError("a number in it is no sum or product of the extents") from None
     parts[1::2] = [found.get(n, same) for n, same in zip(numbers, parts[1::2], strict=True)]
     return with_requirements("".join(parts), sorted(required))
+
+
+def _at_least(
+    names: list[str], variables: list[Variable], least: list[int]
+) -> list[tuple[str, str]]:
+    return [
+        (spell_formula([[name], [str(-value)]], 1), ">=")
+        for name, variable, value in zip(names, variables, least, strict=True)
+        if value > variable.near(0)
+    ]
 
 
 def _steps(variable: Variable) -> list[int]:

@@ -11,6 +11,7 @@ Place = tuple[int, int]  # An argument, and one of its axes.
 
 _USUAL = 104  # Few programs have a constant that an extent just below this could be mistaken for.
 _FAR = 2**20
+_FEW = 8
 
 
 class NotGeneralError(Exception):
@@ -101,9 +102,22 @@ class Trials:
                 raise NotGeneralError("it raises or takes another branch if all extents change")
         return [*trials, *filter(None, together)]
 
-    def far(self, base: Trial) -> Iterator[Trial]:
+    def least(self, base: Trial, holds: Callable[[Trial], bool]) -> list[int]:
+        """The least value of each variable, past the first few for which `holds` is false. The
+        library writes some operations in another way for those, such as an empty slice."""
+        found = []
+        for at, variable in enumerate(self._variables):
+            values = range(variable.near(0), variable.now + 1, variable.step)[:_FEW]
+            for value in values:
+                trial = self._try([*base.values[:at], value, *base.values[at + 1 :]])
+                if trial is None or holds(trial):
+                    break
+            found.append(value)
+        return found
+
+    def far(self, base: Trial, least: Sequence[int]) -> Iterator[Trial]:
         """All variables at their least, and then each at a very large value."""
-        ends = [[variable.near(0) for variable in self._variables]]
+        ends = [least]
         for at, variable in enumerate(self._variables):
             ends.append([*base.values[:at], variable.near(_FAR), *base.values[at + 1 :]])
         return filter(None, map(self._try, ends))

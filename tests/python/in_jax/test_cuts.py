@@ -83,6 +83,10 @@ SPLITS = {
     "sum squared": (lambda key, x: dj.sum(x, 0) * dj.sum(x, 0), [False, True, True]),
     "over a sum": (lambda key, x: 1 / dj.sum(x, 0), [False, True, True]),
     "count": (lambda key, x: dj.to(dj.sum(x > 0, 0), "int32"), [True] * 3),
+    "wrapped count": (
+        lambda key, x: dj.to(dj.to(dj.sum(x > -9, 0) * 60, "int8"), "float64"),
+        [False, True, True],
+    ),
     "rounded sum": (lambda key, x: dj.to(dj.sum(x, 0), "int32"), [False, True, True]),
     "chosen sum": (lambda key, x: dj.where(dj.arange(4) > 1, dj.sum(x, 0), 0), [True] * 3),
 }

@@ -90,6 +90,16 @@ def test_attention_without_dropout_is_flaxs():
     assert_close(*jax.jit(lambda *xs: [with_gradients(f, *xs) for f in both])(Q, K, V, bias))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_16_bit_attention_does_not_round_its_bias(dtype):
+    bias = np.arange(1000, 1007, dtype=dtype)  # As ALiBi's is, far into a sequence.
+    q, k, v = (jnp.asarray(x, jnp.bfloat16) for x in (Q, K, V))
+    expected = nnx.dot_product_attention(*map(jnp.float32, (q, k, v, bias - 1000)))
+    found = dot_product_attention(q, k, v, bias)
+    assert found.dtype == jnp.bfloat16
+    np.testing.assert_allclose(jnp.float32(found), expected, atol=0.02)
+
+
 @pytest.mark.parametrize("broadcast", [True, False])
 def test_attention_drops_the_streams_weights(broadcast):
     keep = stream.mask(DJ_KEY, (5, 7) if broadcast else (2, 4, 5, 7), 0.25)

@@ -98,6 +98,20 @@ def test_each_shard_gets_its_window(name, kind):
 
 
 @both_modes
+def test_only_the_whole_of_a_sharded_sum_is_rounded(kind):
+    @djx.fuse
+    def sums(x):
+        return dj.sum(x, 0), dj.to(dj.sum(dj.to(x, "float32"), 0), "bfloat16")
+
+    x = np.float16([[60000, 2048], [60000, 1], [-60000, -2048], [-59008, 2]])
+    mesh = mesh_of(kind, a=2)
+    with jax.set_mesh(mesh):
+        found, operations = run_compiled(sums, *placed(mesh, [x], [P("a")]))
+    assert MOVES.intersection(operations) == {"all-reduce"}
+    assert_same(found, (np.float16([992, 3]), jnp.array([992, 3], jnp.bfloat16)))
+
+
+@both_modes
 def test_a_sharded_array_outside_jit_and_outside_its_mesh(kind):
     (x,) = placed(mesh_of(kind, a=2), [X], [P(None, "a")])
     y = drop(KEY, x)

@@ -141,6 +141,13 @@ def test_a_dynamic_export_follows_what_the_function_does_with_its_shapes(body):
         assert_close(with_gradient(loaded, x.clone()), with_gradient(fused, x), rtol=0, atol=0)
 
 
+def in_rows_if_possible(key, x):
+    try:
+        return dj.softmax(x.reshape(-1, 77)).flatten()
+    except ValueError:
+        return x
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -154,8 +161,10 @@ def test_a_dynamic_export_follows_what_the_function_does_with_its_shapes(body):
         lambda key, x: x[::1000],
         lambda key, x: x * np.arange(x.shape[0]),
         lambda key, x: sum(x),
+        lambda key, x: x * {"77": 2}.get(f"{x.shape[0]}", 1),
+        in_rows_if_possible,
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_an_extent_that_no_formula_covers_is_fixed_when_it_is_exported(body, caplog):
     fused, x = djt.fuse(body), noise(12)
@@ -185,6 +194,21 @@ def test_a_shape_for_which_the_function_would_take_another_branch_is_refused(bod
     assert torch.equal(loaded(noise(30), noise(7)), fused(noise(30), noise(7)))
     with pytest.raises(Exception, match=r"Guard failed|traced for shapes with|Expected|assertion"):
         loaded(*map(torch.ones, [(n,) for n in refused]))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        lambda key, x: dj.grad(lambda x: dj.sum(dj.square(x[2:])))(x),
+        lambda key, x: x ** x.shape[0],
+    ],
+    ids=range(2),
+)
+def test_a_text_that_differs_for_the_least_extents_serves_all_others(body):
+    fused = djt.fuse(body)
+    loaded = reloaded(fused, noise(8, 2), dynamic=[{0: Dim.AUTO, 1: Dim("columns")}])
+    for x in (noise(5, 2), noise(7, 3), noise(11, 9)):
+        assert torch.equal(loaded(x), fused(x))
 
 
 def test_extents_that_depend_on_each_other_stay_dynamic():
