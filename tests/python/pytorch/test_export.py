@@ -77,8 +77,16 @@ def test_a_saved_model_trains_in_another_process_with_other_shapes(tmp_path):
     assert_close(torch.load(tmp_path / "out.pt"), train(model, batches))
 
 
+def unsaved(function, *inputs, **options):
+    """PyTorch 2.10 cannot save a graph that holds a uint64 tensor, as a key is."""
+    return export(Calling(function), inputs, **options).module()
+
+
 @pytest.mark.parametrize("strict", [False, True])
-def test_an_exported_graph_has_every_derivative_and_is_batched(strict):
+@pytest.mark.parametrize(
+    "exported", [unsaved, pytest.param(reloaded, marks=pytest.mark.from_torch("2.14"))]
+)
+def test_an_exported_graph_has_every_derivative_and_is_batched(exported, strict):
     fused = djt.fuse(lambda key, x: dj.softmax(dj.dropout(key, x * x, 0.5)))
 
     def f(x):
@@ -88,7 +96,7 @@ def test_an_exported_graph_has_every_derivative_and_is_batched(strict):
         with forward_ad.dual_level():
             return forward_ad.unpack_dual(f(forward_ad.make_dual(x, x))).tangent
 
-    x, loaded = noise(6), reloaded(f, noise(6), strict=strict)
+    x, loaded = noise(6), exported(f, noise(6), strict=strict)
     for use in (
         with_gradient,
         tangent,
