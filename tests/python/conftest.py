@@ -1,6 +1,7 @@
 import importlib.metadata
 import importlib.util
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,8 @@ def pytest_sessionfinish(session):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """The runtime starts on first use, and so finds this."""
-    os.environ["DROPJIT_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+def pytest_configure(config):
+    """Gives the run a cache of its own, before the import of a test can start the runtime."""
+    cache = tempfile.TemporaryDirectory(prefix="dropjit-tests-")
+    config.add_cleanup(cache.cleanup)
+    os.environ["DROPJIT_CACHE_DIR"] = cache.name

@@ -1,5 +1,7 @@
 // The questions that a `Compiled` answers about a call without running it.
 
+#include <algorithm>
+
 #include "jit/emit/dump.hpp"
 #include "jit/graph/dump.hpp"
 #include "jit/plan/dump.hpp"
@@ -22,6 +24,19 @@ std::shared_ptr<const Graph> checked_trace(const Dispatcher& function, const Cal
     check_output_types(function.definition().name(), *request.outputs, result_types(*graph));
   }
   return graph;
+}
+
+/// A call with nothing but keys is told its device by an option, which a question does not have.
+/// So there, a key on a GPU decides.
+CallRequest request_for(Arguments arguments, Outputs outputs = {}) {
+  CallRequest request{arguments, unless_empty(outputs)};
+  const auto is_data = [](const Argument& each) { return each.tensor() && !is_key(each.dtype()); };
+  if (request.outputs || std::ranges::any_of(arguments, is_data)) return request;
+  for (const Argument& key : arguments) {
+    if (key.tensor() && key.tensor()->device() != Device::cpu())
+      request.options.device = key.tensor()->device();
+  }
+  return request;
 }
 
 Target default_target(Device device) {
@@ -57,12 +72,12 @@ std::vector<TensorType> Compiled::result_types(Arguments arguments) const {
 
 std::string Compiled::program(Arguments arguments) const {
   const std::string& name = dispatcher_->definition().name();
-  const Signature signature(name, {arguments});  // Refuses what a call would.
+  const Signature signature(name, request_for(arguments));  // Refuses what a call would.
   return write_program(*checked_trace(*dispatcher_, {arguments}), name);
 }
 
 std::vector<std::string> Compiled::source(Arguments arguments, const Target& target) const {
-  const Inspection call(*dispatcher_, {arguments}, target);
+  const Inspection call(*dispatcher_, request_for(arguments), target);
   std::vector<std::string> texts;
   texts.reserve(call.steps());
   for (std::size_t step = 0; step < call.steps(); ++step) {
@@ -72,7 +87,7 @@ std::vector<std::string> Compiled::source(Arguments arguments, const Target& tar
 }
 
 std::vector<KernelImage> Compiled::build(Arguments arguments, const Target& target) const {
-  const Inspection call(*dispatcher_, {arguments}, target);
+  const Inspection call(*dispatcher_, request_for(arguments), target);
   Context& context = dispatcher_->context();
   const std::unique_ptr<Compiler> compiler = context.backends().compiler_for(target);
   std::vector<KernelImage> images;
@@ -86,7 +101,7 @@ std::vector<KernelImage> Compiled::build(Arguments arguments, const Target& targ
 
 std::string Compiled::explain(Arguments arguments, Outputs outputs,
                               const std::optional<Target>& target) const {
-  const CallRequest request{arguments, unless_empty(outputs)};
+  const CallRequest request = request_for(arguments, outputs);
   const Inspection call(*dispatcher_, request, target);
   check_call(call.planner.plan(), request, call.signature.device());
   return jit::explain(call.planner.details());
@@ -94,7 +109,7 @@ std::string Compiled::explain(Arguments arguments, Outputs outputs,
 
 std::string Compiled::dump(Representation representation, Arguments arguments, Outputs outputs,
                            const std::optional<Target>& target) const {
-  const CallRequest request{arguments, unless_empty(outputs)};
+  const CallRequest request = request_for(arguments, outputs);
   // Without planning, so that it also shows a graph that the planner fails on.
   if (representation == Representation::graph)
     return jit::dump(*checked_trace(*dispatcher_, request));
