@@ -1,5 +1,7 @@
+find_package(nlohmann_json 3 REQUIRED)
 add_executable(bench_bandwidth bandwidth.cpp)
-target_link_libraries(bench_bandwidth PRIVATE dropjit::dropjit OpenMP::OpenMP_CXX)
+target_link_libraries(bench_bandwidth PRIVATE dropjit::dropjit OpenMP::OpenMP_CXX
+                                              nlohmann_json::nlohmann_json)
 
 add_executable(bench_peak peak.cpp)
 target_link_libraries(bench_peak PRIVATE OpenMP::OpenMP_CXX)

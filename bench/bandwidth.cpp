@@ -1,10 +1,11 @@
-// Times CPU kernels with preallocated outputs, beside a copy that moves as many bytes on the same
-// threads, and beside the float32 dropout of as many contiguous elements. The three take turns, so
-// that a noisy neighbour slows all alike.
+// Times CPU kernels with preallocated outputs. Each takes turns with its yardstick, so that a noisy
+// neighbour slows both alike: a copy of as many bytes on the same threads, or another kernel.
 //
-// Usage: bench_bandwidth [part of a case's name] [CPU level]
+// Usage: bench_bandwidth [--json] [part of a case's name] [CPU level]
 
 #include <dropjit/dropjit.hpp>
+
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -19,14 +20,22 @@ namespace {
 constexpr double p = 0.1;
 constexpr int rounds = 41;
 
-struct Case {
-  std::string name;
+constexpr const char* a_copy = "a copy";
+
+struct Work {
   dj::Function function;  ///< Takes a key, and then `inputs`.
   /// The first is the data. They are made when they are needed, since some are large.
   std::function<std::vector<dj::Tensor>()> inputs;
   int tensors = 2;  ///< How many of the data's size it must read or write.
   dj::Specialize specialize = dj::Specialize::always;
   bool keeps_layout = false;  ///< Whether the result has the data's strides.
+};
+
+struct Case {
+  std::string name;
+  Work work;
+  std::string beside = a_copy;  ///< Another case's name, or none if it is only a yardstick.
+  double target = 0;            ///< The most that its time may be over that, if there is a target.
 };
 
 /// Values that are spread over [-2, 2], in every page.
@@ -106,70 +115,87 @@ std::vector<Case> cases() {
   const dj::Shape row = {768};
   const dj::Shape small = {32, 64, 64};
   const dj::Shape square = {1024, 1024};
-  const auto generic = dj::Specialize::never;
-  const auto special = dj::Specialize::always;
+  const auto generic = [](Work work) {
+    work.specialize = dj::Specialize::never;
+    return work;
+  };
+  const auto kept = [](Work work) {
+    work.keeps_layout = true;
+    return work;
+  };
   const auto only_softmax = [](Value, Value v) { return dj::softmax(v); };
   const auto only_norm = [](Value, Value v) { return dj::layer_norm(v, {}, {}); };
-  const auto transposed = strided(x, {512L * 768, 1, 512});
-  const auto heads_swapped = strided({32, 12, 512, 64}, {512L * 768, 64, 768, 1});
   const auto column_major = strided(square, {1, 1024});
-  const auto channels_last = [](std::int64_t channels, std::int64_t side) {
-    return strided({32, channels, side, side},
-                   {channels * side * side, 1, channels * side, channels});
+  const auto channels_last = [](std::int64_t channels, std::int64_t side) -> Work {
+    return {batched(drop), strided({32, channels, side, side},
+                                   {channels * side * side, 1, channels * side, channels})};
   };
-  const auto rows_of = [](std::int64_t columns) {
-    return of({{32, 512L * 768 / columns, columns}, {columns}});
+  const auto rows_of = [&](std::int64_t columns) -> Work {
+    return {softmax, of({{32, 512L * 768 / columns, columns}, {columns}})};
   };
+  const Work dropout = {batched(drop), of({x})};
+  const Work transposed = {batched(drop), strided(x, {512L * 768, 1, 512})};
+  const Work heads_swapped = {batched(drop), strided({32, 12, 512, 64}, {512L * 768, 64, 768, 1})};
+  const Work softmax_forward = {softmax, of({x, row})};
+  const Work norm_forward = {norm, of({x, row, x, row, row}), 3};
+  const Work small_dropout = {batched(drop), of({small})};
+  const Work small_softmax = {softmax, of({small, {64}})};
+  const Work small_norm = {norm, of({small, {64}, small, {64}, {64}}), 3};
+  const auto half = dj::DType::bfloat16;
   return {
-      {"dropout forward", batched(drop), of({x})},
-      {"dropout backward", drop_backward, of({x, x})},
-      {"bfloat16 forward", batched(drop), of({x}, dj::DType::bfloat16)},
-      {"bfloat16 backward", drop_backward, of({x, x}, dj::DType::bfloat16)},
-      {"same randomness", batched(drop, {dj::unbatched, 0}, dj::Randomness::same), of({x})},
-      {"generic kernel", batched(drop), of({x}), 2, generic},
-      {"odd extents", batched(drop), of({{31, 509, 767}})},
-      {"batch in the middle", batched(drop, {dj::unbatched, 1}), of({{512, 32, 768}})},
-      {"65,536 members of 16", batched(drop), of({{65536, 16}})},
-      {"transposed", batched(drop), transposed},
-      {"transposed, kept", batched(drop), transposed, 2, special, true},
-      {"channels-last, 64", batched(drop), channels_last(64, 80)},
-      {"channels-last, 64, kept", batched(drop), channels_last(64, 80), 2, special, true},
-      {"channels-last, 3", batched(drop), channels_last(3, 384)},
-      {"channels-last, 3, kept", batched(drop), channels_last(3, 384), 2, special, true},
-      {"heads swapped", batched(drop), heads_swapped},
-      {"heads swapped, kept", batched(drop), heads_swapped, 2, special, true},
-      {"row-major dropout", batched(drop), of({square})},
-      {"column-major dropout", batched(drop), column_major},
-      {"row-major softmax", only_softmax, of({square})},
-      {"column-major softmax", only_softmax, column_major},
-      {"row-major layer norm", only_norm, of({square})},
-      {"column-major layer norm", only_norm, column_major},
-      {"ten times the size", batched(drop), of({{320, 512, 768}})},
-      {"feature dropout", batched(features), of({{32, 8, 64, 768}})},
-      {"gelu forward", block(dj::Approximate::none), of({x, row, x}), 3},
-      {"gelu forward, tanh", block(dj::Approximate::tanh), of({x, row, x}), 3},
-      {"gelu backward", block_backward, of({x, row, x}), 3},
-      {"softmax forward", softmax, of({x, row})},
-      {"softmax backward", softmax_backward, of({x, row, x}), 3},
-      {"layer norm forward", norm, of({x, row, x, row, row}), 3},
-      {"layer norm backward", norm_backward, of({x, row, x, row, row, x}), 5},
-      {"softmax, rows of 512", softmax, rows_of(512)},
-      {"softmax, rows of 49", softmax, rows_of(49)},
-      {"softmax, rows of 77", softmax, rows_of(77)},
-      {"softmax, rows of 197", softmax, rows_of(197)},
-      {"softmax, rows of 577", softmax, rows_of(577)},
-      {"softmax, 250 rows", softmax, of({{1, 250, 1000}, {1000}})},
-      {"softmax, 1 row", softmax, of({{1, 1, 250'000}, {250'000}})},
-      {"generic softmax", softmax, of({x, row}), 2, generic},
-      {"generic layer norm", norm, of({x, row, x, row, row}), 3, generic},
-      {"small dropout", batched(drop), of({small})},
-      {"small gelu", block(dj::Approximate::none), of({small, {64}, small}), 3},
-      {"small softmax", softmax, of({small, {64}})},
-      {"small layer norm", norm, of({small, {64}, small, {64}, {64}}), 3},
-      {"small softmax backward", softmax_backward, of({small, {64}, small}), 3},
-      {"small layer norm backward", norm_backward, of({small, {64}, small, {64}, {64}, small}), 5},
-      {"small generic dropout", batched(drop), of({small}), 2, generic},
-      {"small generic softmax", softmax, of({small, {64}}), 2, generic},
+      {"dropout", dropout},
+      {"dropout backward", {drop_backward, of({x, x})}},
+      {"bfloat16 dropout", {batched(drop), of({x}, half)}, a_copy, 1.3},
+      {"bfloat16 dropout backward", {drop_backward, of({x, x}, half)}},
+      {"feature dropout", {batched(features), of({{32, 8, 64, 768}})}},
+      {"gelu block", {block(dj::Approximate::none), of({x, row, x}), 3}},
+      {"gelu block, tanh", {block(dj::Approximate::tanh), of({x, row, x}), 3}},
+      {"gelu block backward", {block_backward, of({x, row, x}), 3}},
+      {"softmax", softmax_forward, a_copy, 1.25},
+      {"softmax backward", {softmax_backward, of({x, row, x}), 3}},
+      {"layer norm", norm_forward},
+      {"layer norm backward", {norm_backward, of({x, row, x, row, row, x}), 5}},
+
+      {"same randomness",
+       {batched(drop, {dj::unbatched, 0}, dj::Randomness::same), of({x})},
+       "dropout"},
+      {"odd extents", {batched(drop), of({{31, 509, 767}})}, "dropout"},
+      {"batch in the middle", {batched(drop, {dj::unbatched, 1}), of({{512, 32, 768}})}, "dropout"},
+      {"65,536 members of 16", {batched(drop), of({{65536, 16}})}, "dropout"},
+      {"ten times the size", {batched(drop), of({{320, 512, 768}})}, "dropout"},
+      {"transposed", transposed, "dropout", 1.7},
+      {"channels-last, 64", channels_last(64, 80), "dropout", 1.7},
+      {"channels-last, 3", channels_last(3, 384), "dropout", 1.7},
+      {"heads swapped", heads_swapped, "dropout", 1.7},
+      {"transposed, kept", kept(transposed), "dropout", 1.3},
+      {"channels-last, 64, kept", kept(channels_last(64, 80)), "dropout", 1.3},
+      {"channels-last, 3, kept", kept(channels_last(3, 384)), "dropout", 1.3},
+      {"heads swapped, kept", kept(heads_swapped), "dropout", 1.3},
+
+      {"row-major dropout", {batched(drop), of({square})}, ""},
+      {"row-major softmax", {only_softmax, of({square})}, ""},
+      {"row-major layer norm", {only_norm, of({square})}, ""},
+      {"column-major dropout", {batched(drop), column_major}, "row-major dropout", 2.5},
+      {"column-major softmax", {only_softmax, column_major}, "row-major softmax", 2.5},
+      {"column-major layer norm", {only_norm, column_major}, "row-major layer norm", 2.5},
+
+      {"rows of 512", rows_of(512), ""},
+      {"softmax, rows of 49", rows_of(49), "rows of 512", 1.25},
+      {"softmax, rows of 77", rows_of(77), "rows of 512", 1.25},
+      {"softmax, rows of 197", rows_of(197), "rows of 512", 1.25},
+      {"softmax, rows of 577", rows_of(577), "rows of 512", 1.25},
+      {"250 rows", {softmax, of({{1, 250, 1000}, {1000}})}, ""},
+      {"softmax, one row", {softmax, of({{1, 1, 250'000}, {250'000}})}, "250 rows", 1.3},
+
+      {"generic dropout", generic(dropout), "dropout"},
+      {"generic softmax", generic(softmax_forward), "softmax"},
+      {"generic layer norm", generic(norm_forward), "layer norm"},
+      {"small dropout", small_dropout, ""},
+      {"small softmax", small_softmax, ""},
+      {"small layer norm", small_norm, ""},
+      {"small generic dropout", generic(small_dropout), "small dropout", 1.3},
+      {"small generic softmax", generic(small_softmax), "small softmax", 1.3},
+      {"small generic layer norm", generic(small_norm), "small layer norm", 1.3},
   };
 }
 
@@ -194,64 +220,88 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-void measure(const dj::Runtime& runtime, const Case& work) {
-  const dj::Compiled compiled = runtime.jit(work.function, {.specialize = work.specialize});
-  const std::vector<dj::Tensor> inputs = work.inputs();
-  std::vector<dj::Argument> arguments = {dj::key(42)};
-  arguments.insert(arguments.end(), inputs.begin(), inputs.end());
-  const auto like_data = [&] {
-    const dj::Tensor y = data(inputs[0].shape());
-    return dj::Tensors{
-        {y.data(), y.dtype(), y.shape(), {.strides = inputs[0].strides(), .owner = y.owner()}}};
-  };
-  dj::Tensors outputs = work.keeps_layout ? like_data() : dj::Tensors();
-  const double compile = milliseconds([&] { compiled.prepare(arguments, outputs); });
-  if (outputs.empty()) outputs = compiled.call(arguments);
+/// A call that is ready to be timed.
+struct Call {
+  std::function<void()> run;
+  std::int64_t elements = 0;  ///< Of its data.
+  std::size_t bytes = 0;      ///< Half of those that it must read or write.
 
-  const std::int64_t elements = inputs[0].size();
-  const std::size_t bytes = elements * dj::size_of(inputs[0].dtype()) * work.tensors / 2;
-  const dj::Tensor from = data({static_cast<std::int64_t>(bytes / 4)});
-  const dj::Tensor to = data(from.shape());
-  const dj::Compiled plain = runtime.jit(batched(drop), {.specialize = dj::Specialize::always});
-  const dj::Tensor plain_x = data({1, elements});
-  const dj::Tensor plain_y = plain(dj::key(42), plain_x);
-
-  // Short work is repeated, so that it is timed with its data in the cache and its threads awake.
-  const auto repeats = static_cast<int>(std::max<std::int64_t>((1 << 23) / elements, 1));
-  const auto each = [&](const std::function<void()>& call) {
-    if (repeats > 1) call();
-    return milliseconds([&] {
-             for (int count = 0; count < repeats; ++count) call();
-           }) /
-           repeats;
-  };
-  std::vector<double> copies;
-  std::vector<double> plains;
-  std::vector<double> calls;
-  for (int round = 0; round < rounds; ++round) {
-    copies.push_back(each([&] { copy(to.data(), from.data(), bytes, runtime.threads()); }));
-    plains.push_back(each([&] { plain.into(plain_y, dj::key(42), plain_x); }));
-    calls.push_back(each([&] { compiled.call_into(outputs, arguments); }));
+  /// Short work is repeated, so that it is timed with its data in the cache and its threads awake.
+  double nanoseconds_an_element() const {
+    const std::int64_t repeats = std::max<std::int64_t>((1 << 23) / elements, 1);
+    if (repeats > 1) run();
+    const double time = milliseconds([&] {
+      for (std::int64_t count = 0; count < repeats; ++count) run();
+    });
+    return time * 1e6 / static_cast<double>(repeats * elements);
   }
-  const double time = median(calls);
-  std::printf("%-26s %8.3f %10.3f %7.2f %10.2f %11.0f\n", work.name.c_str(), time,
-              time * 1e6 / static_cast<double>(elements), time / median(copies),
-              time / median(plains), compile);
+};
+
+Call prepare(const dj::Runtime& runtime, const Work& work) {
+  const dj::Compiled compiled = runtime.jit(work.function, {.specialize = work.specialize});
+  const auto inputs = std::make_shared<const std::vector<dj::Tensor>>(work.inputs());
+  const dj::Tensor& x = inputs->front();
+  std::vector<dj::Argument> arguments = {dj::key(42)};
+  arguments.insert(arguments.end(), inputs->begin(), inputs->end());
+  dj::Tensors outputs;
+  if (work.keeps_layout) {
+    const dj::Tensor y = data(x.shape());
+    outputs = {{y.data(), y.dtype(), y.shape(), {.strides = x.strides(), .owner = y.owner()}}};
+    compiled.prepare(arguments, outputs);
+  } else {
+    outputs = compiled.call(arguments);
+  }
+  // The arguments only refer to the inputs.
+  return {[=, kept = inputs] { compiled.call_into(outputs, arguments); }, x.size(),
+          x.size() * dj::size_of(x.dtype()) * work.tensors / 2};
+}
+
+Call copy_like(const Call& call, int threads) {
+  const dj::Tensor from = data({static_cast<std::int64_t>(call.bytes / 4)});
+  const dj::Tensor to = data(from.shape());
+  return {[=, bytes = call.bytes] { copy(to.data(), from.data(), bytes, threads); }, call.elements};
+}
+
+nlohmann::json measure(const dj::Runtime& runtime, const Case& chosen,
+                       const std::vector<Case>& all) {
+  const Call call = prepare(runtime, chosen.work);
+  const auto other = std::ranges::find(all, chosen.beside, &Case::name);
+  const Call yardstick =
+      other == all.end() ? copy_like(call, runtime.threads()) : prepare(runtime, other->work);
+  std::vector<double> times;
+  std::vector<double> ratios;
+  for (int round = 0; round < rounds; ++round) {
+    const double beside = yardstick.nanoseconds_an_element();
+    times.push_back(call.nanoseconds_an_element());
+    ratios.push_back(times.back() / beside);
+  }
+  return {{"name", chosen.name},
+          {"milliseconds", median(times) * static_cast<double>(call.elements) / 1e6},
+          {"nanoseconds_an_element", median(times)},
+          {"beside", chosen.beside},
+          {"ratio", median(ratios)},
+          {"target", chosen.target}};
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  const bool as_json = std::erase(words, "--json") > 0;
+  words.resize(2);
   dj::RuntimeOptions options;
   options.cache.disk = false;
-  if (argc > 2) options.cpu = argv[2];
+  options.cpu = words[1];
   const dj::Runtime runtime(options);
-  const std::string target = argc > 2 ? argv[2] : dj::Machine().cpu_target();
-  std::printf("%s, %d threads, p = %g, medians of %d\n", target.c_str(), runtime.threads(), p,
-              rounds);
-  std::printf("%-26s %8s %10s %7s %10s %11s\n", "", "ms", "ns/element", "x copy", "x dropout",
-              "compile ms");
-  for (const Case& work : cases()) {
-    if (argc < 2 || work.name.find(argv[1]) != std::string::npos) measure(runtime, work);
+  const std::vector<Case> all = cases();
+  nlohmann::json rows = nlohmann::json::array();
+  for (const Case& chosen : all) {
+    if (chosen.beside.empty() || chosen.name.find(words[0]) == std::string::npos) continue;
+    const nlohmann::json& row = rows.emplace_back(measure(runtime, chosen, all));
+    if (as_json) continue;
+    std::printf("%-26s %8.3f ms %7.3f ns/element %6.2f x %s\n", chosen.name.c_str(),
+                row["milliseconds"].get<double>(), row["nanoseconds_an_element"].get<double>(),
+                row["ratio"].get<double>(), chosen.beside.c_str());
   }
+  if (as_json) std::puts(rows.dump().c_str());
 }

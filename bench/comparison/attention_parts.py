@@ -4,17 +4,16 @@ import argparse
 import itertools
 import json
 import statistics
-import subprocess
 import sys
 
 from .attention_work import AUTOGRAD, COMPILED, FLASH, JITTED, PRODUCTS
 from .figures import ATTENTION_MODELS, Figures
-from .processes import FIRST_CALL_PROCESSES, run_module
+from .processes import FIRST_CALL_PROCESSES, run_module, run_program
 
 
 def _raise_peak(program: str, figures: Figures) -> None:
     """Measures the peak again, and keeps the highest: a busy moment would flatter every share."""
-    peak = json.loads(subprocess.run([program], stdout=subprocess.PIPE, check=True).stdout)
+    peak = run_program(program)
     if peak and peak["multiply_adds_a_second"] > figures.peak.get("multiply_adds_a_second", 0):
         figures.peak = peak
 
@@ -22,8 +21,7 @@ def _raise_peak(program: str, figures: Figures) -> None:
 def _warm_calls(options: argparse.Namespace, figures: Figures) -> None:
     for dtype, shape in itertools.product(options.dtypes, options.shapes):
         print(f"bench: attention, {shape}, {dtype}", file=sys.stderr)
-        if options.peak_program:
-            _raise_peak(options.peak_program, figures)
+        _raise_peak(f"{options.programs}/bench_peak", figures)
         case = {"shape": shape, "dtype": dtype}
         request = json.dumps(case | {"rounds": options.rounds, "budget": options.seconds})
         in_turns = run_module(sys.executable, "attention", request)

@@ -15,7 +15,7 @@ from .attention_work import (
     Shape,
 )
 from .figures import Figures
-from .tables import against, below, markdown, number
+from .tables import Table, against, below, markdown, number
 from .work import P
 
 FLASH_TARGETS = {JITTED: 1.0, AUTOGRAD: 1.0, JITTED_PLAIN: 0.9}
@@ -141,23 +141,20 @@ def _per_sample(seconds: dict[str, float]) -> str:
     return markdown(title, ["model", "milliseconds", "of p = 0"], lines)
 
 
-def attention_tables(figures: Figures) -> Iterator[str]:
+def attention_tables(figures: Figures) -> Iterator[Table]:
     if rows := [row for row in figures.attention if row["dtype"] == "float32"]:
-        yield _times("float32", rows)
-        yield _beside_flash(rows)
-        yield (
-            _shares(rows, figures.peak)
-            if figures.peak
-            else "No peak of multiply-adds was measured."
-        )
+        yield "attention", _times("float32", rows)
+        yield "attention beside flash", _beside_flash(rows)
+        if figures.peak:
+            yield "attention's share of the peak", _shares(rows, figures.peak)
     if rows := [row for row in figures.attention if row["dtype"] == "bfloat16"]:
-        yield _times("bfloat16", rows)
-        yield _beside_stock(rows)
+        yield "attention in bfloat16", _times("bfloat16", rows)
+        yield "attention in bfloat16 beside PyTorch", _beside_stock(rows)
     if figures.attention_memory:
-        yield _memory(figures.attention_memory)
+        yield "attention's memory", _memory(figures.attention_memory)
     if figures.attention_first_call:
-        yield _first_calls(figures.attention_first_call)
+        yield "attention's first call", _first_calls(figures.attention_first_call)
     if figures.attention_models:
-        yield _models(figures.attention_models)
+        yield "attention in models", _models(figures.attention_models)
     if figures.attention_per_sample:
-        yield _per_sample(figures.attention_per_sample)
+        yield "per-sample gradients of BERT", _per_sample(figures.attention_per_sample)

@@ -16,13 +16,15 @@ import dropjit as dj
 import dropjit.torch as djt
 
 from . import in_dropjit, in_torch
-from .timing import in_turns, seconds_a_call
-from .work import P
+from .timing import calls_a_sample, in_turns, seconds_a_call
+from .work import FUSED, PROGRAMS, SHARED, P
 
 SHAPE = (8, 512, 2048)
 HEADS = 16
 WIDTH = SHAPE[-1] // HEADS
 LOOP_WIDTH = 256
+SMALL = (32, 64, 64)
+ROW = SMALL[-1:]
 
 
 def swiglu(x: Any, silu: Callable[[Any], Any]) -> Any:
@@ -50,11 +52,12 @@ def loop(xs: Any) -> Any:
 
 
 class Block(NamedTuple):
-    shapes: list[tuple[int, ...]]  # Of its arguments. Only the first gets a gradient.
+    shapes: list[tuple[int, ...]]  # Of its arguments.
     theirs: Callable[..., Any]
     ours: Callable[..., Any]  # It takes a key first.
     draws: bool = False
     compiles: bool = True  # torch.compile takes minutes over a long loop.
+    varied: int = 1  # How many of the arguments get a gradient.
 
 
 BLOCKS = {
@@ -86,40 +89,56 @@ BLOCKS = {
         )
         for steps in (100, 1000)
     },
+    # Here the time of a call through autograd counts as much as that of the kernels.
+    **{
+        f"small {name}": Block(
+            [ROW if argument in SHARED else SMALL for argument in PROGRAMS[name]],
+            in_torch.MEMBERS[name],
+            in_dropjit.MEMBERS[name],
+            draws=True,
+            compiles=False,
+            varied=len(PROGRAMS[name]),
+        )
+        for name in ("dropout", *FUSED)
+    },
 }
 
 
-def train(function: Callable[..., Any], cotangent: Any, *arguments: Any) -> list[Any]:
+def train(function: Callable[..., Any], cotangent: Any, varied: Any, *arguments: Any) -> list[Any]:
     y = function(*arguments)
-    return [y, *torch.autograd.grad(y, arguments[0], cotangent)]
+    return [y, *torch.autograd.grad(y, varied, cotangent)]
 
 
 def check(block: Block, found: list[Any], expected: list[Any]) -> None:
     """Where the draws differ, only their effect on the norm can be compared."""
     for ours, theirs in zip(found, expected, strict=True):
-        if block.draws:
+        tolerance = 5e-3
+        if block.draws:  # The norm of fewer elements varies more.
+            tolerance = max(tolerance, 4 / ours.numel() ** 0.5)
             ours, theirs = ours.double().norm(), theirs.double().norm()
-        torch.testing.assert_close(ours, theirs, rtol=5e-3, atol=1e-5)
+        torch.testing.assert_close(ours, theirs, rtol=tolerance, atol=1e-5)
 
 
 def measure(block: Block, rounds: int) -> dict[str, float]:
     arguments = [torch.randn(shape) for shape in block.shapes]
-    arguments[0].requires_grad_()
+    varied = [argument.requires_grad_() for argument in arguments[: block.varied]]
     cotangent = torch.randn_like(block.theirs(*arguments))
     functions = {"dropjit": djt.fuse(block.ours), "eager": block.theirs}
     if block.compiles:
         functions["compile"] = torch.compile(block.theirs, fullgraph=True, dynamic=False)
 
-    expected = train(block.theirs, cotangent, *arguments)
+    expected = train(block.theirs, cotangent, varied, *arguments)
     timers = {}
     for name, function in functions.items():
-        check(block, train(function, cotangent, *arguments), expected)
-        call = (function, cotangent, *arguments)
-        timers[name] = functools.partial(seconds_a_call, train, call, 3)
+        check(block, train(function, cotangent, varied, *arguments), expected)
+        call = (function, cotangent, varied, *arguments)
+        calls = 3 * calls_a_sample(train, call)
+        timers[name] = functools.partial(seconds_a_call, train, call, calls)
     return in_turns(timers, rounds)
 
 
 def main() -> None:
+    torch.manual_seed(0)
     seconds = {name: measure(block, int(sys.argv[1])) for name, block in BLOCKS.items()}
     print(json.dumps({"seconds": seconds, "remarks": [in_dropjit.describe(), in_torch.describe()]}))
 

@@ -12,18 +12,23 @@ MODELS = ("bert", "gpt2", "t5", "vit", "llama-lora", "lstm", "encoder")
 ATTENTION_MODELS = ("bert", "gpt2", "t5", "encoder")
 
 Seconds = dict[Case, dict[str, float]]  # By case, and then by implementation.
+_BY_CASE = ("warm", "default_allocator", "first_call")
 
 
 @dataclasses.dataclass
 class Figures:
     remarks: list[str]  # The hardware, the versions, and where a peer was inexact.
-    warm: Seconds = dataclasses.field(default_factory=dict)
+    warm: Seconds = dataclasses.field(default_factory=dict)  # Warm calls, with a warm allocator.
+    default_allocator: Seconds = dataclasses.field(default_factory=dict)  # The large ones again.
     first_call: Seconds = dataclasses.field(default_factory=dict)
     transformer: dict[str, float] = dataclasses.field(default_factory=dict)
     models: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     compiled_models: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     small_models: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
     blocks: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
+    blocks_default_allocator: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
+    kernels: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # Of each CPU level.
+    overhead: dict[str, float] = dataclasses.field(default_factory=dict)
     inside_jax: dict[str, Any] = dataclasses.field(default_factory=dict)
     attention: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     peak: dict[str, Any] = dataclasses.field(default_factory=dict)  # What bench_peak prints.
@@ -35,18 +40,26 @@ class Figures:
     def remark(self, remarks: list[str]) -> None:
         self.remarks += [remark for remark in remarks if remark not in self.remarks]
 
+    def add(self, other: "Figures") -> None:
+        """Takes over what another part has measured."""
+        self.remark(other.remarks)
+        vars(self).update(other.measured())
+
+    def measured(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value and name != "remarks"}
+
     def to_json(self) -> dict[str, Any]:
         def rows(table: Seconds) -> list[dict[str, Any]]:
             return [case._asdict() | {"seconds": seconds} for case, seconds in table.items()]
 
-        return vars(self) | {"warm": rows(self.warm), "first_call": rows(self.first_call)}
+        return vars(self) | {name: rows(getattr(self, name)) for name in _BY_CASE}
 
     @staticmethod
     def from_json(saved: dict[str, Any]) -> "Figures":
         def table(rows: list[dict[str, Any]]) -> Seconds:
             return {Case(row["work"], row["size"], row["dtype"]): row["seconds"] for row in rows}
 
-        tables: dict[str, Any] = {name: table(saved[name]) for name in ("warm", "first_call")}
+        tables: dict[str, Any] = {name: table(saved.get(name, [])) for name in _BY_CASE}
         return Figures(**saved | tables)
 
 

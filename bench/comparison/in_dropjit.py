@@ -1,5 +1,6 @@
 """The work in dropjit, on NumPy arrays or on PyTorch tensors. Backward draws its mask again."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -27,8 +28,25 @@ def describe() -> str:
     return f"dropjit {dj.__version__}, NumPy {np.__version__}"
 
 
+def _both_passes(forward: Any, backward: Any, key: Any, cotangent: Any, *primals: Any) -> Any:
+    return (forward(key, *primals), backward(key, cotangent, *primals))[1]
+
+
+def _under_autograd(forward: Any, case: Case, primals: list[Any], cotangent: Any) -> Prepared:
+    """As a PyTorch program calls it: through `fuse`, with a new key from PyTorch's generator."""
+    import dropjit.torch as djt
+
+    from .in_torch import both_passes
+
+    fused = djt.fuse(forward)
+    checked = both_passes(functools.partial(fused, key=dj.key(0)), case, primals, cotangent)
+    return both_passes(fused, case, primals, cotangent)._replace(results=checked.results)
+
+
 def prepare(name: str, case: Case, primals: list[Any], cotangent: Any) -> Prepared:
     forward = dj.vmap(MEMBERS[case.program], (None, *case.in_dims), randomness="different")
+    if case.has_both_passes and name == "dropjit-torch":
+        return _under_autograd(forward, case, primals, cotangent)
 
     def backward(key: dj.Value, cotangent: dj.Value, *primals: dj.Value) -> Any:
         pullback = dj.vjp(lambda *primals: forward(key, *primals), *primals)[1]
@@ -40,7 +58,11 @@ def prepare(name: str, case: Case, primals: list[Any], cotangent: Any) -> Prepar
         from .in_torch import to_tensor
 
         arrays = [to_tensor(array) for array in arrays]
-    function = dj.jit(backward if case.is_pullback else forward, name=case.work.replace(" ", "_"))
+    function: Callable[..., Any] = dj.jit(
+        backward if case.is_pullback else forward, name=case.work.replace(" ", "_")
+    )
+    if case.has_both_passes:
+        function = functools.partial(_both_passes, dj.jit(forward), function)
     arguments = [dj.key(0), *arrays]
 
     def results() -> list[Any]:

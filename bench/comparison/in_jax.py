@@ -46,14 +46,21 @@ def prepare(name: str, case: Case, primals: list[Any], cotangent: Any) -> Prepar
 
     def saving(key: Any, *arrays: Any) -> Any:
         varied, fixed = arrays[: len(case.varied)], arrays[len(case.varied) :]
-        return jax.vjp(lambda *varied: forward(key, *varied, *fixed), *varied)[1]
+        return jax.vjp(lambda *varied: forward(key, *varied, *fixed), *varied)
 
+    compiled: Callable[..., Any] = jax.jit(forward)
+    arguments = [key, *arrays]
     if case.is_pullback:
-        saved, structure = jax.tree.flatten(jax.jit(saving)(key, *arrays))
-        compiled = jax.jit(lambda seed, *saved: structure.unflatten(saved)(seed))
-        arguments = [jax.numpy.asarray(cotangent), *saved]
-    else:
-        compiled, arguments = jax.jit(forward), [key, *arrays]
+        saved, structure = jax.tree.flatten(jax.jit(saving)(key, *arrays)[1])
+        backward = jax.jit(lambda seed, *saved: structure.unflatten(saved)(seed))
+        seed = jax.numpy.asarray(cotangent)
+        if case.has_both_passes:
+            flat_saving = jax.jit(lambda *arguments: jax.tree.leaves(saving(*arguments)))
+
+            def compiled(*arguments: Any) -> Any:
+                return backward(seed, *flat_saving(*arguments)[1:])
+        else:
+            compiled, arguments = backward, [seed, *saved]
 
     def function(*arguments: Any) -> Any:
         found = compiled(*arguments)

@@ -39,22 +39,31 @@ def to_tensor(array: Any) -> Any:
     return torch.from_numpy(array)
 
 
+def _prepared(function: Callable[..., Any], arguments: list[Any]) -> Prepared:
+    def results() -> list[Any]:
+        torch.manual_seed(0)
+        found = function(*arguments)
+        return [y.float().numpy() for y in (found if isinstance(found, tuple) else [found])]
+
+    return Prepared(function, arguments, results)
+
+
+def both_passes(forward: Any, case: Case, primals: list[Any], cotangent: Any) -> Prepared:
+    tensors, seed = [to_tensor(primal) for primal in primals], to_tensor(cotangent)
+    varied = [tensors[index].requires_grad_() for index in case.varied]
+    return _prepared(lambda: torch.autograd.grad(forward(*tensors), varied, seed), [])
+
+
 def prepare(name: str, case: Case, primals: list[Any], cotangent: Any) -> Prepared:
     forward = torch.vmap(MEMBERS[case.program], case.in_dims, randomness="different")
     if name == "compile":
         torch.compiler.reset()  # So that no call checks the guards of another case.
         forward = torch.compile(forward, fullgraph=True, dynamic=False)
+    if case.has_both_passes:
+        return both_passes(forward, case, primals, cotangent)
     tensors = [to_tensor(primal) for primal in primals]
-    function, arguments = forward, tensors
-    if case.is_pullback:
-        varied = [tensors[index].requires_grad_() for index in case.varied]
-        torch.manual_seed(0)
-        function = torch.autograd.grad
-        arguments = [forward(*tensors), varied, to_tensor(cotangent), True]
-
-    def results() -> list[Any]:
-        torch.manual_seed(0)
-        found = function(*arguments) if case.is_pullback else [function(*arguments)]
-        return [y.float().numpy() for y in found]
-
-    return Prepared(function, arguments, results)
+    if not case.is_pullback:
+        return _prepared(forward, tensors)
+    varied = [tensors[index].requires_grad_() for index in case.varied]
+    torch.manual_seed(0)
+    return _prepared(torch.autograd.grad, [forward(*tensors), varied, to_tensor(cotangent), True])

@@ -8,8 +8,18 @@ from typing import Any
 
 FIRST_CALL_PROCESSES = 3
 
+# With these, glibc's malloc never hands memory back to the system, and takes it in huge pages. A
+# new result then costs no page faults, which would otherwise be most of a peer's time.
+WARM_ALLOCATOR = {"mmap_max": 0, "trim_threshold": 2**40, "arena_max": 1, "hugetlb": 1}
 
-def run_module(python: str, module: str, *arguments: str, cold_inductor: bool = False) -> Any:
+
+def run_module(
+    python: str,
+    module: str,
+    *arguments: str,
+    cold_inductor: bool = False,
+    warm_allocator: bool = False,
+) -> Any:
     """Runs it with an empty kernel cache, and gives the JSON that it prints."""
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {
@@ -21,8 +31,20 @@ def run_module(python: str, module: str, *arguments: str, cold_inductor: bool = 
         }
         if cold_inductor:  # It keeps precompiled headers in the temporary folder.
             environment |= {"TORCHINDUCTOR_CACHE_DIR": f"{cache}/inductor", "TMPDIR": cache}
+        if warm_allocator:
+            settings = [f"glibc.malloc.{name}={value}" for name, value in WARM_ALLOCATOR.items()]
+            environment["GLIBC_TUNABLES"] = ":".join(settings)
         command = [python, "-m", f"{__package__}.{module}", *arguments]
         done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+    return _answer(module, done)
+
+
+def run_program(*command: str) -> Any:
+    """Gives the JSON that it prints."""
+    return _answer(command[0], subprocess.run(command, stdout=subprocess.PIPE, text=True))
+
+
+def _answer(name: str, done: subprocess.CompletedProcess[str]) -> Any:
     if done.returncode != 0:
-        raise SystemExit(f"bench: {module} failed with status {done.returncode}")
+        raise SystemExit(f"bench: {name} failed with status {done.returncode}")
     return json.loads(done.stdout)

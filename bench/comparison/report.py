@@ -1,74 +1,43 @@
-"""The figures as Markdown tables, ending with the targets."""
+"""The figures as Markdown tables, with their targets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from .attention_report import attention_tables
-from .figures import JAX, OURS, PEERS, Figures, Seconds, speedup
-from .tables import against, markdown, number
-from .work import FUSED, SIZES, Case
+from .figures import JAX, Figures, speedup
+from .kernel_report import kernel_tables
+from .peer_report import peer_tables, verdict
+from .tables import Table, against, at_least, markdown, number
 
-FIRST_CALL_TARGET = 4
 TRANSFORMER_TARGET = 1.25
 MODEL_TARGET = 1.10
 BLOCK_WAYS = ("dropjit", "eager", "compile")
 BLOCK_TARGETS = {"SwiGLU and dropout": 5, "Gaussian dropout": 5}  # The others must not be slower.
+SMALL_BLOCK_TARGET = 7
 SMALL_MODEL_TARGET = 1.15
 HOST_TIME_TARGET = 20e-6
 JAX_DROPOUT_TARGET = 10
 FLAX_STEP_TARGET = 1.05
+HEADLINE = {"bert": "BERT", "gpt2": "GPT-2", "t5": "T5's encoder", "llama-lora": "Llama with LoRA"}
 
 
-def target_speedup(case: Case) -> int:
-    """How many times faster than the fastest peer a float32 case should be."""
-    is_backward = case.work.endswith("backward")
-    if case.size == "small" and not is_backward:
-        return 5
-    if case.work == "dropout":
-        return 12
-    if case.work in FUSED:
-        return 7
-    return 2 if case.size == "large" else 1
-
-
-def _times(title: str, table: Seconds, unit: float) -> str:
-    names = [name for name in (*OURS, *PEERS) if any(name in row for row in table.values())]
-    ours = [name for name in OURS if name in names]
+def _headline(models: list[dict[str, Any]]) -> str:
+    ways = ("stock", "installed")
     rows = [
         [
-            case.work,
-            *(number(seconds[name] / unit if name in seconds else None) for name in names),
-            " / ".join(number(speedup(seconds, name), " x") for name in ours),
+            HEADLINE[row["model"]],
+            *(number(row["ratios"][way]) for way in ways),
+            *(number(row["saved_bytes"][way] / row["saved_bytes"]["p = 0"]) for way in ways),
         ]
-        for case, seconds in table.items()
+        for row in models
+        if row["model"] in HEADLINE and row["dtype"] == "float32"
     ]
-    return markdown(title, ["work", *names, "fastest peer / ours"], rows)
+    after = "after `install()`"
+    header = ["model", "time in PyTorch", after, "saved memory in PyTorch", after]
+    return markdown("A float32 training step with dropout, over one without", header, rows)
 
 
-def _verdict(seconds: dict[str, float], ours: str, target: int, peers: Sequence[str]) -> str:
-    ratio = speedup(seconds, ours)
-    if ratio is None:
-        return "-"
-    complete = all(peer in seconds for peer in peers)
-    return f"{ratio:.2f} x, {'MISSED' if ratio < target else 'met' if complete else 'unknown'}"
-
-
-def _targets(figures: Figures) -> Iterator[list[str]]:
-    for case, seconds in figures.warm.items():
-        if case.dtype == "float32":
-            target = target_speedup(case)
-            verdicts = [_verdict(seconds, ours, target, PEERS) for ours in OURS]
-            yield [f"{case.work}, {list(SIZES[case.size])}", f"{target} x faster", *verdicts]
-    for case, seconds in figures.first_call.items():
-        verdict = _verdict(seconds, "dropjit", FIRST_CALL_TARGET, JAX)
-        yield [f"first call of {case.work}", f"{FIRST_CALL_TARGET} x faster than JAX", verdict, "-"]
-    if figures.transformer:
-        ratio = figures.transformer["patched"] / figures.transformer["p = 0"]
-        verdict = against(ratio, TRANSFORMER_TARGET)
-        yield ["patched transformer", f"at most {TRANSFORMER_TARGET} x p = 0", "-", verdict]
-
-
-def _model_tables(figures: Figures) -> Iterator[str]:
+def _model_tables(figures: Figures) -> Iterator[Table]:
     if figures.models:
         header = ["model", "draws reached", "ms at p = 0", "stock", "installed", "MiB saved"]
         rows = [
@@ -86,7 +55,8 @@ def _model_tables(figures: Figures) -> Iterator[str]:
             f"A training step over one at p = 0 (target {MODEL_TARGET:.2f} x), and the memory "
             "saved for backward at p = 0, stock and installed"
         )
-        yield markdown(title, header, rows)
+        yield "models", markdown(title, header, rows)
+        yield "headline of models", _headline(figures.models)
     if figures.compiled_models:
         rows = [
             [
@@ -97,7 +67,7 @@ def _model_tables(figures: Figures) -> Iterator[str]:
             for row in figures.compiled_models
         ]
         title = "A step under torch.compile over an eager one at p = 0 (target: stock's)"
-        yield markdown(title, ["model", "stock", "installed"], rows)
+        yield "compiled models", markdown(title, ["model", "stock", "installed"], rows)
     if figures.small_models:
         rows = [
             [
@@ -119,26 +89,37 @@ def _model_tables(figures: Figures) -> Iterator[str]:
             f"Small work (targets: {SMALL_MODEL_TARGET} x stock for a step, "
             f"{HOST_TIME_TARGET * 1e6:.0f} us for one dropout)"
         )
-        yield markdown(title, ["work", "stock", "patched", "installed", "djt.dropout"], rows)
+        header = ["work", "stock", "patched", "installed", "djt.dropout"]
+        yield "small models", markdown(title, header, rows)
+    if figures.transformer:
+        rows = []
+        for name, seconds in figures.transformer.items():
+            ratio = seconds / figures.transformer["p = 0"]
+            over = against(ratio, TRANSFORMER_TARGET) if name == "patched" else number(ratio, " x")
+            rows.append([name, number(seconds * 1e3), over])
+        title = f"Per-sample gradients of a 2-layer transformer (target {TRANSFORMER_TARGET} x)"
+        yield "transformer", markdown(title, ["model", "milliseconds", "over p = 0"], rows)
 
 
-def _block_table(blocks: dict[str, dict[str, float]]) -> str:
+def _block_table(figures: Figures) -> str:
     rows = []
-    for name, seconds in blocks.items():
-        ahead, target = speedup(seconds, "dropjit") or 0, BLOCK_TARGETS.get(name, 1)
-        times = [seconds[way] * 1e3 if way in seconds else None for way in BLOCK_WAYS]
-        verdict = f"{number(ahead, ' x')}, {'met' if ahead >= target else 'MISSED'}"
-        rows.append([name, *map(number, times), f"{target} x", verdict])
-    title = "Blocks under autograd, float32: median milliseconds of forward with backward"
-    return markdown(title, ["block", *BLOCK_WAYS, "target", "ahead of the faster peer"], rows)
+    for name, warm in figures.blocks.items():
+        runs = (warm, figures.blocks_default_allocator.get(name))
+        target = SMALL_BLOCK_TARGET if name.startswith("small") else BLOCK_TARGETS.get(name, 1)
+        leads = [at_least(speedup(run, "dropjit") or 0, target) if run else "-" for run in runs]
+        times = [number(warm[way] * 1e3 if way in warm else None) for way in BLOCK_WAYS]
+        rows.append([name, *times, f"{target} x", *leads])
+    title = "Milliseconds of forward with backward, and the lead over the faster peer"
+    header = ["block", *BLOCK_WAYS, "target", "lead", "with the default allocator"]
+    return markdown(title, header, rows)
 
 
-def _jax_tables(measured: dict[str, Any]) -> Iterator[str]:
+def _jax_tables(measured: dict[str, Any]) -> Iterator[Table]:
     seconds = measured["dropout"]
     row = [str(measured["shape"]), *(number(each * 1e3) for each in seconds.values())]
-    verdict = _verdict(seconds, "dropjit", JAX_DROPOUT_TARGET, JAX)
+    lead = verdict(seconds, "dropjit", JAX_DROPOUT_TARGET, JAX)
     title = f"Dropout inside jax.jit: median milliseconds (target {JAX_DROPOUT_TARGET} x faster)"
-    yield markdown(title, ["shape", *seconds, "ahead of the faster"], [[*row, verdict]])
+    yield "dropout in JAX", markdown(title, ["shape", *seconds, "lead"], [[*row, lead]])
 
     ways = ("p = 0", "dropjit", "Flax at p = 0", "Flax")
     rows = [
@@ -150,33 +131,18 @@ def _jax_tables(measured: dict[str, Any]) -> Iterator[str]:
         for model, step in measured["steps"].items()
     ]
     title = f"A Flax training step: median milliseconds (target {FLAX_STEP_TARGET} x p = 0)"
-    yield markdown(title, ["model", *ways, "over p = 0", "over Flax at p = 0"], rows)
+    yield "Flax", markdown(title, ["model", *ways, "over p = 0", "over Flax at p = 0"], rows)
+
+
+def tables(figures: Figures) -> dict[str, str]:
+    found = [*kernel_tables(figures), *peer_tables(figures), *_model_tables(figures)]
+    if figures.blocks:
+        found.append(("blocks", _block_table(figures)))
+    if figures.inside_jax:
+        found += _jax_tables(figures.inside_jax)
+    return dict([*found, *attention_tables(figures)])
 
 
 def report(figures: Figures) -> str:
-    parts = ["\n".join(f"- {line}" for line in figures.remarks)]
-    for size, dtype in dict.fromkeys((case.size, case.dtype) for case in figures.warm):
-        table = {case: row for case, row in figures.warm.items() if case[1:] == (size, dtype)}
-        title = f"{list(SIZES[size])}, {dtype}: median microseconds of a call that allocates"
-        parts.append(_times(title, table, 1e-6))
-    if figures.first_call:
-        shape = list(next(iter(figures.first_call)).shape)
-        title = f"{shape}, float32: median milliseconds of a process's first call, with no cache"
-        parts.append(_times(title, figures.first_call, 1e-3))
-    if figures.transformer:
-        rows = [
-            [name, number(seconds * 1e3), number(seconds / figures.transformer["p = 0"], " x")]
-            for name, seconds in figures.transformer.items()
-        ]
-        title = "Per-sample gradients of a 2-layer transformer"
-        parts.append(markdown(title, ["model", "median milliseconds", "of p = 0"], rows))
-    parts += _model_tables(figures)
-    if figures.blocks:
-        parts.append(_block_table(figures.blocks))
-    if figures.inside_jax:
-        parts += _jax_tables(figures.inside_jax)
-    parts += attention_tables(figures)
-    if targets := list(_targets(figures)):
-        header = ["case", "target", "on NumPy arrays", "on PyTorch tensors"]
-        parts.append(markdown("Targets, in float32, against the fastest peer", header, targets))
-    return "\n\n".join(parts)
+    remarks = "\n".join(f"- {line}" for line in figures.remarks)
+    return "\n\n".join([remarks, *tables(figures).values()])

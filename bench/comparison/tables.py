@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+Table = tuple[str, str]  # The name that the docs know it by, and its title and rows.
+
 
 def markdown(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
@@ -10,7 +12,7 @@ def markdown(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -
         [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]
         for row in (header, rule, *rows)
     ]
-    return "\n".join([title, "", *(f"| {' | '.join(line)} |" for line in lines)])
+    return "\n".join([f"{title}:", "", *(f"| {' | '.join(line)} |" for line in lines)])
 
 
 def number(value: float | None, unit: str = "") -> str:
@@ -21,6 +23,10 @@ def number(value: float | None, unit: str = "") -> str:
 
 def against(value: float, target: float, unit: str = " x") -> str:
     return f"{number(value, unit)}, {'met' if value <= target else 'MISSED'}"
+
+
+def at_least(value: float, target: float) -> str:
+    return f"{number(value, ' x')}, {'met' if value >= target else 'MISSED'}"
 
 
 def below(value: float, limit: float, unit: str = " x") -> str:

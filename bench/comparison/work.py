@@ -22,7 +22,8 @@ PROGRAMS = {
 }
 SHARED = ("weight", "bias")
 FUSED = ("gelu block", "softmax", "layer norm")
-WORKS = [*PROGRAMS, *(f"{name} backward" for name in ("dropout", *FUSED))]
+BACKWARD, BOTH = " backward", " with backward"
+WORKS = [*PROGRAMS, *(name + passes for passes in (BACKWARD, BOTH) for name in ("dropout", *FUSED))]
 
 
 class Case(NamedTuple):
@@ -35,11 +36,17 @@ class Case(NamedTuple):
 
     @property
     def program(self) -> str:
-        return self.work.removesuffix(" backward")
+        return self.work.removesuffix(BOTH).removesuffix(BACKWARD)
 
     @property
     def is_pullback(self) -> bool:
+        """Whether its results are gradients."""
         return self.work != self.program
+
+    @property
+    def has_both_passes(self) -> bool:
+        """Whether a call runs the forward too, and then the backward as a call of its own."""
+        return self.work.endswith(BOTH)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ It reads a request as JSON from its argument, and prints the seconds and any rem
 
 import importlib
 import json
+import resource
 import sys
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from .figures import OURS
 from .reference import check_mask, check_results
 from .timing import median_seconds, seconds_a_call
-from .work import Case, Inputs
+from .work import Case, Inputs, Prepared
 
 MODULES = {
     "dropjit": "in_dropjit",
@@ -23,6 +24,13 @@ MODULES = {
     "jax-threefry2x32": "in_jax",
     "jax-rbg": "in_jax",
 }
+FEW_FAULTS = 8
+
+
+def page_faults(prepared: Prepared) -> int:
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    prepared.function(*prepared.arguments)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
 
 
 class Worker:
@@ -46,18 +54,35 @@ class Worker:
             check_mask(alone, self.masks[alone])
         return self.masks[alone]
 
-    def prepare(self, case: Case) -> Any:
+    def prepare(self, case: Case) -> Prepared:
         cotangent = self.inputs.get(case, "cotangent") if case.is_pullback else None
-        return self.module.prepare(self.name, case, self.inputs.primals(case), cotangent)
+        primals = self.inputs.primals(case)
+        prepared: Prepared = self.module.prepare(self.name, case, primals, cotangent)
+        return prepared
 
-    def warm_call(self, case: Case, budget: float) -> float:
+    def check(self, case: Case) -> Prepared:
         mask = self.mask_of(case)
         prepared = self.prepare(case)
         remarks = check_results(case, self.inputs, mask, prepared.results(), self.name in OURS)
         self.remarks += [f"{self.name}: {remark}" for remark in remarks]
+        return prepared
+
+    def warm_call(self, case: Case, budget: float) -> float:
+        prepared = self.check(case)
+        seconds = median_seconds(prepared.function, prepared.arguments, budget)
+        # A sceptic may doubt that the allocator is warm, so the faults are counted.
+        faults = min(page_faults(prepared) for _ in range(2))
+        if faults > FEW_FAULTS:
+            self.remarks.append(f"{self.name}: {case} still takes {faults} page faults a call")
+        return seconds
+
+    def repeated_call(self, case: Case, budget: float) -> float:
+        """Times a case that another process has checked."""
+        prepared = self.prepare(case)
+        prepared.function(*prepared.arguments)
         return median_seconds(prepared.function, prepared.arguments, budget)
 
-    def first_call(self, case: Case) -> float:
+    def first_call(self, case: Case, budget: float) -> float:
         prepared = self.prepare(case)
         return seconds_a_call(prepared.function, prepared.arguments)
 
@@ -65,12 +90,8 @@ class Worker:
 def main() -> None:
     request = json.loads(sys.argv[1])
     worker = Worker(request["implementation"])
-    seconds = [
-        worker.first_call(case)
-        if request["first_call"]
-        else worker.warm_call(case, request["budget"])
-        for case in map(Case._make, request["cases"])
-    ]
+    timer = getattr(worker, request["timer"])
+    seconds = [timer(case, request["budget"]) for case in map(Case._make, request["cases"])]
     print(json.dumps({"seconds": seconds, "remarks": worker.remarks}))
 
 
