@@ -67,6 +67,7 @@ const Format& format_of(Expr x) {
 /// e^x as `fraction` times 2^n.
 struct Exponential {
   Expr fraction;
+  Expr n;
   Expr exponent;  ///< Its low bits are n, plus the bias that was asked for.
 };
 
@@ -79,13 +80,13 @@ Exponential split_exp(Expr x, int bias, std::optional<Expr> low = {}) {
   const Expr n = rounded - rounder;
   const Expr rough = fma(n, -format.ln2_high, x);
   const Expr r = low ? rough + fma(n, -format.ln2_low, *low) : fma(n, -format.ln2_low, rough);
-  return {fma(r * r, polynomial(r, format.exp), r) + 1, bits_of(rounded)};
+  return {fma(r * r, polynomial(r, format.exp), r) + 1, n, bits_of(rounded)};
 }
 
 /// e^x where that is known to be a normal number.
 Expr moderate_exp(Expr x) {
   const Format& format = format_of(x);
-  const auto [fraction, exponent] = split_exp(x, format.exponent_bias);
+  const auto [fraction, n, exponent] = split_exp(x, format.exponent_bias);
   return fraction * bitcast(exponent << format.mantissa_bits, x.type());
 }
 
@@ -93,11 +94,15 @@ Expr full_exp(Expr x, std::optional<Expr> low = {}) {
   const Format& format = format_of(x);
   // Results far below the subnormals would take the processor's slow path for underflow.
   const Expr vanishes = x < -format.exp_limit;
-  const Expr bounded = select(vanishes, x.like(0), lesser(x.like(format.exp_limit), x));
-  const auto [fraction, twice_biased] = split_exp(bounded, 2 * format.exponent_bias, low);
+  const Expr capped = lesser(x.like(format.exp_limit), x);
+  const auto [fraction, n, twice_biased] = split_exp(
+      can_scale(x) ? capped : select(vanishes, x.like(0), capped), 2 * format.exponent_bias, low);
+  if (can_scale(x)) {  // That instruction skips the lanes that vanish.
+    return select(vanishes, x.like(0), x.builder().emit(jit::Op::scale, x.type(), {fraction, n}));
+  }
 
-  // Scaling in two steps reaches subnormal and infinite results: by half of n rounded down, and
-  // then by half of n rounded up.
+  // Scaling in two steps also reaches subnormal and infinite results, and rounds only once: by half
+  // of n rounded down, and then by half of n rounded up.
   const std::int64_t one = std::int64_t{1} << format.mantissa_bits;
   const Expr half = twice_biased << (format.mantissa_bits - 1);
   const auto power = [&](Expr exponent) { return bitcast(exponent & -one, x.type()); };

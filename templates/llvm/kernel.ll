@@ -9,6 +9,7 @@ define void @kernel(i64 %first_tile, i64 %last_tile, ptr %words, ptr %scratch) n
 launch:
   ${allocations}
   ${buffer_addresses}
+  ${decide_streaming}     ;; streaming.ll
   ${launch_values}
   for %tile from %first_tile to %last_tile by 1 {
     ${tile_values}
@@ -17,6 +18,7 @@ launch:
     ${rows}               ;; #groups, or straight to rows.ll
     ${finish_totals}      ;; totals.ll
   }
+  ${finish_streaming}     ;; streaming.ll
   ret void
 }
 ${helpers}

@@ -55,12 +55,14 @@ expand ${ragged_end}(begin: ${whole_column}.end)      ;; #masked_registers or #f
 ;; #masked_registers
 for ${column} from ${begin} to ${end} by ${lanes} {
   ${active} = expand vectors.ll#active_lanes(first: ${column}, end: ${end})
+  ${ragged_prefetches}
   ${ragged_elements}      ;; #elements
 }
 
 ;; #full_registers
 ;; The columns are known to be a multiple of a register's lanes.
 for ${column} from ${begin} to ${end} by ${lanes} {
+  ${ragged_prefetches}
   ${ragged_elements}      ;; #elements
 }
 

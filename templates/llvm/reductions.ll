@@ -29,9 +29,16 @@ ${name}.other = load ${vector}, ptr ${reduction}.accumulators1
 store ${vector} ${name}.other, ptr ${reduction}.accumulators0
 store ${vector} ${name}, ptr ${reduction}.accumulators1
 
+;; #fold
+;; A maximum keeps the first of equal terms and the last NaN, however its terms are bracketed. So
+;; neighbouring runs of 16 terms meet first, and the accumulators wait for fewer of them.
+${name}.earlier = shufflevector ${wide} ${values}, ${wide} poison, ${even_runs}
+${name}.later = shufflevector ${wide} ${values}, ${wide} poison, ${odd_runs}
+${name} = expand ${combine}(a: ${name}.earlier, b: ${name}.later)
+
 ;; #next_terms
 ;; The next register of terms, out of a vector that may be wider.
-${name} = shufflevector <${lanes} x ${type}> ${values}, <${lanes} x ${type}> poison, ${one_register}
+${name} = shufflevector ${wide} ${values}, ${wide} poison, ${one_register}
 
 ;; #active_terms
 ${name} = select <${lanes} x i1> ${active}, ${vector} ${values}, ${vector} splat (${type} ${identity})

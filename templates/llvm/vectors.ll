@@ -1,8 +1,15 @@
-;; Vectors that are made from scalars.
+;; Vectors that are made from scalars, or from registers.
 
 ;; #splat
 ${name}.one = insertelement <${lanes} x ${type}> poison, ${type} ${scalar}, i64 0
 ${name} = shufflevector <${lanes} x ${type}> ${name}.one, <${lanes} x ${type}> poison, <${lanes} x i32> zeroinitializer
+
+;; #take_register
+;; The part of a wider vector that starts at lane ${first}.
+${name} = call ${register} @llvm.vector.extract.${register_suffix}.${vector_suffix}(${vector} ${whole}, i64 ${first})
+
+;; #put_register
+${name} = call ${vector} @llvm.vector.insert.${vector_suffix}.${register_suffix}(${vector} ${whole}, ${register} ${part}, i64 ${first})
 
 ;; #ramp
 ;; start + step * column, for the column of each lane.

@@ -1,7 +1,7 @@
 dropjit_layer(cpu arithmetic.cpp backend.cpp custom.cpp draws.cpp fused.cpp held.cpp helpers.cpp
                   instructions.cpp loop_nest.cpp memory.cpp pass_loops.cpp prefetches.cpp
-                  printer.cpp reductions.cpp room.cpp row_loops.cpp scope.cpp threads.cpp
-                  totals.cpp transposes.cpp types.cpp writer.cpp)
+                  printer.cpp reductions.cpp room.cpp row_loops.cpp scope.cpp streaming.cpp
+                  threads.cpp totals.cpp transposes.cpp types.cpp writer.cpp)
 target_link_libraries(dropjit_cpu PUBLIC OpenMP::OpenMP_CXX)
 
 # The only files that see LLVM's headers.

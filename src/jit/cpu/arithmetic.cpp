@@ -73,6 +73,45 @@ void call_helper(Scope& scope, Ref ref, std::string_view helper) {
   if (is_scalar) scope.define(result, "extractelement {} {}.lane, i64 0", type, result);
 }
 
+/// Calls a helper that is written for one register, once for each that a vector of columns fills.
+void call_by_register(Scope& scope, Ref ref, std::string_view helper) {
+  const Instruction& instruction = scope.kernel()[ref];
+  const int lanes = scope.helpers().processor().lanes;
+  const auto slots = [&](Scalar type, int first) -> std::vector<Slot> {
+    return {{"vector", type_name(type, scope.lanes())},
+            {"register", type_name(type, lanes)},
+            {"vector_suffix", type_suffix(type, scope.lanes())},
+            {"register_suffix", type_suffix(type, lanes)},
+            {"first", first}};
+  };
+  std::string so_far = "poison";
+  for (int first = 0; first < scope.lanes(); first += lanes) {
+    const std::string name = text("{}.from{}", scope.name(ref), first);
+    std::vector<std::string> arguments;
+    for (const Ref operand : instruction.operands) {
+      const Scalar type = scope.kernel()[operand].type;
+      const std::string part = text("{}.in{}", name, arguments.size());
+      scope.print("vectors.ll#take_register", {{"name", part}, {"whole", scope.value(operand)}},
+                  slots(type, first));
+      arguments.push_back(type_name(type, lanes) + " " + part);
+    }
+    scope.define(name, "call {} {}({})", type_name(instruction.type, lanes),
+                 scope.helpers().function(helper, lanes), join(arguments));
+    const std::string more = first + lanes == scope.lanes() ? scope.name(ref) : name + ".joined";
+    scope.print("vectors.ll#put_register", {{"name", more}, {"whole", so_far}, {"part", name}},
+                slots(instruction.type, first));
+    so_far = more;
+  }
+}
+
+void print_narrow_bfloat16(Scope& scope, Ref ref) {
+  const Processor& processor = scope.helpers().processor();
+  if (processor.narrows_bfloat16 && scope.lanes() % processor.lanes == 0) {
+    return call_by_register(scope, ref, "narrow_register_to_bfloat16");
+  }
+  call_helper(scope, ref, "narrow_bfloat16");
+}
+
 /// A pair holds two vectors, even in a scalar scope.
 void print_half_of_pair(const Scope& scope, Ref ref, int half) {
   const std::string result = scope.name(ref);
@@ -93,7 +132,8 @@ void print_arithmetic(Scope& scope, Ref ref) {
     case Op::philox: return call_helper(scope, ref, "philox");
     case Op::widen_float16: return call_helper(scope, ref, "widen_float16");
     case Op::narrow_float16: return call_helper(scope, ref, "narrow_float16");
-    case Op::narrow_bfloat16: return call_helper(scope, ref, "narrow_bfloat16");
+    case Op::narrow_bfloat16: return print_narrow_bfloat16(scope, ref);
+    case Op::scale: return call_by_register(scope, ref, "scale_register");
     default: break;
   }
 

@@ -36,7 +36,7 @@ Draws::Draws(const Kernel& kernel, const Processor& processor, int group_rows)
 bool Draws::is_for_group(Ref ref) const {
   if (kernel_[ref].op == Op::keep_down) return true;
   if (kernel_[ref].op != Op::keep_run || kernel_[ref].pass != 0 || !kernel_.tile) return false;
-  return kernel_.tile->rows >= group_rows_ && kernel_.widest < strip_columns;
+  return kernel_.tile->rows >= group_rows_ && kernel_.widest < short_row;
 }
 
 Draws::Holding Draws::holding(Ref ref) const {

@@ -11,7 +11,7 @@ inline bool is_draw(Op op) {
 }
 
 /// The most columns in a strip. They are so few that drawing overlaps with the memory traffic.
-inline constexpr std::int64_t strip_columns = 256;
+inline constexpr std::int64_t strip_columns = 512;
 
 class Draws {
  public:

@@ -23,6 +23,8 @@ class FusedPrinter {
                  {{"comment", [&] { print_comment(); }},
                   {"allocations", [&] { allocate(); }},
                   {"buffer_addresses", [&] { print_buffer_addresses(); }},
+                  {"decide_streaming", [&] { printers_.streaming.decide(scope_); }},
+                  {"finish_streaming", [&] { printers_.streaming.finish(scope_); }},
                   {"launch_values", [&] { print_values(Rate::launch); }},
                   {"tile_values", [&] { print_values(Rate::tile); }},
                   {"forget_draws", [&] { printers_.draws.forget(scope_, Rate::tile); }},

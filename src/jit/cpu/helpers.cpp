@@ -11,13 +11,14 @@ namespace dropjit::jit::cpu {
 namespace {
 
 /// Which helper calls which. The caller has a slot with the name of the other.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> calls = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> calls = {{
     {"draw_across", "philox_run"},
     {"draw_bits", "philox_run"},
     {"draw_group", "philox"},
     {"draw_numbers", "draw_words"},
     {"draw_words", "philox_run"},
     {"keep_block", "philox"},
+    {"narrow_register_to_bfloat16", "narrow_bfloat16"},
 }};
 
 /// What each of Philox's ten rounds has added to the two words of its key.
@@ -78,13 +79,13 @@ std::string Helpers::define(std::string_view helper, int lanes) {
   for (const auto& [caller, callee] : calls) {
     if (caller == helper) slots.emplace_back(callee, function(callee, lanes));
   }
-  const bool converts = helper.ends_with("float16");
+  const bool draws = !helper.ends_with("float16") && helper != "scale_register";
   const bool native = helper == "widen_float16" && lanes == 1
                           ? processor_.widens_lone_float16
                           : processor_.converts_float16 && helper.ends_with("_float16");
   Writer writer;
   writer.print(text("helpers/{}{}.ll", helper, native ? "_native" : ""),
-               {slots, converts ? std::vector<Slot>() : philox_slots(lanes, processor_)});
+               {slots, draws ? philox_slots(lanes, processor_) : std::vector<Slot>()});
   return writer.finish();
 }
 

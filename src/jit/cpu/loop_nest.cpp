@@ -45,7 +45,9 @@ int vectors_in_flight(const Kernel& kernel, const Pass& pass, int lanes) {
   constexpr std::size_t max_instructions = 400;  // Each takes time to compile.
   // A short row would spend as long on its loop as on its work.
   const bool is_short = kernel.tile && kernel.widest <= short_row;
-  int vectors = longest >= long_chain || is_short ? 4 : 1;
+  const bool folds =
+      std::ranges::any_of(pass.reductions, [&](Ref ref) { return is_maximum(kernel[ref]); });
+  int vectors = longest >= long_chain || is_short || folds ? 4 : 1;
   while (vectors > 1 && (vectors * pass.instructions.size() > max_instructions ||
                          (kernel.tile && std::int64_t{vectors} * lanes > kernel.widest))) {
     vectors /= 2;

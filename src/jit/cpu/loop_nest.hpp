@@ -12,6 +12,8 @@ namespace dropjit::jit::cpu {
 /// A group of a kernel that draws down its rows has a bit of a 32-bit word for each.
 inline constexpr int rows_drawn_down = 32;
 
+inline constexpr int cache_line = 64;  ///< In bytes.
+
 /// The rows of a transposed tensor that share a cache line, if its elements have 4 bytes.
 inline constexpr int cache_line_rows = 16;
 

@@ -11,7 +11,8 @@ Printers::Printers(const Kernel& kernel, const Processor& processor)
       transposes(kernel, nest),
       totals(kernel, nest.lanes),
       held(kernel, nest.band_rows),
-      prefetches(kernel, nest) {}
+      streaming(kernel, nest, processor),
+      prefetches(kernel, nest, streaming) {}
 
 PassLoops::PassLoops(const Kernel& kernel, const Printers& printers, std::size_t index)
     : kernel_(kernel), printers_(printers), index_(index), pass_(printers.nest.passes[index]) {
@@ -85,6 +86,7 @@ void PassLoops::print(const Scope& row) const {
        {"whole_elements", [&] { print_elements(whole); }},
        {"ragged_end",
         is_multiple(lanes) ? "passes.ll#full_registers" : "passes.ll#masked_registers"},
+       {"ragged_prefetches", [&] { printers_.prefetches.print(ragged, index_); }},
        {"ragged_elements", [&] { print_elements(ragged); }}});
 }
 
@@ -124,6 +126,8 @@ void print_work(Scope& vector, const Printers& printers, const Pass& pass,
     const std::string name = text("%store{}{}", index, vector.tag());
     if (const Transposes::Copy* copy = transposes.find(store.buffer, store.offset, true)) {
       transposes.store(vector, *copy, name, vector.value(store.value));
+    } else if (printers.streaming.covers(store.buffer)) {
+      printers.streaming.store(vector, name, store);
     } else {
       print_store(vector, name, store, vector.value(store.value));
     }

@@ -22,6 +22,7 @@ struct Printers {
   Transposes transposes;
   Totals totals;
   HeldRows held;
+  Streaming streaming;
   Prefetches prefetches;
 };
 

@@ -8,7 +8,6 @@
 namespace dropjit::jit::cpu {
 namespace {
 
-constexpr int cache_line = 64;
 constexpr std::int64_t bytes_ahead = 2048;
 /// A kernel with more streams is finishing a reduction, whose terms are still in the cache.
 constexpr std::size_t max_streams = 12;
@@ -19,7 +18,8 @@ Scope row_ahead_of(const Scope& scope) { return scope.of_rows(1, scope.row_tag()
 
 }  // namespace
 
-Prefetches::Prefetches(const Kernel& kernel, const LoopNest& nest) : kernel_(kernel) {
+Prefetches::Prefetches(const Kernel& kernel, const LoopNest& nest, const Streaming& streaming)
+    : kernel_(kernel) {
   const std::vector<Pass>& passes = nest.passes;
   const bool has_rows = kernel.tile ? kernel.tile->rows > 1 : passes.size() > 1;
   if (has_rows && kernel.widest <= widest_prefetched_row) {
@@ -42,7 +42,9 @@ Prefetches::Prefetches(const Kernel& kernel, const LoopNest& nest) : kernel_(ker
     for (const Ref ref : passes[index].instructions) {
       if (kernel[ref].op == Op::load) add(kernel[ref].immediate, kernel[ref].operands[0], index);
     }
-    for (const Store& store : passes[index].stores) add(store.buffer, store.offset, index);
+    for (const Store& store : passes[index].stores) {
+      if (!streaming.covers(store.buffer)) add(store.buffer, store.offset, index);
+    }
   }
   if (streams_.size() > max_streams) streams_.clear();
 }
@@ -64,7 +66,7 @@ void Prefetches::print(const Scope& vector, std::size_t pass) const {
     const Stream& stream = streams_[number];
     if (stream.pass != pass) continue;
     const Buffer& buffer = kernel_.buffers[stream.buffer];
-    const std::string name = text("%prefetch{}", number);
+    const std::string name = text("%prefetch{}{}", number, vector.tag());
     const auto cache_lines = [&] {
       const int bytes = vector.lanes() * bit_width(buffer.element) / 8;
       for (int byte = 0; byte < bytes; byte += cache_line) {

@@ -2,14 +2,13 @@
 
 // Prints prefetches: templates/llvm/prefetches.ll.
 
-#include "jit/cpu/loop_nest.hpp"
-#include "jit/cpu/scope.hpp"
+#include "jit/cpu/streaming.hpp"
 
 namespace dropjit::jit::cpu {
 
 class Prefetches {
  public:
-  Prefetches(const Kernel& kernel, const LoopNest& nest);
+  Prefetches(const Kernel& kernel, const LoopNest& nest, const Streaming& streaming);
 
   /// Finds where each stream starts in the row that is to be fetched.
   void find_row_ahead(const Scope& row) const;

@@ -47,6 +47,8 @@ Processor make_processor(const std::string& triple, const std::string& name,
           .lanes = features.contains("+avx512bw") ? 16 : 8,
           .counters = features.contains("+avx512bw") ? 32 : 8,
           .has_mask_registers = features.contains("+avx512bw"),
+          .can_stream = features.contains("+avx2"),
+          .narrows_bfloat16 = features.contains("+avx512bf16") && features.contains("+avx512dq"),
           .converts_float16 = triple == arm_triple || features.contains("+f16c"),
           .widens_lone_float16 = features.contains("+f16c")};
 }

@@ -14,6 +14,8 @@ struct Processor {
   int lanes = 8;         ///< Elements to a vector. At least 8, so that a mask fills whole bytes.
   int counters = 8;      ///< Philox blocks in flight: as many as its registers hold.
   bool has_mask_registers = false;  ///< Whether a vector's lanes are chosen by bits.
+  bool can_stream = false;          ///< Whether it has stores that go past the caches.
+  bool narrows_bfloat16 = false;
   bool converts_float16 = false;
   /// Whether that goes for widening a lone one too. For AArch64, LLVM 19 crashes on a comparison
   /// with the splat of such a value.

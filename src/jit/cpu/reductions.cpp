@@ -3,7 +3,7 @@
 namespace dropjit::jit::cpu {
 
 RowReduction::RowReduction(const Kernel& kernel, Ref ref, const LoopNest& nest)
-    : terms_(kernel[ref].operands[0]),
+    : instruction_(kernel[ref]),
       name_(name_for(kernel, ref, "")),
       lanes_(nest.lanes),
       in_band_(nest.has_bands()),
@@ -38,11 +38,26 @@ void RowReduction::start_block(const Scope& row) const {
 
 void RowReduction::accumulate(Scope& vector) const {
   const bool is_whole = vector.cursor().active.empty();
-  const std::string values = vector.value(terms_);
-  for (int first = 0; first < vector.lanes(); first += lanes_) {
+  std::string values = vector.value(instruction_.operands[0]);
+  int width = vector.lanes();
+  for (; is_maximum(instruction_) && width > accumulators_per_block; width /= 2) {
+    const auto even = [](int lane) { return lane + lane - lane % accumulators_per_block; };
+    const auto odd = [&](int lane) { return even(lane) + accumulators_per_block; };
+    const std::string name = text("{}{}.folded{}", name_, vector.tag(), width / 2);
+    vector.print("reductions.ll#fold",
+                 {{"name", name},
+                  {"wide", type_name(instruction_.type, width)},
+                  {"values", values},
+                  {"even_runs", shuffle_mask(width / 2, even)},
+                  {"odd_runs", shuffle_mask(width / 2, odd)}},
+                 combine_slots(instruction_, width / 2));
+    values = name;
+  }
+  for (int first = 0; first < width; first += lanes_) {
     vector.print(vectors() == 1 ? "reductions.ll#accumulate" : "reductions.ll#accumulate_in_turns",
                  {{"name", text("{}{}.from{}", name_, vector.tag(), first)},
                   {"terms", is_whole ? "reductions.ll#next_terms" : "reductions.ll#active_terms"},
+                  {"wide", type_name(instruction_.type, width)},
                   {"values", values},
                   {"one_register", shuffle_mask(lanes_, [&](int lane) { return first + lane; })}},
                  slots_);

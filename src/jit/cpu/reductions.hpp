@@ -35,7 +35,7 @@ class RowReduction {
   void for_each_vector(const Scope& scope, std::string_view part) const;
   void halve_band(const Scope& band, std::vector<std::string> rows) const;
 
-  Ref terms_;
+  const Instruction& instruction_;
   std::string name_;
   int lanes_;
   bool in_band_;

@@ -207,6 +207,8 @@ Expr ramp(Expr start, Expr step) {
   return start.builder().emit(Op::ramp, start.type(), {start, step});
 }
 
+bool can_scale(Expr value) { return can_scale(value.builder().kernel_, value.ref()); }
+
 std::optional<Expr> run_start(Expr index) {
   const std::optional<Ref> start = run_start(index.builder().kernel_, index.ref());
   if (!start) return std::nullopt;

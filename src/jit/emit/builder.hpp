@@ -62,6 +62,7 @@ class Builder {
 
  private:
   friend class Expr;
+  friend bool can_scale(Expr value);
   friend std::optional<Expr> run_start(Expr index);
   friend std::optional<std::pair<Expr, Expr>> run_down(Expr index);
 
@@ -147,6 +148,8 @@ Expr lesser(Expr a, Expr b);
 Expr greater(Expr a, Expr b);
 Expr convert(Expr value, Scalar type);
 Expr bitcast(Expr value, Scalar type);
+/// Whether `Op::scale` may take `value`.
+bool can_scale(Expr value);
 /// `start + step * column`.
 Expr ramp(Expr start, Expr step);
 /// The start of `index` if it counts up by 1 along the columns.

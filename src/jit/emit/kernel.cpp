@@ -50,6 +50,7 @@ OpFacts facts_of(Op op) {
     case Op::maximum: return {"maximum", 2};
     case Op::fma: return {"fma", 3};
     case Op::sqrt: return {"sqrt", 1};
+    case Op::scale: return {"scale", 2};
     case Op::bit_and: return {"bit_and", 2};
     case Op::bit_or: return {"bit_or", 2};
     case Op::bit_xor: return {"bit_xor", 2};
@@ -121,6 +122,10 @@ bool is_only_an_address(const Kernel& kernel, Ref ref) {
 bool ends_on(const Kernel& kernel, std::int64_t columns) {
   return columns <= column_granule && kernel[kernel.column_end].zero_bits >=
                                           std::countr_zero(static_cast<std::uint64_t>(columns));
+}
+
+bool can_scale(const Kernel& kernel, Ref ref) {
+  return kernel.has_scale && kernel[ref].type == Scalar::f32 && kernel[ref].rate == Rate::element;
 }
 
 std::vector<Ref> all_of(const Kernel& kernel, Op op) {

@@ -54,6 +54,8 @@ enum class Op : std::uint8_t {
   maximum,    ///< NaN if either is. Of two zeros, either.
   fma,
   sqrt,
+  /// `(x, n)`: x * 2^n for a whole n, rounded once. Only where `can_scale` allows it.
+  scale,
   bit_and,  ///< This and the next two also take booleans.
   bit_or,
   bit_xor,
@@ -116,6 +118,11 @@ struct Instruction {
   int zero_bits = 0;     ///< An integer is known to be a multiple of 2 to this power.
   std::string name{};    ///< What it means, as an identifier. Not unique.
 };
+
+/// Whether a `reduce` or a `total` takes the maximum.
+inline bool is_maximum(const Instruction& reduction) {
+  return static_cast<Op>(reduction.immediate) == Op::maximum;
+}
 
 /// Memory that a kernel reads or writes. Nothing is known of its alignment, and an output may be an
 /// input: every load of an element comes before every store of it.
@@ -184,6 +191,7 @@ struct Kernel {
   bool tile_is_accumulator = false;
   /// A mask runs down the rows, and `widest` is at most `widest_drawn_down`.
   bool draws_down = false;
+  bool has_scale = false;  ///< Whether its target has an instruction for `scale`.
 
   Scalar index = Scalar::i64;  ///< The type of tile numbers, rows, columns and offsets.
   Ref tiles = 0;               ///< How many tiles there are.
@@ -212,6 +220,9 @@ bool is_only_an_address(const Kernel& kernel, Ref ref);
 
 /// Whether every tile is known to have a multiple of `columns` columns, which is a power of two.
 bool ends_on(const Kernel& kernel, std::int64_t columns);
+
+/// Whether `ref` may be the first operand of a `scale`: a whole vector of float32.
+bool can_scale(const Kernel& kernel, Ref ref);
 
 /// Every instruction of one kind.
 std::vector<Ref> all_of(const Kernel& kernel, Op op);

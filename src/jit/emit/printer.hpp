@@ -58,6 +58,8 @@ class Printer {
   }
   /// Whether it can print `keep_down`.
   virtual bool draws_down() const { return false; }
+  /// Whether it can print `scale`.
+  virtual bool has_scale() const { return false; }
   /// Whether indices should be 32 bits wide where that is proved enough.
   virtual bool narrow_indices() const = 0;
 

@@ -43,6 +43,7 @@ bool has_valid_types(const Kernel& kernel, const Instruction& instruction) {
     case Op::reduce:
     case Op::total: return is_number && all_are(type);
     case Op::fma:
+    case Op::scale:
     case Op::sqrt: return is_float(type) && all_are(type);
     case Op::bit_and:
     case Op::bit_or:
@@ -97,6 +98,9 @@ std::string_view fault_of(const Kernel& kernel, Ref ref) {
   if (reduces && kernel.reduced != Reduced::columns)
     return "the kernel does not reduce its columns";
   if (op == Op::keep_down && !kernel.draws_down) return "the kernel draws no mask down its rows";
+  if (op == Op::scale && !can_scale(kernel, instruction.operands[0])) {
+    return "the target cannot scale this value";
+  }
   if (op == Op::total && kernel.reduced == Reduced::none) return "the kernel reduces nothing";
   if (op == Op::word && instruction.immediate >= kernel.words)
     return "there is no such launch word";

@@ -85,6 +85,7 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   kernel.reduced = tiling.space.reduced;
   kernel.tile_is_accumulator = by_accumulator;
   kernel.draws_down = arrangement_.draws_down;
+  kernel.has_scale = printer.has_scale();
   kernel.widest = widest_tile(tiling, generic);
   if (!generic) kernel.tile = {divide_up(tiling.tile.rows, accumulators), tiling.tile.columns};
   kernel.tiles = size(tiling.tiles, "tiles").ref();
