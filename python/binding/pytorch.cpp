@@ -22,8 +22,10 @@ const DLPackExchangeAPI* exchange_of(nb::handle type) {
 /// What a warm call needs of PyTorch. It is looked up once, and kept until the process ends.
 struct Library {
   nb::handle tensor_type;
+  nb::handle parameter_type;
   const DLPackExchangeAPI* exchange = nullptr;
   nb::handle is_neg;
+  nb::handle is_grad_enabled;
   nb::handle get_num_threads;
   nb::handle requires_grad_name;
 };
@@ -35,20 +37,26 @@ Library torch;
 bool find_library() {
   if (torch.exchange != nullptr) return true;
   const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
-  if (!module || !nb::hasattr(module, "autograd")) return false;
+  if (!module || !nb::hasattr(module, "autograd") || !nb::hasattr(module, "nn")) return false;
   const nb::object type = module.attr("Tensor");
   const DLPackExchangeAPI* exchange = exchange_of(type);
   if (exchange == nullptr) return false;
   torch = {.tensor_type = type.inc_ref(),
+           .parameter_type = nb::getattr(module.attr("nn"), "Parameter").release(),
            .exchange = exchange,
            .is_neg = nb::getattr(type, "is_neg").release(),
+           .is_grad_enabled = nb::getattr(module, "is_grad_enabled").release(),
            .get_num_threads = nb::getattr(module, "get_num_threads").release(),
            .requires_grad_name = PyUnicode_InternFromString("requires_grad")};
   return true;
 }
 
+bool has_usual_type(nb::handle tensor) {
+  return tensor.type().is(torch.tensor_type) || tensor.type().is(torch.parameter_type);
+}
+
 const DLPackExchangeAPI& exchange_for(nb::handle tensor) {
-  if (tensor.type().is(torch.tensor_type)) return *torch.exchange;
+  if (has_usual_type(tensor)) return *torch.exchange;
   const DLPackExchangeAPI* own = exchange_of(tensor.type());
   return own != nullptr ? *own : *torch.exchange;
 }
@@ -61,10 +69,13 @@ bool has_dual_level() {
 }
 
 /// A quick test that a view of the tensor's memory loses nothing. If it fails, Python looks closer.
-bool is_plain(nb::handle tensor) {
-  return tensor.type().is(torch.tensor_type) &&
-         nb::getattr(tensor, torch.requires_grad_name).is(Py_False) &&
-         invoke(torch.is_neg, tensor).is(Py_False) && !has_dual_level();
+bool is_plain(nb::handle tensor, Lifetime lifetime) {
+  if (!has_usual_type(tensor)) return false;
+  // Inside an autograd function, a tensor requires grad but grad mode is off.
+  const bool loses_gradient =
+      nb::getattr(tensor, torch.requires_grad_name).is(Py_True) &&
+      (lifetime == Lifetime::capture || invoke(torch.is_grad_enabled).is(Py_True));
+  return !loses_gradient && invoke(torch.is_neg, tensor).is(Py_False) && !has_dual_level();
 }
 
 }  // namespace
@@ -79,7 +90,7 @@ Tensor view(nb::handle tensor, Lifetime lifetime) {
   const auto check_viewable = [&] {
     throw_if_refused(invoke(refusal.get(), tensor, nb::bool_(lifetime == Lifetime::capture)));
   };
-  if (!is_plain(tensor)) check_viewable();
+  if (!is_plain(tensor, lifetime)) check_viewable();
 
   DLTensor described{};
   if (exchange_for(tensor).dltensor_from_py_object_no_sync(tensor.ptr(), &described) != 0) {

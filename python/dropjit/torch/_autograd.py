@@ -15,7 +15,7 @@ from ._keyed_function import KeyedFunction, chosen, scattered
 from ._launch import Tensors, launch
 from ._opaque import call_operator
 
-_USUAL_CLASSES = frozenset({torch.Tensor, torch.nn.Parameter, float, int})
+USUAL_CLASSES = frozenset({torch.Tensor, torch.nn.Parameter, float, int})
 
 
 def run(function: KeyedFunction, *operands: Any) -> Tensors:
@@ -53,7 +53,7 @@ def run_past_export(function: KeyedFunction, *operands: Any) -> Tensors:
 def _has_overriding_class(operands: Sequence[Any]) -> bool:
     """Whether a tensor's class has a `__torch_function__`, which chooses the results' class."""
     for x in operands:
-        is_subclass = type(x) not in _USUAL_CLASSES and isinstance(x, torch.Tensor)
+        is_subclass = type(x) not in USUAL_CLASSES and isinstance(x, torch.Tensor)
         if is_subclass and internals.overrides_functions(type(x)):
             return bool(internals.are_overrides_enabled())
     return False
@@ -144,8 +144,7 @@ class EagerDropout(torch.autograd.Function):
     def forward(ctx: Any, x: torch.Tensor, call: tuple[KeyedFunction, torch.Tensor, float]) -> Any:
         ctx.function, key, ctx.p = call
         ctx.save_for_backward(key)
-        # The binding checks a tensor that requires grad in Python, which is slow.
-        return launch(ctx.function, key, x.detach(), ctx.p)[0]
+        return launch(ctx.function, key, x, ctx.p)[0]
 
     @staticmethod
     @internals.never_compiled

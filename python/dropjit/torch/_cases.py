@@ -18,7 +18,7 @@ import dropjit as dj
 from .. import _torch_internals as internals
 from .._jit import Internal, name_of
 from .._tree import ResultStructures, Structure, flatten, unflatten
-from ._autograd import run
+from ._autograd import USUAL_CLASSES, run
 from ._guards import Changes, Guards
 from ._keyed_function import KeyedFunction
 from ._keys import key_for
@@ -54,6 +54,18 @@ def _is_operand(leaf: Any) -> bool:
     return isinstance(leaf, _NUMBERS) and not isinstance(leaf, bool)
 
 
+@functools.cache
+def _flat_structure(count: int) -> Structure:
+    return flatten(((0.0,) * count, {}))[1]
+
+
+def _take_apart(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Sequence[Any], Structure]:
+    if not kwargs and USUAL_CLASSES.issuperset(map(type, args)):
+        return args, _flat_structure(len(args))
+    leaves, structure = flatten((args, kwargs), _is_operand)
+    return [leaf.item() if isinstance(leaf, np.generic) else leaf for leaf in leaves], structure
+
+
 class Cases:
     """The cases of one function. A pending backward pass keeps its own, even if it is dropped."""
 
@@ -85,9 +97,8 @@ class Cases:
         objects: Any = None,
     ) -> Any:
         """The last three are what `describe` made of a method's `self`."""
-        leaves, structure = flatten((args, kwargs), _is_operand)
-        operands = [leaf.item() if isinstance(leaf, np.generic) else leaf for leaf in leaves]
-        operands += tensors
+        leaves, structure = _take_apart(args, kwargs)
+        operands = [*leaves, *tensors]
         case = self._case(structure, form, objects or {})
         recorded = case.recorded
         before = recorded.bytes + recorded.bytes_of_own_arrays

@@ -36,7 +36,11 @@ Draws::Draws(const Kernel& kernel, const Processor& processor, int group_rows)
 bool Draws::is_for_group(Ref ref) const {
   if (kernel_[ref].op == Op::keep_down) return true;
   if (kernel_[ref].op != Op::keep_run || kernel_[ref].pass != 0 || !kernel_.tile) return false;
-  return kernel_.tile->rows >= group_rows_ && kernel_.widest < short_row;
+  // Rows that follow each other in one stream share a stretch of it, which wastes no block.
+  const bool share_stretch =
+      stream_rate(ref) < Rate::row && row_step(kernel_, Draw(kernel_, ref).start) == kernel_.widest;
+  const std::int64_t widest = share_stretch ? short_row / 2 : short_row - 1;
+  return kernel_.tile->rows >= group_rows_ && kernel_.widest <= widest;
 }
 
 Draws::Holding Draws::holding(Ref ref) const {
