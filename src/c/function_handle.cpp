@@ -17,8 +17,8 @@ class Body {
  public:
   using Release = void (*)(void* context);
 
-  Body(dropjit_body trace, std::int32_t parameters, void* context)
-      : trace_(trace), parameters_(parameters), context_(context) {}
+  Body(dropjit_body callback, std::int32_t parameters, void* context)
+      : callback_(callback), parameters_(parameters), context_(context) {}
   ~Body() {
     if (release_ != nullptr) guarded([&] { release_(context_); });
   }
@@ -33,14 +33,14 @@ class Body {
     }
     Scope scope;
     try {
-      return scope.finish(trace_(context_, scope.handles(arguments).data(), parameters_));
+      return scope.finish(callback_(context_, scope.handles(arguments).data(), parameters_));
     } catch (...) {
       Scope::rethrow_first_cause();
     }
   }
 
  private:
-  dropjit_body trace_;
+  dropjit_body callback_;
   std::int32_t parameters_;
   void* context_;
   Release release_ = nullptr;
