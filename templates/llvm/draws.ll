@@ -121,7 +121,11 @@ ${draws}                  ;; #draw_rows for each, and #align_rows if needed
 
 ;; #draw_rows
 ${bits}.first = add ${vector} ${starts}, ${first_columns}
-call void ${draw_group}(ptr ${bits}, i64 ${philox_blocks}, ${seeds}, ${offsets}, ${vector} ${bits}.first, ${thresholds})
+;; ${slack} rounds up to whole Philox blocks, and covers a row that starts inside one.
+${bits}.columns = sub i64 ${column_end}, ${column_begin}
+${bits}.reach = add i64 ${bits}.columns, ${slack}
+${bits}.blocks = lshr i64 ${bits}.reach, 3
+call void ${draw_group}(ptr ${bits}, i64 ${bits}.blocks, ${seeds}, ${offsets}, ${vector} ${bits}.first, ${thresholds})
 
 ;; #align_rows
 ;; A row that starts inside a Philox block drops the bits that come before it.

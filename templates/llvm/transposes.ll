@@ -26,7 +26,8 @@ for ${copy}.column from ${column_begin} to ${column_end} by ${lanes} {
 ;; Find the next group, for #prefetch. After a tile's last comes the first of the tile beside it.
 ${copy}.is_last = icmp eq i64 %group.end, ${row_end}
 ${copy}.back = sub i64 ${row_begin}, %group
-${copy}.tile_across = mul i64 ${stride}, ${width}
+${copy}.width = sub i64 ${column_end}, ${column_begin}
+${copy}.tile_across = mul i64 ${stride}, ${copy}.width
 ${copy}.beside = add i64 ${copy}.back, ${copy}.tile_across
 ${copy}.jump = select i1 ${copy}.is_last, i64 ${copy}.beside, i64 ${group_rows}
 ${copy}.next_start = add i64 ${start}, ${copy}.jump

@@ -143,6 +143,10 @@ TEST_CASE("The kernel's verifier checks each instruction and store") {
                 [](Kernel& broken) { first_of(broken, Op::load).rate = Rate::row; });
   check_refused(kernel, "its pass does not follow",
                 [](Kernel& broken) { first_of(broken, Op::reduce).pass = 0; });
+  check_refused(kernel, "the target cannot scale", [](Kernel& broken) {
+    broken.has_scale = false;
+    first_of(broken, Op::subtract).op = Op::scale;
+  });
   check_refused(kernel, "no such buffer",
                 [](Kernel& broken) { first_of(broken, Op::load).immediate = 7; });
   check_refused(kernel, "no such launch word",

@@ -1,5 +1,6 @@
 // Each way in which a CPU kernel draws a mask, against the stream.
 
+#include "cpu/levels.hpp"
 #include "support/catch.hpp"
 #include "support/stream.hpp"
 #include "support/tensors.hpp"
@@ -8,15 +9,7 @@ namespace {
 
 using dj::Specialize;
 using dj::Value;
-
-/// This machine's own level, and AVX2 if it has more: they hold their draws in different forms.
-std::vector<dj::Runtime> runtimes_to_try() {
-  std::vector<dj::Runtime> all = {test::runtime()};
-  if (dj::Machine().cpu_features().find("+avx512bw") != std::string::npos) {
-    all.emplace_back(dj::RuntimeOptions{.cpu = "x86-64-v3"});
-  }
-  return all;
-}
+using test::runtimes_to_try;
 
 /// A tensor of ones whose axis `order[i]` is the `i`th in memory.
 dj::Tensor laid_out(const dj::Shape& shape, const dj::Dims& order, dj::DType dtype) {
@@ -59,7 +52,7 @@ TEST_CASE("A result that keeps its input's layout gets the stream's mask") {
 
 TEST_CASE("Rows that go on in the stream, or skip ahead, get its mask at any length") {
   for (const dj::Runtime& runtime : runtimes_to_try()) {
-    for (const std::int64_t columns : {2, 49, 64, 255, 256, 257, 577}) {
+    for (const std::int64_t columns : {2, 49, 64, 255, 256, 257, 511, 512, 577}) {
       for (const std::int64_t gap : {0, 1, 8, 300}) {
         CAPTURE(columns, gap);
         const auto drop = [&](Value key, Value x, Value p) {
@@ -77,6 +70,40 @@ TEST_CASE("Rows that go on in the stream, or skip ahead, get its mask at any len
           CHECK(test::pattern(compiled(key, x, p)) == expected);
         }
       }
+    }
+  }
+}
+
+TEST_CASE("Short rows get the stream's mask, whether they share a stretch or are drawn together") {
+  const auto drop = [](Value key, Value x) { return dj::dropout(key, dj::softmax(x), 0.4); };
+  for (const dj::Runtime& runtime : runtimes_to_try()) {
+    for (const std::int64_t columns : {127, 128, 129, 197}) {
+      CAPTURE(columns);
+      const dj::Compiled compiled = runtime.jit(drop, {.specialize = Specialize::always});
+      CHECK(test::pattern(compiled(dj::key(2), test::full({70, columns}, 1))) ==
+            test::stream(dj::key(2), 0.4, 70 * columns));
+    }
+  }
+}
+
+TEST_CASE("One generic kernel draws for many small members at once, at any size") {
+  const bool reduces = GENERATE(false, true);
+  const dj::Function batch = dj::vmap(
+      [&](Value key, Value x) { return dj::dropout(key, reduces ? dj::softmax(x) : x, 0.4); },
+      {.in_dims = {dj::unbatched, 0}, .randomness = dj::Randomness::different});
+  for (const dj::Runtime& runtime : runtimes_to_try()) {
+    const dj::Compiled compiled = runtime.jit(batch, {.specialize = Specialize::never});
+    for (const auto& [members, size] :
+         {std::pair{2, 3}, {17, 8}, {100, 63}, {33, 65}, {300, 129}, {5, 255}}) {
+      CAPTURE(reduces, members, size);
+      const dj::Tensor x = test::full({members, size}, 1);
+      std::string expected;
+      for (int member = 0; member < members; ++member) {
+        expected += test::stream(test::folded(dj::key(5), member), 0.4, size);
+      }
+      CHECK(test::pattern(compiled(dj::key(5), x)) == expected);
+      const dj::Target target = dj::Target::cpu("x86-64-v3");
+      CHECK_THAT(compiled.source({dj::key(5), x}, target).at(0), ContainsSubstring("@draw_group"));
     }
   }
 }

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "support/tensors.hpp"
+
 namespace test {
 
 struct CpuLevel {
@@ -35,6 +37,15 @@ inline bool can_run(const CpuLevel& level) {
   if (level.name == "x86-64-v4") return __builtin_cpu_supports("avx512bw");
 #endif
   return level.machine == host_machine;
+}
+
+/// This machine's own level, and AVX2 if it has more: their kernels differ in many ways.
+inline std::vector<dj::Runtime> runtimes_to_try() {
+  std::vector<dj::Runtime> all = {runtime()};
+  if (dj::Machine().cpu_features().find("+avx512bw") != std::string::npos) {
+    all.emplace_back(dj::RuntimeOptions{.cpu = "x86-64-v3"});
+  }
+  return all;
 }
 
 }  // namespace test

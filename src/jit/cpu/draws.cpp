@@ -35,7 +35,8 @@ Draws::Draws(const Kernel& kernel, const Processor& processor, int group_rows)
 
 bool Draws::is_for_group(Ref ref) const {
   if (kernel_[ref].op == Op::keep_down) return true;
-  if (kernel_[ref].op != Op::keep_run || kernel_[ref].pass != 0 || !kernel_.tile) return false;
+  if (kernel_[ref].op != Op::keep_run || kernel_[ref].pass != 0) return false;
+  if (!kernel_.tile) return kernel_.widest == short_row && stream_rate(ref) == Rate::row;
   // Rows that follow each other in one stream share a stretch of it, which wastes no block.
   const bool share_stretch =
       stream_rate(ref) < Rate::row && row_step(kernel_, Draw(kernel_, ref).start) == kernel_.widest;
@@ -145,7 +146,7 @@ void Draws::draw_rows(Scope& rows, Ref ref) const {
                         {"starts", rows.value(draw.start)},
                         {"thresholds", of_stream(draw.threshold)},
                         {"first_columns", rows.value(kernel_.column_begin)},
-                        {"philox_blocks", philox_blocks(ref)},
+                        {"slack", is_aligned(ref) ? 7 : 14},
                         {"draw_group", rows.helpers().function(helper, group_rows_)}};
   const auto words = [&] {
     for (std::int64_t index = 0; index * 64 < kernel_.widest; ++index) {

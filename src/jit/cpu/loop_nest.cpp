@@ -15,14 +15,14 @@ LoopNest choose_loops(const Kernel& kernel, const Processor& processor) {
                 .passes = passes(kernel, Holding::results)};
   if (!all_of(kernel, Op::keep_down).empty()) {
     nest.group_rows = rows_drawn_down;
-  } else if (has_transposes(kernel) && kernel.tile->rows >= cache_line_rows) {
+  } else if (has_transposes(kernel) && may_have_rows(kernel, cache_line_rows)) {
     // A wide group of more rows would not stay in the cache.
     nest.group_rows =
         kernel.widest > short_row ? cache_line_rows : std::max(nest.group_rows, cache_line_rows);
   }
 
   const bool bands_pay = kernel.reduced == Reduced::columns && kernel.widest <= short_row &&
-                         (!kernel.tile || kernel.tile->rows >= lanes / 4);
+                         may_have_rows(kernel, lanes / 4);
   constexpr std::int64_t max_band_bytes = std::int64_t{64} << 10;
   if (bands_pay && HeldRows(kernel, lanes).bytes(nest.passes) <= max_band_bytes) {
     nest.band_rows = lanes;

@@ -26,6 +26,11 @@ struct LoopNest {
   bool has_bands() const { return band_rows > 1; }
 };
 
+/// Whether a tile may have at least `rows` rows. A generic kernel's may have any number.
+inline bool may_have_rows(const Kernel& kernel, std::int64_t rows) {
+  return !kernel.tile || kernel.tile->rows >= rows;
+}
+
 LoopNest choose_loops(const Kernel& kernel, const Processor& processor);
 
 /// How many vectors of `lanes` one step of `pass` should take. A processor looks only so far ahead,

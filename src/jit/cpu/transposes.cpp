@@ -145,7 +145,7 @@ struct Square {
 }  // namespace
 
 std::int64_t transposed_columns(const Space& space, const Processor& processor) {
-  const std::int64_t widest = space.rows < processor.lanes ? 512 : 256;
+  const std::int64_t widest = widest_transposed / (space.rows < processor.lanes ? 1 : 2);
   return std::max(widest / static_cast<std::int64_t>(std::bit_ceil(space.transposed)),
                   column_granule);
 }
@@ -153,14 +153,14 @@ std::int64_t transposed_columns(const Space& space, const Processor& processor) 
 bool has_transposes(const Kernel& kernel) {
   const auto loads = [&](Ref load) { return is_transposed(kernel, kernel[load].operands[0]); };
   const auto stores = [&](const Store& store) { return is_transposed(kernel, store.offset); };
-  return kernel.tile && (std::ranges::any_of(all_of(kernel, Op::load), loads) ||
-                         std::ranges::any_of(kernel.stores, stores));
+  return std::ranges::any_of(all_of(kernel, Op::load), loads) ||
+         std::ranges::any_of(kernel.stores, stores);
 }
 
 Transposes::Transposes(const Kernel& kernel, const LoopNest& nest)
     : kernel_(kernel), lanes_(nest.lanes), group_rows_(nest.group_rows) {
-  if (!kernel.tile || kernel.tile->rows == 1 || kernel.widest < lanes_) return;
-  height_ = static_cast<int>(std::min<std::int64_t>(group_rows_, kernel.tile->rows));
+  if (!may_have_rows(kernel, 2) || kernel.widest < lanes_) return;
+  height_ = may_have_rows(kernel, group_rows_) ? group_rows_ : static_cast<int>(kernel.tile->rows);
   if (height_ > lanes_) height_ = group_rows_;
   for (const Store& store : kernel.stores) {
     if (!store.packed) consider(store.buffer, store.offset, true);
@@ -172,7 +172,7 @@ Transposes::Transposes(const Kernel& kernel, const LoopNest& nest)
 
 std::int64_t Transposes::pitch() const {
   // Rows that are a multiple of 1,024 bytes apart would crowd into a few sets of the cache.
-  const std::int64_t columns = kernel_.tile->columns;
+  const std::int64_t columns = kernel_.tile ? kernel_.tile->columns : kernel_.widest;
   return columns % 256 == 0 ? columns + 16 : columns;
 }
 
@@ -213,7 +213,6 @@ std::vector<Slot> Transposes::slots_of(const Scope& scope, const Copy& copy) con
           {"suffix", type_suffix(buffer.element, lanes_)},
           {"column_address",
            is_ragged() ? "transposes.ll#ragged_column_address" : "transposes.ll#column_address"},
-          {"width", kernel_.tile->columns},
           {"pitch", pitch()},
           {"masked_store", masked_store(scope)}};
 }

@@ -11,7 +11,7 @@ namespace dropjit::jit::cpu {
 /// The widest tile whose transposed tensors fit the nearest cache, if they have 4-byte elements.
 std::int64_t transposed_columns(const Space& space, const Processor& processor);
 
-/// Whether a specialised kernel has such an access.
+/// Whether `kernel` has such an access.
 bool has_transposes(const Kernel& kernel);
 
 class Transposes {

@@ -154,6 +154,9 @@ inline constexpr std::int64_t short_row = 256;
 /// The most columns of a tile whose masks are drawn down its rows.
 inline constexpr std::int64_t widest_drawn_down = 1024;
 
+/// The most columns of a tile that transposes, unless it reduces them.
+inline constexpr std::int64_t widest_transposed = 512;
+
 /// The most columns that a tile can reduce.
 inline constexpr std::int64_t widest_row = 256 * block_terms;
 

@@ -100,32 +100,37 @@ double distance(const Axis& axis, const Fusion& fusion) {
 }
 
 /// Whether some tensor is consecutive along `rows`, and not along `columns`.
-bool is_transposed(const Axis& rows, const Axis& columns, const Fusion& fusion) {
+bool has_transposed(const Axis& rows, const Axis& columns, const Fusion& fusion) {
   for (std::size_t index = 0; index < fusion.accesses.size(); ++index) {
-    const Access& access = fusion.accesses[index];
-    const bool is_data = access.kind == Access::Kind::load || access.kind == Access::Kind::store;
-    if (is_data && rows.strides[index] == 1 && columns.strides[index] > 1) return true;
+    if (is_transposed(rows, columns, fusion, index)) return true;
   }
   return false;
 }
 
 /// The axis for the rows, among `axes`, the closest of which come first.
 std::vector<Axis>::iterator choose_rows(std::vector<Axis>& axes, const Axis& columns,
-                                        const Fusion& fusion, bool generic) {
+                                        const Fusion& fusion, bool has_groups) {
   const auto reduced = std::ranges::find(axes, true, &Axis::reduced);
   if (reduced != axes.end()) return reduced;
   // A tensor that is consecutive along the rows is transposed, and any other is gathered.
-  if (!generic && !axes.empty() && is_transposed(axes[0], columns, fusion)) return axes.begin();
+  if (has_groups && !axes.empty() && has_transposed(axes[0], columns, fusion)) return axes.begin();
   // Keys are derived once a tile, so an axis that changes them is better a batch axis, unless that
   // leaves tiles too small to pay for themselves.
   constexpr std::int64_t small_tile = 256;
   const auto shared_key = std::ranges::find(axes, false, &Axis::varies_key);
   const std::int64_t rows = shared_key != axes.end() ? shared_key->extent : 1;
-  if (generic || rows * columns.extent >= small_tile) return shared_key;
+  if (!has_groups || rows * columns.extent >= small_tile) return shared_key;
   return std::ranges::find_if(axes, [&](const Axis& axis) { return axis.extent >= rows; });
 }
 
 }  // namespace
+
+bool is_transposed(const Axis& rows, const Axis& columns, const Fusion& fusion,
+                   std::size_t access) {
+  const Access::Kind kind = fusion.accesses[access].kind;
+  const bool is_data = kind == Access::Kind::load || kind == Access::Kind::store;
+  return is_data && rows.strides[access] == 1 && columns.strides[access] > 1;
+}
 
 Arrangement arrange(const Fusion& fusion, bool generic, const Printer& printer) {
   std::vector<Axis> axes = axes_of(fusion);
@@ -154,8 +159,11 @@ Arrangement arrange(const Fusion& fusion, bool generic, const Printer& printer) 
   }));
   const auto down = down_from(arrangement.columns);
   arrangement.draws_down = down != axes.end();
-  arrangement.rows =
-      take(arrangement.draws_down ? down : choose_rows(axes, arrangement.columns, fusion, generic));
+  const bool has_groups = !generic || printer.groups_rows();
+  arrangement.rows = take(
+      arrangement.draws_down ? down : choose_rows(axes, arrangement.columns, fusion, has_groups));
+  arrangement.transposes =
+      has_groups && has_transposed(arrangement.rows, arrangement.columns, fusion);
   arrangement.batch.assign(axes.rbegin(), axes.rend());
   if (generic && arrangement.batch.empty()) arrangement.batch.push_back(take(axes.end()));
   return arrangement;

@@ -24,12 +24,16 @@ struct Arrangement {
   Axis rows;
   Axis columns;
   bool draws_down = false;  ///< The rows, and not the columns, run along a mask's stream.
+  bool transposes = false;  ///< Some access `is_transposed`, and the kernel is to know that.
 
   Space space(const Fusion& fusion) const;
 };
 
-/// With `generic`, the choice does not depend on how long the axes are, and there is a batch axis
-/// even for a batch of 1.
+/// With `generic`, there is a batch axis even for a batch of 1. How long the axes are then decides
+/// only whether tiny members, each with its own key, share a tile on a CPU.
 Arrangement arrange(const Fusion& fusion, bool generic, const Printer& printer);
+
+/// Whether an access reads or writes a tensor that is consecutive along `rows`, and not `columns`.
+bool is_transposed(const Axis& rows, const Axis& columns, const Fusion& fusion, std::size_t access);
 
 }  // namespace dropjit::jit

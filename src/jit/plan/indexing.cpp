@@ -19,10 +19,12 @@ Tile choose_tile(const Space& space, const Printer& printer) {
 }
 
 /// A bound on the columns of a tile. Many shapes share that of a generic kernel.
-std::int64_t widest_tile(const Tiling& tiling, bool generic) {
+std::int64_t widest_tile(const Tiling& tiling, const Arrangement& arrangement, bool generic) {
   const std::int64_t columns = std::min(tiling.tile.columns, tiling.space.columns);
   if (!generic) return columns;
   if (tiling.space.reduced != Reduced::columns) {
+    if (arrangement.rows.varies_key && tiling.space.columns <= short_row) return short_row;
+    if (arrangement.transposes) return widest_transposed;
     return tiling.space.draws_down ? widest_drawn_down : 0;
   }
   if (tiling.space.whole_rows && tiling.space.columns <= short_row) return short_row;
@@ -86,7 +88,7 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   kernel.tile_is_accumulator = by_accumulator;
   kernel.draws_down = arrangement_.draws_down;
   kernel.has_scale = printer.has_scale();
-  kernel.widest = widest_tile(tiling, generic);
+  kernel.widest = widest_tile(tiling, arrangement_, generic);
   if (!generic) kernel.tile = {divide_up(tiling.tile.rows, accumulators), tiling.tile.columns};
   kernel.tiles = size(tiling.tiles, "tiles").ref();
 
@@ -165,10 +167,13 @@ Indexing::Line Indexing::line(std::size_t access) {
     advance(members_[axis], arrangement_.batch[axis]);
   }
   // Even a generic kernel fixes the strides of 0 that lower a rate, since they decide what is
-  // hoisted. It fixes no others, so that an extent of 1 seldom needs a kernel of its own.
+  // hoisted, and a stride of 1 that a group of rows relies on. It fixes no others, so that an
+  // extent of 1 seldom needs a kernel of its own.
   const bool writes = what.writes();
-  if (arrangement_.draws_down && what.kind == Access::Kind::iota &&
-      arrangement_.rows.strides[access] == 1) {
+  const bool is_drawn_down = arrangement_.draws_down && what.kind == Access::Kind::iota &&
+                             arrangement_.rows.strides[access] == 1;
+  if (is_drawn_down || (arrangement_.transposes &&
+                        is_transposed(arrangement_.rows, arrangement_.columns, fusion_, access))) {
     start = start + convert(row_, type);
   } else if (writes || arrangement_.rows.strides[access] != 0 ||
              arrangement_.columns.strides[access] != 0) {
