@@ -29,6 +29,7 @@ class Figures:
     blocks_default_allocator: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
     kernels: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # Of each CPU level.
     overhead: dict[str, float] = dataclasses.field(default_factory=dict)
+    growth: dict[str, Any] = dataclasses.field(default_factory=dict)
     inside_jax: dict[str, Any] = dataclasses.field(default_factory=dict)
     attention: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     peak: dict[str, Any] = dataclasses.field(default_factory=dict)  # What bench_peak prints.

@@ -126,6 +126,10 @@ def _overhead(options: Options, figures: Figures) -> None:
     figures.overhead = {row["name"]: row["real_time"] * 1e-9 for row in answer["benchmarks"]}
 
 
+def _growth(options: Options, figures: Figures) -> None:
+    figures.growth = run_module(sys.executable, "growth")
+
+
 PARTS: dict[str, Callable[[Options, Figures], None]] = {
     "bandwidth": _kernels,
     "warm": _warm_calls,
@@ -138,4 +142,5 @@ PARTS: dict[str, Callable[[Options, Figures], None]] = {
     "jax": _inside_jax,
     **attention_parts.PARTS,
     "overhead": _overhead,
+    "growth": _growth,
 }

@@ -134,12 +134,25 @@ def _jax_tables(measured: dict[str, Any]) -> Iterator[Table]:
     yield "Flax", markdown(title, ["model", *ways, "over p = 0", "over Flax at p = 0"], rows)
 
 
+def _growth_tables(growth: dict[str, Any]) -> Iterator[Table]:
+    rows = [
+        [name, number(row["milliseconds"]), f"{row['lengths']:,}", f"{row['mebibytes']:.0f}"]
+        for name, row in growth["lengths"].items()
+    ]
+    header = ["program", "ms for each", "lengths", "MiB more after all"]
+    yield "new lengths", markdown("What new lengths cost", header, rows)
+    rows = [[f"{int(count):,}", number(time / 1e3)] for count, time in growth["chains"].items()]
+    yield "long programs", markdown("The first call of a chain of `tanh`", ["links", "s"], rows)
+
+
 def tables(figures: Figures) -> dict[str, str]:
     found = [*kernel_tables(figures), *peer_tables(figures), *_model_tables(figures)]
     if figures.blocks:
         found.append(("blocks", _block_table(figures)))
     if figures.inside_jax:
         found += _jax_tables(figures.inside_jax)
+    if figures.growth:
+        found += _growth_tables(figures.growth)
     return dict([*found, *attention_tables(figures)])
 
 

@@ -1,9 +1,11 @@
-"""What a new shape costs in time and memory, and what a long program costs to compile."""
+"""What a new shape costs in time and memory, and what a long program costs to compile.
 
-import os
+It prints the figures as JSON.
+"""
+
+import json
 import resource
 import statistics
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -26,15 +28,16 @@ def milliseconds(call: Callable[..., Any], *arguments: Any) -> float:
     return 1e3 * (time.perf_counter() - start)
 
 
-def report_lengths(name: str, call: Callable[[int], Any], count: int) -> None:
+def new_lengths(call: Callable[[int], Any], count: int) -> dict[str, float]:
     for length in range(2, 10):  # These compile the generic kernels.
         call(length)
     start = resident_mebibytes()
     extra = [milliseconds(call, n) - milliseconds(call, n) for n in range(10, 10 + count)]
-    print(
-        f"{name}: {statistics.median(extra):.1f} ms more for a new length, "
-        f"{resident_mebibytes() - start:.0f} MiB more after {count}"
-    )
+    return {
+        "milliseconds": statistics.median(extra),
+        "lengths": count,
+        "mebibytes": resident_mebibytes() - start,
+    }
 
 
 def block(key: Any, x: Any, bias: Any, weight: Any) -> Any:
@@ -47,34 +50,29 @@ def loss(parameters: Any, key: Any, x: Any) -> Any:
     return dj.sum(x * x)
 
 
-def report_chain(count: int) -> None:
+def first_call_of_chain(count: int) -> float:
     def chain(x: Any) -> Any:
         for step in range(count):
             x = dj.tanh(x * (count + step))  # The factor keeps the kernels apart.
         return x
 
-    seconds = milliseconds(dj.jit(chain), np.ones(1001, np.float32)) / 1e3
-    print(f"{count} chained tanh: {seconds:.1f} s to compile")
+    return milliseconds(dj.jit(chain), np.ones(1001, np.float32))
 
 
 def main() -> None:
     gradient, parameters = dj.jit(dj.grad(loss)), list(map(tuple, np.ones((12, 2, 64), np.float32)))
-    report_lengths(
-        "the gradient of 12 blocks",
-        lambda n: gradient(parameters, dj.key(0), np.ones((n, 64), np.float32)),
-        500,
-    )
     fused, row = djt.fuse(block), torch.ones(64, requires_grad=True)
-    report_lengths(
-        "one fused block with its backward",
-        lambda n: fused(torch.ones(n, 64), row, row).sum().backward(),
-        3000,
-    )
-    for count in (300, 3000):
-        report_chain(count)
+    lengths = {
+        "the jitted gradient of 12 blocks": new_lengths(
+            lambda n: gradient(parameters, dj.key(0), np.ones((n, 64), np.float32)), 500
+        ),
+        "one block in `djt.fuse`, with its backward": new_lengths(
+            lambda n: fused(torch.ones(n, 64), row, row).sum().backward(), 3000
+        ),
+    }
+    chains = {count: first_call_of_chain(count) for count in (300, 3000)}
+    print(json.dumps({"lengths": lengths, "chains": chains}))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["DROPJIT_CACHE_DIR"] = cache
-        main()
+    main()
