@@ -143,6 +143,7 @@ std::vector<Case> cases() {
   const Work small_norm = {norm, of({small, {64}, small, {64}, {64}}), 3};
   const auto half = dj::DType::bfloat16;
   return {
+      {"a copy past the caches", {[](Value, Value v) { return v * 1; }, of({x})}},
       {"dropout", dropout},
       {"dropout backward", {drop_backward, of({x, x})}},
       {"bfloat16 dropout", {batched(drop), of({x}, half)}, a_copy, 1.3},
@@ -237,19 +238,38 @@ struct Call {
   }
 };
 
+dj::Runtime new_runtime(const std::string& level) {
+  dj::RuntimeOptions options;
+  options.cache.disk = false;
+  options.cpu = level;
+  return dj::Runtime(options);
+}
+
+bool have_same_bytes(const dj::Tensor& a, const dj::Tensor& b) {
+  return std::memcmp(a.data(), b.data(), a.size() * dj::size_of(a.dtype())) == 0;
+}
+
 Call prepare(const dj::Runtime& runtime, const Work& work) {
   const dj::Compiled compiled = runtime.jit(work.function, {.specialize = work.specialize});
   const auto inputs = std::make_shared<const std::vector<dj::Tensor>>(work.inputs());
   const dj::Tensor& x = inputs->front();
   std::vector<dj::Argument> arguments = {dj::key(42)};
   arguments.insert(arguments.end(), inputs->begin(), inputs->end());
-  dj::Tensors outputs;
-  if (work.keeps_layout) {
+  const auto results_of = [&](const dj::Compiled& function) {
+    if (!work.keeps_layout) return function.call(arguments);
     const dj::Tensor y = data(x.shape());
-    outputs = {{y.data(), y.dtype(), y.shape(), {.strides = x.strides(), .owner = y.owner()}}};
-    compiled.prepare(arguments, outputs);
-  } else {
-    outputs = compiled.call(arguments);
+    dj::Tensors like_x = {
+        {y.data(), y.dtype(), y.shape(), {.strides = x.strides(), .owner = y.owner()}}};
+    function.call_into(like_x, arguments);
+    return like_x;
+  };
+  const dj::Tensors outputs = results_of(compiled);
+  // The other kind of kernel, for this machine's own level, must give the same bits.
+  const bool is_generic = work.specialize == dj::Specialize::never;
+  const dj::Tensors expected = results_of(new_runtime("").jit(
+      work.function, {.specialize = is_generic ? dj::Specialize::always : dj::Specialize::never}));
+  if (!std::ranges::equal(outputs, expected, have_same_bytes)) {
+    throw std::runtime_error("a specialised and a generic kernel disagree");
   }
   // The arguments only refer to the inputs.
   return {[=, kept = inputs] { compiled.call_into(outputs, arguments); }, x.size(),
@@ -289,10 +309,7 @@ int main(int argc, char** argv) {
   std::vector<std::string> words(argv + 1, argv + argc);
   const bool as_json = std::erase(words, "--json") > 0;
   words.resize(2);
-  dj::RuntimeOptions options;
-  options.cache.disk = false;
-  options.cpu = words[1];
-  const dj::Runtime runtime(options);
+  const dj::Runtime runtime = new_runtime(words[1]);
   const std::vector<Case> all = cases();
   nlohmann::json rows = nlohmann::json::array();
   for (const Case& chosen : all) {

@@ -137,7 +137,7 @@ def _per_sample(seconds: dict[str, float]) -> str:
         [way, number(seconds[way] * 1e3), below(x, 1) if way == "installed" else number(x, " x")]
         for way, x in ratios.items()
     ]
-    title = "Per-sample gradients of that BERT, by vmap(grad) (target: under 1 x)"
+    title = "Per-sample gradients of BERT, by `vmap(grad)` (target: under 1 x)"
     return markdown(title, ["model", "milliseconds", "of p = 0"], lines)
 
 

@@ -55,7 +55,8 @@ def both_passes(forward: Any, case: Case, primals: list[Any], cotangent: Any) ->
 
 
 def prepare(name: str, case: Case, primals: list[Any], cotangent: Any) -> Prepared:
-    forward = torch.vmap(MEMBERS[case.program], case.in_dims, randomness="different")
+    # On the whole batch, each member gets a mask of its own too, and `torch.vmap` costs nothing.
+    forward = MEMBERS[case.program]
     if name == "compile":
         torch.compiler.reset()  # So that no call checks the guards of another case.
         forward = torch.compile(forward, fullgraph=True, dynamic=False)

@@ -75,7 +75,8 @@ def _lead_table(figures: Figures, dtype: str) -> str:
 
 def _headline(figures: Figures) -> Iterator[Table]:
     def lead(table: Seconds, work: str) -> str:
-        return number(speedup(table.get(Case(work, "large", "float32"), {}), "dropjit"), " x")
+        seconds = table.get(Case(work, "large", "float32"), {})
+        return number(speedup(seconds, "dropjit-torch"), " x")
 
     rows = [
         [name, lead(figures.warm, work), lead(figures.warm, work + BOTH)]
@@ -84,7 +85,7 @@ def _headline(figures: Figures) -> Iterator[Table]:
     if all("-" not in row for row in rows):
         title = (
             "Speed over the fastest of PyTorch, `torch.compile` and JAX, for float32 "
-            f"`{list(SIZES['large'])}` under `vmap`, when all have a warm allocator"
+            f"`{list(SIZES['large'])}` with a mask for each member, when all have a warm allocator"
         )
         yield "headline of peers", markdown(title, ["work", "forward", "with backward"], rows)
 

@@ -4,7 +4,7 @@
 ;; #decide
 ;; Such stores pay only if they fill whole cache lines, and if no load has just fetched those.
 ${buffer}.number = ptrtoint ptr ${buffer} to i64
-${buffer}.in_line = and i64 ${buffer}.number, 63
+${buffer}.in_line = and i64 ${buffer}.number, ${last_in_line}
 ${buffer}.streams0 = icmp eq i64 ${buffer}.in_line, 0
 ${inputs}                 ;; #is_apart for each
 
@@ -14,10 +14,12 @@ ${name} = and i1 ${so_far}, ${name}.is_apart
 
 ;; #store
 expand memory.ll#address_of_run()
-if ${streams} {
+;; A branch's labels are named after its condition, so each store needs its own.
+${name}.streams = and i1 ${streams}, true
+if ${name}.streams {
   store ${vector} ${value}, ptr ${name}.address, align ${alignment}, !nontemporal !{i32 1}
 } else {
-  ${name}.ahead = getelementptr i8, ptr ${name}.address, i64 2048
+  ${name}.ahead = getelementptr i8, ptr ${name}.address, i64 ${bytes_ahead}
   call void @llvm.prefetch.p0(ptr ${name}.ahead, i32 0, i32 3, i32 1)
   expand memory.ll#store(address: ${name}.address)
 }

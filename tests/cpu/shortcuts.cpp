@@ -28,22 +28,28 @@ void check_against_lowest_level(const dj::Function& function, const test::Bits& 
 }  // namespace
 
 TEST_CASE("A large result is the same past the caches, at any address and in place") {
-  const dj::DType dtype = GENERATE(dj::DType::float32, dj::DType::bfloat16);
-  const std::int64_t columns = 1056;  // Whole cache lines, but not whole steps of four vectors.
-  const dj::Shape shape = {dtype == dj::DType::float32 ? 4000 : 8000, columns};
+  // Whole cache lines, but not whole steps of four vectors. In float64, not even whole vectors.
+  const auto [dtype, columns] = GENERATE(table<dj::DType, std::int64_t>(
+      {{dj::DType::float32, 1056}, {dj::DType::bfloat16, 1056}, {dj::DType::float64, 1000}}));
+  const auto bytes = static_cast<std::int64_t>(dj::size_of(dtype));
+  const dj::Shape shape = {(17 << 20) / bytes / columns, columns};
   const dj::Tensor row = test::random({columns}, 1, dtype);
-  const auto drop = [](Value key, Value x, Value bias) { return dj::dropout(key, x + bias, 0.3); };
-  const dj::Compiled plain = test::runtime().jit(drop, {.specialize = Specialize::never});
+  const auto block = [](Value key, Value x, Value bias) {
+    return dj::dropout(key, dj::gelu(x + bias), 0.3);
+  };
+  const dj::Compiled plain = test::runtime().jit(block, {.specialize = Specialize::never});
   const dj::Tensor rows = test::view(row, 0, shape, {0, 1});
-  const dj::Tensor memory = dj::Tensor::empty(dtype, {rows.size() + 1});
+  const dj::Tensor memory = dj::Tensor::empty(dtype, {rows.size() + 64});
   for (const dj::Runtime& runtime : runtimes_to_try()) {
     const dj::Tensor x = plain(dj::key(1), rows, row);
     const dj::Tensor expected = plain(dj::key(2), x, row);
-    const dj::Compiled compiled = runtime.jit(drop, {.specialize = Specialize::always});
+    const dj::Compiled compiled = runtime.jit(block, {.specialize = Specialize::always});
     for (const std::int64_t offset : {0, 1}) {
+      std::memset(memory.data(), 0, memory.size() * bytes);
       const dj::Tensor y = test::view(memory, offset, shape, {columns, 1});
       compiled.into(y, dj::key(2), x, row);
       CHECK(have_same_bytes(y, expected));
+      CHECK(test::bits(test::view(memory, offset + y.size(), {63}, {1})) == test::Bits(63));
     }
     compiled.into(x, dj::key(2), x, row);
     CHECK(have_same_bytes(x, expected));

@@ -150,9 +150,11 @@ def drop(
         key = given_key(key)
 
     if not has_mask and _is_eager(input, key):
+        is_saved = input.requires_grad and torch.is_grad_enabled()
         if key is None:
-            key = draw_cpu_key() if input.is_cpu else draw_key(input.device)
-        if input.requires_grad and torch.is_grad_enabled():
+            # A checkpoint may repeat this call on the other path, and must find the same dtype.
+            key = draw_cpu_key() if input.is_cpu and not is_saved else draw_key(input.device)
+        if is_saved:
             results = (EagerDropout.apply(input, (function, key, p)),)
         elif inplace and _may_overwrite(input):
             return launch(function, key, input, p, out=input)

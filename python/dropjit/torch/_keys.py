@@ -39,8 +39,7 @@ def key_for(key: Any, device: torch.device, has_backward: bool = False) -> torch
     if key is not None:
         return given_key(key)
     if not internals.is_making_graph():
-        is_watched = internals.is_transforming() or internals.count_modes()
-        return draw_key(device) if is_watched or device != _CPU else draw_cpu_key()
+        return draw_key(device)
     # To save memory, torch.compile would otherwise run `randint` again in backward.
     with internals.never_recomputed():
         drawn = draw_key(device)

@@ -36,7 +36,9 @@ Draws::Draws(const Kernel& kernel, const Processor& processor, int group_rows)
 bool Draws::is_for_group(Ref ref) const {
   if (kernel_[ref].op == Op::keep_down) return true;
   if (kernel_[ref].op != Op::keep_run || kernel_[ref].pass != 0) return false;
-  if (!kernel_.tile) return kernel_.widest == short_row && stream_rate(ref) == Rate::row;
+  if (kernel_.widest == 0 || kernel_.widest > short_row) return false;
+  // A generic kernel cannot tell whether its rows follow each other in the stream.
+  if (!kernel_.tile) return stream_rate(ref) == Rate::row;
   // Rows that follow each other in one stream share a stretch of it, which wastes no block.
   const bool share_stretch =
       stream_rate(ref) < Rate::row && row_step(kernel_, Draw(kernel_, ref).start) == kernel_.widest;

@@ -79,7 +79,8 @@ std::string Helpers::define(std::string_view helper, int lanes) {
   for (const auto& [caller, callee] : calls) {
     if (caller == helper) slots.emplace_back(callee, function(callee, lanes));
   }
-  const bool draws = !helper.ends_with("float16") && helper != "scale_register";
+  const bool draws =
+      helper.starts_with("philox") || helper.starts_with("draw_") || helper.starts_with("keep_");
   const bool native = helper == "widen_float16" && lanes == 1
                           ? processor_.widens_lone_float16
                           : processor_.converts_float16 && helper.ends_with("_float16");

@@ -14,6 +14,9 @@ inline constexpr int rows_drawn_down = 32;
 
 inline constexpr int cache_line = 64;  ///< In bytes.
 
+/// How far ahead a stream of memory is prefetched.
+inline constexpr std::int64_t bytes_ahead = 2048;
+
 /// The rows of a transposed tensor that share a cache line, if its elements have 4 bytes.
 inline constexpr int cache_line_rows = 16;
 

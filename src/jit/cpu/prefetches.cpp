@@ -8,7 +8,6 @@
 namespace dropjit::jit::cpu {
 namespace {
 
-constexpr std::int64_t bytes_ahead = 2048;
 /// A kernel with more streams is finishing a reduction, whose terms are still in the cache.
 constexpr std::size_t max_streams = 12;
 /// Two rows of each stream must fit the nearest cache, or nearly.

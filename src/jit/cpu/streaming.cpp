@@ -10,15 +10,16 @@ namespace {
 /// Its next reader would then not find it there anyway.
 constexpr double least_streamed_bytes = 16 << 20;
 
-/// Whether `store` is large, and fills whole cache lines if its buffer starts on one.
-bool is_worth_streaming(const Kernel& kernel, const Store& store) {
+/// Whether `store` is large, and fills whole vectors of `lanes`, and whole cache lines if its
+/// buffer starts on one.
+bool is_worth_streaming(const Kernel& kernel, const Store& store, int lanes) {
   const std::optional<Ref> start = run_start(kernel, store.offset);
   const int bytes = bit_width(kernel.buffers[store.buffer].element) / 8;
   if (!start || store.packed || bytes < 2 || !kernel.tile) return false;
   const int line = cache_line / bytes;
   const double elements = static_cast<double>(kernel[kernel.tiles].immediate) *
                           static_cast<double>(kernel.tile->rows * kernel.widest);
-  return elements * bytes >= least_streamed_bytes && ends_on(kernel, line) &&
+  return elements * bytes >= least_streamed_bytes && ends_on(kernel, std::max(line, lanes)) &&
          kernel[*start].zero_bits >= std::countr_zero(static_cast<unsigned>(line));
 }
 
@@ -30,7 +31,7 @@ Streaming::Streaming(const Kernel& kernel, const LoopNest& nest, const Processor
   const std::vector<Store>& stores = nest.passes.back().stores;
   for (const Store& store : stores) buffers_.insert(store.buffer);
   for (const Store& store : stores) {
-    if (!is_worth_streaming(kernel, store)) buffers_.erase(store.buffer);
+    if (!is_worth_streaming(kernel, store, nest.lanes)) buffers_.erase(store.buffer);
   }
   for (const Ref load : all_of(kernel, Op::load)) inputs_.insert(kernel[load].immediate);
 }
@@ -52,7 +53,8 @@ void Streaming::decide(const Scope& launch) const {
         ++count;
       }
     };
-    launch.print("streaming.ll#decide", {{"inputs", inputs}}, slots);
+    launch.print("streaming.ll#decide", {{"last_in_line", cache_line - 1}, {"inputs", inputs}},
+                 slots);
   }
 }
 
@@ -66,6 +68,7 @@ void Streaming::store(Scope& vector, const std::string& name, const Store& store
                                       {"buffer", "%" + buffer.name},
                                       {"start", vector.name(*run_start(kernel_, store.offset))},
                                       {"streams", streams(store.buffer, inputs_.size())},
+                                      {"bytes_ahead", bytes_ahead},
                                       {"alignment", std::min(bytes, cache_line)}});
 }
 

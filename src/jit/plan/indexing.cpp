@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "jit/tensor/shapes.hpp"
+#include "jit/text/format.hpp"
 
 namespace dropjit::jit {
 namespace {
@@ -89,6 +90,10 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   kernel.draws_down = arrangement_.draws_down;
   kernel.has_scale = printer.has_scale();
   kernel.widest = widest_tile(tiling, arrangement_, generic);
+  // A printer sizes its arrays on the stack by that.
+  if (kernel.widest != 0 && kernel.widest < std::min(tiling.tile.columns, tiling.space.columns)) {
+    fail<Error>("dropjit made an invalid kernel: a tile is wider than {} columns", kernel.widest);
+  }
   if (!generic) kernel.tile = {divide_up(tiling.tile.rows, accumulators), tiling.tile.columns};
   kernel.tiles = size(tiling.tiles, "tiles").ref();
 

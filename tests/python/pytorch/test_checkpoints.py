@@ -10,8 +10,10 @@ from torch import func, nn
 from torch.autograd.graph import save_on_cpu, saved_tensors_hooks
 from torch.nn.functional import dropout
 from torch.utils.checkpoint import checkpoint
+from torch.utils.flop_counter import FlopCounterMode
 from variants import noise, seeded
 
+import dropjit as dj
 import dropjit.torch as djt
 
 # Under install, PyTorch takes the first. Backward keeps the second's mask and the third's key.
@@ -47,6 +49,18 @@ def test_backward_may_come_after_uninstall(use_reentrant, backward_context, size
         return checkpoint(layer, x, use_reentrant=use_reentrant)
 
     assert torch.equal(gradient(f, size, backward_context), gradient(layer, size))
+
+
+@pytest.mark.parametrize(
+    "drop", [djt.dropout, djt.fuse(lambda key, x: dj.dropout(key, x, 0.5))], ids=["dropout", "fuse"]
+)
+def test_a_dispatch_mode_may_watch_only_the_forward(drop):
+    x = torch.ones(1000, requires_grad=True)
+    with FlopCounterMode(display=False):
+        y = checkpoint(drop, x, use_reentrant=False)
+    y.sum().backward()
+    assert torch.equal(x.grad, y)
+    assert not y.all()
 
 
 INSIDE = {
