@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "jit/graph/trace.hpp"
 #include "jit/process/float_mode.hpp"
 #include "jit/program/literals.hpp"
 #include "jit/program/syntax.hpp"
