@@ -5,7 +5,8 @@ from typing import Any
 
 from .work import Case
 
-OURS = ("dropjit", "dropjit-torch")  # On NumPy arrays, and on PyTorch tensors.
+FROM_BITS = "dropjit-bits"  # Only a backward, whose forward has stored a bit for each element.
+OURS = ("dropjit", "dropjit-torch", FROM_BITS)  # The first two are on NumPy's and PyTorch's arrays.
 JAX = ("jax-threefry2x32", "jax-rbg")
 PEERS = ("eager", "compile", *JAX)
 MODELS = ("bert", "gpt2", "t5", "vit", "llama-lora", "lstm", "encoder")

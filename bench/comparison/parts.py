@@ -12,9 +12,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from . import attention_parts
-from .figures import JAX, Figures
+from .figures import FROM_BITS, JAX, Figures
 from .processes import FIRST_CALL_PROCESSES, run_module, run_program
-from .work import FUSED, Case
+from .work import BACKWARD, FUSED, Case
 
 Options = argparse.Namespace
 
@@ -50,11 +50,13 @@ def _time_cases(
 def _warm_calls(options: Options, figures: Figures) -> None:
     combinations = itertools.product(options.sizes, options.dtypes, options.works)
     every = [Case(work, size, dtype) for size, dtype, work in combinations]
-    large = [case for case in every if case.size == "large"]
+    backwards = [case for case in every if case.work == case.program + BACKWARD]
     for name in options.implementations:
         print(f"bench: {name}", file=sys.stderr)
+        chosen = backwards if name == FROM_BITS else every
+        large = [case for case in chosen if case.size == "large"]
         for cases, timer, table in (
-            (every, "warm_call", figures.warm),
+            (chosen, "warm_call", figures.warm),
             (large, "repeated_call", figures.default_allocator),
         ):
             times = _time_cases(options, figures, name, cases, timer) if cases else []

@@ -40,7 +40,7 @@ def verdict(seconds: dict[str, float], ours: str, target: float, peers: Sequence
 
 
 def _leads(seconds: dict[str, float]) -> str:
-    """Over the fastest peer, on NumPy arrays and on PyTorch tensors. A narrow one is in bold."""
+    """Over the fastest peer, for each of `OURS`. A narrow one is in bold."""
     leads = [lead for name in OURS if (lead := speedup(seconds, name))]
     marked = [f"**{number(x)}**" if x < BACKWARD_TARGET else number(x) for x in leads]
     return " / ".join(marked) or "-"
@@ -69,7 +69,10 @@ def _lead_table(figures: Figures, dtype: str) -> str:
         [work, *(_leads(table[Case(work, size, dtype)]) for table, size in columns.values())]
         for work in dict.fromkeys(case.work for case in cases)
     ]
-    title = f"The fastest peer's time over ours in {dtype}, on NumPy arrays / on PyTorch tensors"
+    title = (
+        f"The fastest peer's time over ours in {dtype}: on NumPy arrays / on PyTorch tensors / "
+        "from stored bits"
+    )
     return markdown(title, ["work", *columns], rows)
 
 
@@ -96,7 +99,7 @@ def _targets(figures: Figures) -> str:
         for case, seconds in figures.warm.items()
         if (target := target_speedup(case))
     ]
-    header = ["case", "target", "on NumPy arrays", "on PyTorch tensors"]
+    header = ["case", "target", "on NumPy arrays", "on PyTorch tensors", "from stored bits"]
     return markdown("Speed over the fastest peer, with a warm allocator", header, rows)
 
 

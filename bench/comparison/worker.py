@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .figures import OURS
+from .figures import FROM_BITS, OURS
 from .reference import check_mask, check_results
 from .timing import median_seconds, seconds_a_call
 from .work import Case, Inputs, Prepared
@@ -19,6 +19,7 @@ from .work import Case, Inputs, Prepared
 MODULES = {
     "dropjit": "in_dropjit",
     "dropjit-torch": "in_dropjit",
+    FROM_BITS: "in_dropjit",
     "eager": "in_torch",
     "compile": "in_torch",
     "jax-threefry2x32": "in_jax",
