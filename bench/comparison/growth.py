@@ -3,6 +3,7 @@
 It prints the figures as JSON.
 """
 
+import ctypes
 import json
 import resource
 import statistics
@@ -19,6 +20,7 @@ import dropjit.torch as djt
 
 
 def resident_mebibytes() -> float:
+    ctypes.CDLL(None).malloc_trim(0)  # Ever larger tensors leave holes, with or without dropjit.
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
 
 
