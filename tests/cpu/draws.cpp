@@ -80,8 +80,10 @@ TEST_CASE("Short rows get the stream's mask, whether they share a stretch or are
     for (const std::int64_t columns : {127, 128, 129, 197}) {
       CAPTURE(columns);
       const dj::Compiled compiled = runtime.jit(drop, {.specialize = Specialize::always});
-      CHECK(test::pattern(compiled(dj::key(2), test::full({70, columns}, 1))) ==
-            test::stream(dj::key(2), 0.4, 70 * columns));
+      for (const std::int64_t rows : {5, 12, 70}) {
+        CHECK(test::pattern(compiled(dj::key(2), test::full({rows, columns}, 1))) ==
+              test::stream(dj::key(2), 0.4, rows * columns));
+      }
     }
   }
 }

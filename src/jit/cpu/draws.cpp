@@ -43,7 +43,8 @@ bool Draws::is_for_group(Ref ref) const {
   const bool share_stretch =
       stream_rate(ref) < Rate::row && row_step(kernel_, Draw(kernel_, ref).start) == kernel_.widest;
   const std::int64_t widest = share_stretch ? short_row / 2 : short_row - 1;
-  return kernel_.tile->rows >= group_rows_ && kernel_.widest <= widest;
+  const bool fills_most_lanes = 2 * kernel_.tile->rows > group_rows_;
+  return fills_most_lanes && kernel_.widest <= widest;
 }
 
 Draws::Holding Draws::holding(Ref ref) const {
