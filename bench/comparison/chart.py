@@ -17,13 +17,23 @@ BARS = {
 }
 
 
+def _best(warm: dict[str, float], default: dict[str, float]) -> dict[str, float]:
+    """Each one's time with its faster allocator. Ours is on PyTorch tensors, if it was timed so."""
+    times = {name: min(time, default.get(name, time)) for name, time in warm.items()}
+    return times | ({"dropjit": times["dropjit-torch"]} if "dropjit-torch" in times else {})
+
+
 def draw(figures: Figures, path: Path) -> None:
     """Draws the float32 times at the largest size that was measured."""
     measured = {case.size for case in figures.warm if case.dtype == "float32"}
     if not measured:
         raise SystemExit("bench: the chart needs warm calls in float32")
     size = max(measured, key=list(SIZES).index)
-    table = {case.work: row for case, row in figures.warm.items() if case[1:] == (size, "float32")}
+    table = {
+        case.work: _best(row, figures.default_allocator.get(case, {}))
+        for case, row in figures.warm.items()
+        if case[1:] == (size, "float32")
+    }
 
     figure = Figure(figsize=(8, 1.2 + 0.75 * len(table)), layout="constrained")
     axes = figure.subplots()

@@ -47,4 +47,4 @@ def kernel_tables(figures: Figures) -> Iterator[Table]:
             for name, label in CALLS.items()
         ]
         title = "Nanoseconds of a warm call on 16 elements, into the caller's output"
-        yield "overhead", markdown(title, ["from", "overhead alone", "with a mask drawn"], rows)
+        yield "overhead", markdown(title, ["from", "drawing nothing", "with a mask drawn"], rows)

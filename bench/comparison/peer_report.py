@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from .figures import JAX, OURS, PEERS, Figures, Seconds, speedup
 from .tables import Table, markdown, number
-from .work import BOTH, FUSED, SIZES, Case
+from .work import BACKWARD, BOTH, FUSED, SIZES, Case
 
 FIRST_CALL_TARGET = 20
 BACKWARD_TARGET = 1.1
@@ -42,7 +42,7 @@ def verdict(seconds: dict[str, float], ours: str, target: float, peers: Sequence
 def _leads(seconds: dict[str, float]) -> str:
     """Over the fastest peer, for each of `OURS`. A narrow one is in bold."""
     leads = [lead for name in OURS if (lead := speedup(seconds, name))]
-    marked = [f"**{number(x)}**" if x < BACKWARD_TARGET else number(x) for x in leads]
+    marked = [f"**{number(x)}**" if round(x, 2) < BACKWARD_TARGET else number(x) for x in leads]
     return " / ".join(marked) or "-"
 
 
@@ -64,7 +64,10 @@ def _lead_table(figures: Figures, dtype: str) -> str:
     sizes = dict.fromkeys(case.size for case in cases)
     columns = {f"`{list(SIZES[size])}`": (figures.warm, size) for size in sizes}
     if figures.default_allocator:
-        columns["the last with the default allocator"] = (figures.default_allocator, "large")
+        columns[f"`{list(SIZES['large'])}`, default allocator"] = (
+            figures.default_allocator,
+            "large",
+        )
     rows = [
         [work, *(_leads(table[Case(work, size, dtype)]) for table, size in columns.values())]
         for work in dict.fromkeys(case.work for case in cases)
@@ -82,15 +85,16 @@ def _headline(figures: Figures) -> Iterator[Table]:
         return number(speedup(seconds, "dropjit-torch"), " x")
 
     rows = [
-        [name, lead(figures.warm, work), lead(figures.warm, work + BOTH)]
+        [name, *(lead(figures.warm, work + passes) for passes in ("", BACKWARD, BOTH))]
         for work, name in HEADLINE.items()
     ]
     if all("-" not in row for row in rows):
         title = (
             "Speed over the fastest of PyTorch, `torch.compile` and JAX, for float32 "
-            f"`{list(SIZES['large'])}` with a mask for each member, when all have a warm allocator"
+            f"`{list(SIZES['large'])}`"
         )
-        yield "headline of peers", markdown(title, ["work", "forward", "with backward"], rows)
+        header = ["work", "forward", "backward", "both, under autograd"]
+        yield "headline of peers", markdown(title, header, rows)
 
 
 def _targets(figures: Figures) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 FIRST_CALL_PROCESSES = 3
 
 # With these, glibc's malloc never hands memory back to the system, and takes it in huge pages. A
-# new result then costs no page faults, which would otherwise be most of a peer's time.
+# new result then costs no page faults, which can otherwise be most of a peer's time.
 WARM_ALLOCATOR = {"mmap_max": 0, "trim_threshold": 2**40, "arena_max": 1, "hugetlb": 1}
 
 

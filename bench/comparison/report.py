@@ -39,7 +39,8 @@ def _headline(models: list[dict[str, Any]]) -> str:
 
 def _model_tables(figures: Figures) -> Iterator[Table]:
     if figures.models:
-        header = ["model", "draws reached", "ms at p = 0", "stock", "installed", "MiB saved"]
+        saved = "MiB saved: p = 0 / stock / installed"
+        header = ["model", "draws reached", "ms at p = 0", "stock", "installed", saved]
         rows = [
             [
                 f"{row['model']}, {row['dtype']}",
@@ -53,7 +54,7 @@ def _model_tables(figures: Figures) -> Iterator[Table]:
         ]
         title = (
             f"A training step over one at p = 0 (target {MODEL_TARGET:.2f} x), and the memory "
-            "saved for backward at p = 0, stock and installed"
+            "saved for backward"
         )
         yield "models", markdown(title, header, rows)
         yield "headline of models", _headline(figures.models)
@@ -139,10 +140,11 @@ def _growth_tables(growth: dict[str, Any]) -> Iterator[Table]:
         [name, number(row["milliseconds"]), f"{row['lengths']:,}", f"{row['mebibytes']:.0f}"]
         for name, row in growth["lengths"].items()
     ]
-    header = ["program", "ms for each", "lengths", "MiB more after all"]
+    header = ["program", "extra ms for a new length", "lengths tried", "growth in MiB"]
     yield "new lengths", markdown("What new lengths cost", header, rows)
     rows = [[f"{int(count):,}", number(time / 1e3)] for count, time in growth["chains"].items()]
-    yield "long programs", markdown("The first call of a chain of `tanh`", ["links", "s"], rows)
+    header = ["calls of `tanh` in a row", "seconds"]
+    yield "long programs", markdown("The first call of a long program", header, rows)
 
 
 def tables(figures: Figures) -> dict[str, str]:

@@ -28,9 +28,12 @@ void check_against_lowest_level(const dj::Function& function, const test::Bits& 
 }  // namespace
 
 TEST_CASE("A large result is the same past the caches, at any address and in place") {
-  // Whole cache lines, but not whole steps of four vectors. In float64, not even whole vectors.
-  const auto [dtype, columns] = GENERATE(table<dj::DType, std::int64_t>(
-      {{dj::DType::float32, 1056}, {dj::DType::bfloat16, 1056}, {dj::DType::float64, 1000}}));
+  // Whole cache lines, but not whole steps of four vectors. The last is not even whole vectors.
+  const auto [dtype, columns] =
+      GENERATE(table<dj::DType, std::int64_t>({{dj::DType::float32, 1056},
+                                               {dj::DType::bfloat16, 1056},
+                                               {dj::DType::float64, 1008},
+                                               {dj::DType::float64, 1000}}));
   const auto bytes = static_cast<std::int64_t>(dj::size_of(dtype));
   const dj::Shape shape = {(17 << 20) / bytes / columns, columns};
   const dj::Tensor row = test::random({columns}, 1, dtype);
