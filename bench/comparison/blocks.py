@@ -17,13 +17,13 @@ import dropjit.torch as djt
 
 from . import in_dropjit, in_torch
 from .timing import calls_a_sample, in_turns, seconds_a_call
-from .work import FUSED, PROGRAMS, SHARED, P
+from .work import FUSED, PROGRAMS, SHARED, SIZES, P
 
 SHAPE = (8, 512, 2048)
 HEADS = 16
 WIDTH = SHAPE[-1] // HEADS
 LOOP_WIDTH = 256
-SMALL = (32, 64, 64)
+SMALL = SIZES["medium"]
 ROW = SMALL[-1:]
 
 

@@ -45,10 +45,9 @@ class Figures:
     def add(self, other: "Figures") -> None:
         """Takes over what another part has measured."""
         self.remark(other.remarks)
-        vars(self).update(other.measured())
-
-    def measured(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value and name != "remarks"}
+        for name, value in vars(other).items():
+            if value and name != "remarks":
+                setattr(self, name, value)
 
     def to_json(self) -> dict[str, Any]:
         def rows(table: Seconds) -> list[dict[str, Any]]:

@@ -46,12 +46,12 @@ def _leads(seconds: dict[str, float]) -> str:
     return " / ".join(marked) or "-"
 
 
-def _times(title: str, table: Seconds, unit: float) -> str:
+def _times(title: str, table: Seconds) -> str:
     names = [name for name in (*OURS, *PEERS) if any(name in row for row in table.values())]
     rows = [
         [
             case.work,
-            *(number(seconds[name] / unit if name in seconds else None) for name in names),
+            *(number(seconds[name] * 1e6 if name in seconds else None) for name in names),
             _leads(seconds),
         ]
         for case, seconds in table.items()
@@ -80,12 +80,12 @@ def _lead_table(figures: Figures, dtype: str) -> str:
 
 
 def _headline(figures: Figures) -> Iterator[Table]:
-    def lead(table: Seconds, work: str) -> str:
-        seconds = table.get(Case(work, "large", "float32"), {})
+    def lead(work: str) -> str:
+        seconds = figures.warm.get(Case(work, "large", "float32"), {})
         return number(speedup(seconds, "dropjit-torch"), " x")
 
     rows = [
-        [name, *(lead(figures.warm, work + passes) for passes in ("", BACKWARD, BOTH))]
+        [name, *(lead(work + passes) for passes in ("", BACKWARD, BOTH))]
         for work, name in HEADLINE.items()
     ]
     if all("-" not in row for row in rows):
@@ -129,7 +129,7 @@ def peer_tables(figures: Figures) -> Iterator[Table]:
             title = (
                 f"Microseconds a call at `{list(SIZES[size])}` in {dtype}, {allocator} allocator"
             )
-            yield f"{size} {dtype}, {allocator}", _times(title, table, 1e-6)
+            yield f"{size} {dtype}, {allocator}", _times(title, table)
     for dtype in dict.fromkeys(case.dtype for case in figures.warm):
         yield f"leads in {dtype}", _lead_table(figures, dtype)
     if figures.warm:

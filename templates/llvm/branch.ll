@@ -1,10 +1,10 @@
 ;; What the shorthand `if %condition { ... } else { ... }` stands for in the other templates. Filled
 ;; by src/jit/cpu/writer.cpp.
-br i1 %${condition}, label %${condition}.then, label %${condition}.else
-${condition}.then:
+br i1 ${condition}, label %${label}.then, label %${label}.else
+${label}.then:
   ${then}
-  br label %${condition}.end
-${condition}.else:
+  br label %${label}.end
+${label}.else:
   ${otherwise}
-  br label %${condition}.end
-${condition}.end:
+  br label %${label}.end
+${label}.end:

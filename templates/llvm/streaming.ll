@@ -14,9 +14,7 @@ ${name} = and i1 ${so_far}, ${name}.is_apart
 
 ;; #store
 expand memory.ll#address_of_run()
-;; A branch's labels are named after its condition, so each store needs its own.
-${name}.streams = and i1 ${streams}, true
-if ${name}.streams {
+if ${streams} {
   store ${vector} ${value}, ptr ${name}.address, align ${alignment}, !nontemporal !{i32 1}
 } else {
   ${name}.ahead = getelementptr i8, ptr ${name}.address, i64 ${bytes_ahead}

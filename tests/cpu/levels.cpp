@@ -12,10 +12,8 @@
 namespace {
 
 using namespace reference;
+using test::baseline;
 using test::CpuLevel;
-
-/// The lowest level that this machine runs. On x86-64 it has neither F16C nor FMA.
-std::string baseline() { return test::host_machine == test::x86_64 ? "x86-64" : "aarch64"; }
 
 }  // namespace
 

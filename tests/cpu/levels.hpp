@@ -22,6 +22,9 @@ inline constexpr int host_machine = x86_64;
 inline constexpr int host_machine = aarch64;
 #endif
 
+/// The lowest level that this machine runs. On x86-64 it has neither F16C nor FMA.
+inline std::string baseline() { return host_machine == x86_64 ? "x86-64" : "aarch64"; }
+
 inline std::vector<CpuLevel> compilable_levels() {
   std::vector<CpuLevel> levels = {
       {"x86-64", x86_64}, {"x86-64-v3", x86_64}, {"x86-64-v4", x86_64}, {"aarch64", aarch64}};

@@ -21,7 +21,7 @@ bool have_same_bytes(const dj::Tensor& a, const dj::Tensor& b) {
 void check_against_lowest_level(const dj::Function& function, const test::Bits& floats) {
   const dj::Tensor x =
       test::from_bits(dj::DType::float32, {static_cast<std::int64_t>(floats.size())}, floats);
-  const dj::Runtime lowest({.cpu = test::host_machine == test::x86_64 ? "x86-64" : "aarch64"});
+  const dj::Runtime lowest({.cpu = test::baseline()});
   CHECK(test::bits(test::runtime().jit(function)(x)) == test::bits(lowest.jit(function)(x)));
 }
 

@@ -130,7 +130,8 @@ void Writer::print_branch(std::string_view header, std::string_view then,
   const std::string_view condition = take_until(header, " {");
   if (condition == "true") return print_lines(then, filling);
   if (condition == "false") return print_lines(otherwise, filling);
-  const Slot slots[] = {{"condition", std::string(condition.substr(1))},
+  const Slot slots[] = {{"condition", std::string(condition)},
+                        {"label", text("{}.{}", condition.substr(1), branches_++)},
                         {"then", [&] { print_lines(then, filling); }},
                         {"otherwise", [&] { print_lines(otherwise, filling); }}};
   print("branch.ll", {slots});

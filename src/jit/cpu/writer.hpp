@@ -56,6 +56,7 @@ class Writer {
 
   std::string text_;
   std::size_t indent_ = 0;
+  std::size_t branches_ = 0;  ///< So far. Numbered labels let several branches share a condition.
 };
 
 }  // namespace dropjit::jit::cpu
