@@ -8,6 +8,7 @@ from .work import BACKWARD, BOTH, FUSED, SIZES, Case
 
 FIRST_CALL_TARGET = 20
 BACKWARD_TARGET = 1.1
+LARGE_TARGET = 2  # For all large work in float32, if the peers have the default allocator.
 HEADLINE = {
     "dropout": "dropout",
     "gelu block": "GELU, dropout and a residual",
@@ -98,13 +99,21 @@ def _headline(figures: Figures) -> Iterator[Table]:
 
 
 def _targets(figures: Figures) -> str:
+    cases = [(str(case), target_speedup(case), row) for case, row in figures.warm.items()]
+    cases += [
+        (f"{case}, default allocator", LARGE_TARGET, row)
+        for case, row in figures.default_allocator.items()
+        if case.dtype == "float32"
+    ]
     rows = [
-        [str(case), f"{target} x", *(verdict(seconds, ours, target, PEERS) for ours in OURS)]
-        for case, seconds in figures.warm.items()
-        if (target := target_speedup(case))
+        [name, f"{target} x", *(verdict(seconds, ours, target, PEERS) for ours in OURS)]
+        for name, target, seconds in cases
+        if target
     ]
     header = ["case", "target", "on NumPy arrays", "on PyTorch tensors", "from stored bits"]
-    return markdown("Speed over the fastest peer, with a warm allocator", header, rows)
+    return markdown(
+        "Speed over the fastest peer, with a warm allocator unless stated", header, rows
+    )
 
 
 def _first_calls(table: Seconds) -> str:
