@@ -32,7 +32,8 @@ std::string to_string(const Parameter& parameter) {
 }
 
 std::size_t declared_size(const Parameter& parameter, const void* given) {
-  // Anything larger was never set, and must not be followed into other memory.
+  // A larger size means that the caller never set the field. Trusting it would read past the
+  // struct.
   constexpr std::size_t largest = 4096;
   const std::size_t size = *static_cast<const std::size_t*>(given);
   if (size < sizeof size || size > largest || size % sizeof size != 0) {

@@ -6,7 +6,7 @@
 #include "c/runtime.hpp"
 #include "c/status.hpp"
 
-/// What the handle points at.
+/// The object behind a `dropjit_compiled*` handle.
 struct dropjit_compiled {
   dropjit::Compiled compiled;
 };
@@ -14,7 +14,8 @@ struct dropjit_compiled {
 namespace dropjit::c {
 namespace {
 
-/// A call's arguments or outputs, read onto the stack. Only the places in use are touched.
+/// A call's arguments or outputs, read into an array on the stack. Only the elements in use are
+/// constructed.
 template <class T>
 class CallList {
  public:
@@ -36,7 +37,8 @@ class CallList {
   operator ListView<T>() const { return std::span<const T>(items_, size_); }
 
  private:
-  /// Once this has run, the destructor will too, even if an item is refused.
+  /// The public constructor delegates to this one, so that the destructor runs even if reading an
+  /// item throws.
   CallList() {}
 
   std::size_t size_ = 0;
@@ -50,11 +52,13 @@ CallList<Argument> read_arguments(std::string_view function, const dropjit_argum
   return {{function, "arguments"}, arguments, count, read_argument};
 }
 
-/// For a question that reads no data, so that a host can ask before it has allocated any.
+/// Like `read_arguments`, for queries that need only dtypes and shapes. A tensor's `data` may be
+/// null, so that a host can ask before it has allocated any memory.
 CallList<Argument> read_argument_types(std::string_view function, const dropjit_argument* arguments,
                                        std::int32_t count) {
   const auto read = [](const Parameter& parameter, dropjit_argument argument) {
-    static dropjit_key unread{};  // A lone key is the only tensor that is read here.
+    // Stands in for null data. Only a single key's data is ever read here, so it is large enough.
+    static dropjit_key unread{};
     if (argument.tensor == nullptr || argument.tensor->data != nullptr) {
       return read_argument(parameter, argument);
     }

@@ -5,7 +5,8 @@
 namespace dropjit::c {
 namespace {
 
-/// A field that could have no effect means that the kind is wrong, or was never set.
+/// Throws if a field is set that `kind` does not use: the caller has the wrong kind, or forgot to
+/// set it.
 void check_unused(const Parameter& parameter, std::int64_t kind, std::string_view field,
                   bool is_set, bool is_used) {
   if (is_set && !is_used) {
@@ -25,7 +26,7 @@ Argument read_argument(const Parameter& parameter, const dropjit_argument& given
   check_unused(parameter, kind, "tensor", tensor != nullptr, kind == DROPJIT_ARGUMENT_TENSOR);
   check_unused(parameter, kind, "integer", integer != 0,
                kind == DROPJIT_ARGUMENT_BOOL || kind == DROPJIT_ARGUMENT_INTEGER);
-  // By its bits, since comparing a NaN might trap in the host's floating-point mode.
+  // Test the bits, since comparing a NaN might trap in the host's floating-point mode.
   check_unused(parameter, kind, "real", std::bit_cast<std::uint64_t>(real) != 0,
                kind == DROPJIT_ARGUMENT_REAL);
 

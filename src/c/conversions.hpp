@@ -1,6 +1,6 @@
 #pragma once
 
-// Arguments, settings and types, between their C structs and C++.
+// Converts arguments, settings and types between their C structs and their C++ forms.
 
 #include <dropjit/argument.hpp>
 #include <dropjit/registry.hpp>
@@ -9,7 +9,7 @@
 
 namespace dropjit::c {
 
-/// The argument keeps its own `Tensor`, if it has one. It allocates nothing.
+/// If `given` is a tensor, the returned argument holds its own `Tensor`. Allocates nothing.
 Argument read_argument(const Parameter& parameter, const dropjit_argument& given);
 
 Setting read_setting(const Parameter& parameter, const dropjit_setting& given);

@@ -8,7 +8,7 @@
 
 namespace dropjit::c {
 
-/// `fmt::vformat`, compiled once.
+/// Wraps `fmt::vformat`, so that it is compiled in one source file only.
 std::string message(fmt::string_view pattern, fmt::format_args values);
 
 /// Throws `Exception` with a formatted message.

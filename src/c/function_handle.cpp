@@ -12,7 +12,8 @@
 namespace dropjit::c {
 namespace {
 
-/// A host's callback. The copies of its function share it, and the last one releases the context.
+/// A host's callback and its context. All copies of the `Function` share one `Body`, so the context
+/// is released when the last copy is destroyed.
 class Body {
  public:
   using Release = void (*)(void* context);

@@ -2,7 +2,7 @@
 
 #include <dropjit/function.hpp>
 
-/// What the handle points at.
+/// The object behind a `dropjit_function*` handle.
 struct dropjit_function {
   dropjit::Function function;
 };

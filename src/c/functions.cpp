@@ -52,7 +52,8 @@ Function batched(const Configuration& given, const Function& member, BatchDims i
                            given.batch_size != 0 ? std::optional(given.batch_size) : std::nullopt});
 }
 
-/// The axes are those of the forward call, so the gradients of x and y trade places.
+/// Batches `dropout_backward`. The caller gives the forward call's axes, so `grad_y`, an input
+/// here, takes y's axis from `out_dims`, and `grad_x` takes x's axis from `in_dims`.
 Values batched_backward(const Configuration& given, const Function& member, BatchAxes in_dims,
                         const Values& arguments) {
   const std::optional<int> of_y = given.out_dims ? batch_axes(*given.out_dims).front() : 0;

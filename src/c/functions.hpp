@@ -6,8 +6,8 @@
 
 namespace dropjit::c {
 
-/// What `operation` computes under the settings of a `SettingsList`. The function takes the input
-/// tensors, followed by the operation's scalar if it has one.
+/// The function that `operation` computes, given the settings from a `SettingsList`. It takes the
+/// input tensors, followed by the operation's scalar if it has one.
 Function function_of(Operation operation, IntegerSettings settings);
 
 }  // namespace dropjit::c

@@ -21,7 +21,7 @@ dropjit_status dropjit_split(dropjit_key key, int64_t count, dropjit_key* keys) 
 }
 
 dropjit_tensor dropjit_key_tensor(const dropjit_key* key) {
-  // DLTensor has no const, though nothing writes to a shape.
+  // DLTensor's pointers are not const, but nothing writes to a shape or its strides.
   static constexpr int64_t extent = 2;
   static constexpr int64_t stride = 1;
   return {.data = const_cast<dropjit_key*>(key),

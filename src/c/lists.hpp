@@ -1,6 +1,7 @@
 #pragma once
 
-// The arrays and texts that a C caller passes, or gives room for.
+// Reads the arrays that a C caller passes, and fills the caller's output buffers with lists or
+// text.
 
 #include <algorithm>
 #include <span>
@@ -18,12 +19,12 @@ std::span<T> read_list(const Parameter& parameter, T* items, std::int32_t count)
   return {items, static_cast<std::size_t>(count)};
 }
 
-/// A caller's room for a list.
+/// A caller's output buffer for a list.
 template <class T>
 struct Room {
   T* items;
   std::int32_t capacity;
-  std::int32_t* count;  ///< If null, the list must fill the room.
+  std::int32_t* count;  ///< Receives the list's length. If null, that length must equal `capacity`.
 
   void write(const Parameter& parameter, const std::vector<T>& list) const {
     const std::span<T> room = read_list(parameter, items, capacity);

@@ -18,7 +18,7 @@ enum class Operation : std::uint8_t {
   split,
 };
 
-/// By `Operation`.
+/// The operations' names, indexed by `Operation`.
 inline constexpr std::array<std::string_view, 8> names = {
     "dropout", "dropout_backward", "native_dropout", "native_dropout_backward", "pure_dropout",
     "to",      "fold_in",          "split"};

@@ -1,4 +1,4 @@
-// The C operations. Each turns its parameters into a call, on the stack.
+// The C functions that run one operation. Each builds its call's arguments on the stack.
 
 #include "c/arguments.hpp"
 #include "c/option_checks.hpp"
@@ -33,7 +33,7 @@ class Invocation {
     return p_.emplace(tensor("options.p", options_.p));
   }
 
-  /// `choice` is as in `Configuration`.
+  /// Checks the options, and then runs or prepares the call. For `choice`, see `Configuration`.
   void run(Arguments arguments, Outputs outputs, std::int64_t choice = 0) const {
     const Argument& last = arguments.back();
     const bool ends_in_scalar = last.tensor() == nullptr && last.dtype() == DType::float64;

@@ -15,7 +15,7 @@ bool has_probability(Operation operation) {
          operation == Operation::pure_dropout;
 }
 
-/// An option that could have no effect is a mistake, and is not passed over in silence.
+/// An option that could have no effect is the caller's mistake, so it is an error and not ignored.
 void check_dropout_options(Operation operation, std::int64_t choice,
                            const dropjit_options& options) {
   const std::string_view name = name_of(operation);

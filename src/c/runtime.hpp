@@ -6,7 +6,8 @@
 
 #include "c/operation.hpp"
 
-/// What the handle points at: a compiled function for each operation.
+/// The object behind a `dropjit_runtime*` handle: a runtime, with a compiled function for each
+/// operation.
 struct dropjit_runtime {
   explicit dropjit_runtime(dropjit::RuntimeOptions options);
 

@@ -5,10 +5,11 @@
 namespace dropjit::c {
 namespace {
 
-/// Turns a body that applies itself for ever into an error, before the stack runs out.
+/// Turns endless recursion of a body into an error, before the stack runs out.
 constexpr int max_depth = 32;
 
-/// Far from any count or index that might be passed as a handle by mistake.
+/// Handles start at a large number, so that a count or an index passed by mistake is not a valid
+/// handle.
 constexpr std::uint64_t first_id = 0x5d40'0000'0000'0000;
 
 constinit std::atomic<std::uint64_t> next_id = first_id;
@@ -39,7 +40,8 @@ bool Scope::is_open(std::uint64_t id) {
 }
 
 void Scope::rethrow_first_cause() {
-  // There is no pointer to the exception that unwinds a cancelled thread, and that must go on.
+  // A cancelled thread unwinds with an exception that has no `exception_ptr`. It must be rethrown
+  // unchanged.
   const std::exception_ptr thrown = std::current_exception();
   if (innermost == nullptr || !thrown) throw;
   if (!innermost->failure_) innermost->failure_ = thrown;

@@ -12,8 +12,9 @@
 namespace dropjit::c {
 
 /// One run of a `dropjit_body`: the values that it has handles to, its results and its first
-/// failure. A handle is a number that the process uses once, and is looked up only in the scopes
-/// of the calling thread. So one that is stale or foreign is never taken for another.
+/// failure. A handle is a number that the process never reuses, and it is looked up only in the
+/// calling thread's scopes. So a stale handle, or another thread's, is never mistaken for a valid
+/// one.
 class Scope {
  public:
   /// Becomes this thread's innermost scope, for as long as it lives.
@@ -29,21 +30,23 @@ class Scope {
   static bool is_open(std::uint64_t id);
   std::uint64_t id() const { return id_; }
 
-  /// Rethrows the exception that is being handled, which fails the innermost scope, if any. If that
-  /// had already failed, it throws the earlier exception instead.
+  /// Rethrows the exception that is being handled, and records it as the failure of the innermost
+  /// scope, if there is one. If that scope had already failed, it throws the earlier exception
+  /// instead.
   [[noreturn]] static void rethrow_first_cause();
 
   /// A handle for each value, and 0 for each that is not defined.
   std::vector<dropjit_value> handles(const Values& values);
 
-  /// What a handle of this scope or an outer one stands for.
+  /// The value behind `handle`, which must belong to this scope or an outer one.
   Value value(const Parameter& parameter, dropjit_value handle) const;
   /// The same for an array.
   Values values(const Parameter& parameter, std::span<const dropjit_value> handles) const;
 
   /// Throws if there already are results.
   void set_results(Values results);
-  /// The results of a body that has returned `status`. Throws unless all went well.
+  /// The results of a body that has returned `status`. Throws if a call inside the body failed, if
+  /// `status` is an error, or if the body set no results.
   Values finish(dropjit_status status);
 
  private:

@@ -3,7 +3,7 @@
 namespace dropjit::c {
 namespace {
 
-/// Stands where the length of a list would.
+/// Written in place of a list's length if the list is absent.
 constexpr std::int64_t no_list = -1;
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
-// Each C operation is one `Configurable`, whose settings are the options of a call. So its plans
-// are as bounded, and its compiles as few, as any function's.
+// Each C operation is one `Configurable`, whose settings encode the options of a call. So the
+// limits on any function's cached plans and compiles also hold for it, however the options vary.
 
 #include <dropjit/dropjit.h>
 #include <dropjit/configurable.hpp>
@@ -18,7 +18,7 @@ inline constexpr std::array<std::string_view, 7> variants = {
     "dropout",       "feature_dropout",      "dropout1d", "dropout2d", "dropout3d",
     "alpha_dropout", "feature_alpha_dropout"};
 
-/// By `dropjit_randomness`.
+/// Indexed by `dropjit_randomness`.
 inline constexpr std::array<Randomness, 3> modes = {Randomness::error, Randomness::same,
                                                     Randomness::different};
 
@@ -39,7 +39,7 @@ class SettingsList {
   std::size_t size_ = 0;
 };
 
-/// A `SettingsList`, read back.
+/// The options that `read_settings` decodes from a `SettingsList`.
 struct Configuration {
   std::int64_t choice = 0;  ///< The variant, the dtype to cast to, or the count to split into.
   std::optional<Dims> in_dims;

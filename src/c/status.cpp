@@ -13,7 +13,8 @@
 namespace dropjit::c {
 namespace {
 
-// Not a string: this needs no memory when there is none, and still works while its thread exits.
+// An array and not a `std::string`, so that it works when memory has run out, and while its thread
+// exits.
 thread_local std::array<char, 1024> last_error{};
 
 dropjit_status report(dropjit_status status, std::string_view message) {
@@ -36,7 +37,7 @@ dropjit_status report_exception() {
     return report(DROPJIT_ERROR, error.what());
 #ifdef __GLIBCXX__
   } catch (const abi::__forced_unwind&) {
-    throw;  // A callback has ended its thread, and glibc aborts if that is stopped.
+    throw;  // A callback has ended its thread. glibc aborts if this unwinding is stopped.
 #endif
   } catch (...) {
     return report(DROPJIT_ERROR, "a callback threw something that is not a std::exception");

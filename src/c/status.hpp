@@ -4,8 +4,9 @@
 
 namespace dropjit::c {
 
-/// The status for the exception that is being handled, whose message becomes this thread's.
-/// Inside a traced callback, they are those of its first failure.
+/// Returns the status for the exception that is being handled, and saves its message for
+/// `dropjit_last_error`. Inside a traced callback, the status and the message are those of the
+/// callback's first failure.
 dropjit_status report_exception();
 
 /// Runs the body of a C function, so that no exception leaves it.

@@ -1,4 +1,4 @@
-// What a body does with values.
+// The C functions that a `dropjit_body` calls to make and combine traced values.
 
 #include <dropjit/transforms.hpp>
 
@@ -11,8 +11,8 @@
 namespace dropjit::c {
 namespace {
 
-/// Runs `step` in the current scope. A body may go on after a failure, so it then finds zeros in
-/// `results`. They are not cleared beforehand, because they may be the operands too.
+/// Runs `step` in the current scope. If it fails, `results` is zeroed, since a body may carry on
+/// after a failure. It is not zeroed beforehand, because the same array may hold the operands.
 template <class T, class Step>
 dropjit_status in_scope(std::string_view function, const Room<T>& results, const Step& step) {
   const dropjit_status status = guarded([&] { step(Scope::current(function)); });
@@ -25,7 +25,7 @@ Values read_values(const Scope& scope, const Parameter& parameter, const dropjit
   return scope.values(parameter, read_list(parameter, handles, count));
 }
 
-/// A copy, which outlives a handle that its own body destroys.
+/// Returns a copy, which stays valid even if the function's own body destroys the handle.
 Function read_function(std::string_view name, const dropjit_function* function) {
   return required({name, "function"}, function).function;
 }
@@ -59,7 +59,8 @@ Values apply_by_name(const Scope& scope, std::string_view name,
   return apply_operation(name, values, fixed);
 }
 
-/// A pullback reads the values of the scope that made it, which only that thread may touch.
+/// Makes `pullback` throw unless `scope` is still open on the calling thread. A pullback reads the
+/// values of the scope that made it, and only that scope's thread may touch them.
 Function confined_to(const Scope& scope, Function pullback) {
   return [id = scope.id(), pullback = std::move(pullback)](const Values& cotangents) {
     if (!Scope::is_open(id)) {
