@@ -43,7 +43,7 @@ class Backend {
 
   /// Whether `stream` is being captured into a graph. Nothing may be loaded then.
   virtual bool is_capturing(void* /*stream*/) const { return false; }
-  /// Loads what `compiler()` made, keeping no reference to it. Throws `Error` if that fails.
+  /// Loads a binary from `compiler()`, and keeps no reference to it. Throws `Error` on failure.
   virtual std::shared_ptr<const Code> load(std::string_view binary) = 0;
   /// Memory for a result, from the host's allocator if it gave one.
   virtual std::shared_ptr<void> allocate(std::size_t bytes, void* stream) = 0;

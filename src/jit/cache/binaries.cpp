@@ -36,7 +36,8 @@ std::string Binaries::compile(KernelLookup& lookup) {
                      .compile_time = duration_cast<microseconds>(steady_clock::now() - start),
                      .created = floor<seconds>(system_clock::now())};
   if (!disk_) return binary;
-  // Storing may evict the entries that the log would compare this kernel with, so it looks first.
+  // Storing may evict the entries that the log would compare this kernel with, so the log reads
+  // them first.
   log_.learn_from(*disk_);
   try {
     disk_->store(lookup.id, {*lookup.compiled, lookup.wanted.source, binary});

@@ -17,8 +17,8 @@ struct Binary {
   bool from_disk = false;
 };
 
-/// Gets a kernel's binary from the disk cache, or else from the compiler. A failure of the disk is
-/// not thrown, but noted in the lookup. Thread-safe.
+/// Gets a kernel's binary from the disk cache, or else from the compiler. A disk error is not
+/// thrown, but recorded in the `KernelLookup`. Thread-safe.
 class Binaries {
  public:
   /// `log` must outlive this.

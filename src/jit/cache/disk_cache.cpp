@@ -48,8 +48,9 @@ const std::string& require_directory(const DiskSettings& settings) {
 DiskCache::DiskCache(DiskSettings settings)
     : settings_(std::move(settings)),
       slack_(std::max<std::uint64_t>(settings_.max_size / 16, 1)),
-      // Processes that each store only a little must also take their turn at measuring the folder.
-      // With no shared counter to say whose turn it is, each starts counting at a random point.
+      // The folder is measured whenever this count passes a multiple of `slack_`. Processes share
+      // no counter, so each starts at a random point. Otherwise processes that each store only a
+      // little would never measure it.
       bytes_stored_(random_bits() % slack_) {}
 
 std::optional<Folder> DiskCache::open() const {
@@ -59,7 +60,7 @@ std::optional<Folder> DiskCache::open() const {
 std::optional<std::string> DiskCache::find(std::string_view id, std::string_view source) const {
   const auto folder = open();
   auto entry = folder ? folder->read(id) : std::nullopt;
-  // The hash only finds the entry: the text decides whether it runs.
+  // Compare the source text too, so that a hash collision cannot run the wrong kernel.
   if (!entry || entry->source != source) return std::nullopt;
   folder->touch(id);
   return std::move(entry->binary);
@@ -86,7 +87,7 @@ std::string DiskCache::problem() const {
   } catch (const Error& error) {
     return error.what();
   }
-  // A folder that is not there yet will be made in the nearest one that is.
+  // If the folder does not exist yet, check the nearest parent that does: it will be created there.
   std::filesystem::path nearest = settings_.directory;
   while (access(nearest.c_str(), W_OK) != 0) {
     const int code = errno;
@@ -102,7 +103,8 @@ std::string DiskCache::problem() const {
 
 void DiskCache::make_room(const Folder& folder, std::uint64_t size) {
   const std::uint64_t kept = settings_.max_size - std::min(size + slack_, settings_.max_size);
-  // In a shared folder some files may not be ours to remove, which must not save the others.
+  // In a shared folder, this user may not be allowed to remove some files. The others must still be
+  // removed, so a failure is thrown only at the end.
   std::exception_ptr failure;
   const std::vector<StoredFile> files = folder.files();
   for (const std::size_t index : surplus(files, {.size = kept})) {

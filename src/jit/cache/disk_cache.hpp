@@ -11,17 +11,17 @@
 
 namespace dropjit::jit {
 
-/// The indices of the files that must go: the least recently used entries until the rest are within
-/// `limits`, and unfinished files that are too old to have a writer still. `files` is in the order
-/// that `Folder::files` gives.
+/// The indices of the files to remove: the least recently used entries, until the rest are within
+/// `limits`, and unfinished files so old that no process can still be writing them. `files` is in
+/// the order that `Folder::files` gives.
 std::vector<std::size_t> surplus(std::span<const StoredFile> files, const CacheLimits& limits);
 
 /// The cache's path. Throws an `Error` that says what to set if there is none.
 const std::string& require_directory(const DiskSettings& settings);
 
-/// The library's use of the folder: it keeps it within its limit. The folder is opened afresh each
-/// time, so it may be deleted or repaired under a running process. Thread-safe, with no lock.
-/// Failures are thrown as `Error`.
+/// Finds and stores entries in the cache's folder, and keeps the folder within its size limit. The
+/// folder is opened afresh each time, so it may be deleted or repaired while a process runs.
+/// Thread-safe, with no lock. Failures are thrown as `Error`.
 class DiskCache {
  public:
   explicit DiskCache(DiskSettings settings);
@@ -42,8 +42,8 @@ class DiskCache {
   void make_room(const Folder& folder, std::uint64_t size);
 
   DiskSettings settings_;
-  /// The folder is measured once for each `slack_` bytes stored, and that much is then left free.
-  /// So a store pays for looking at about 16 files, however many there are.
+  /// The folder's size is measured once for each `slack_` bytes stored, and eviction then leaves
+  /// that much room free. So on average a store examines about 16 files, however many there are.
   std::uint64_t slack_;
   std::atomic<std::uint64_t> bytes_stored_;
   std::atomic<std::uint64_t> writes_{0};

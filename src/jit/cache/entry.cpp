@@ -84,7 +84,8 @@ std::vector<std::pair<std::string_view, std::string>> stored_fields(Metadata met
 }
 
 std::string entry_id(std::string_view source, const Toolchain& toolchain) {
-  // Naming every member makes a new one a compile error here, instead of a stale hit.
+  // The binding names every member, so a new member of `Toolchain` is a compile error here. Left
+  // out of the hash, it would cause stale cache hits.
   const auto& [compiler, options, target, features] = toolchain;
   std::string key;
   for (const std::string* part : {&compiler, &options, &target, &features}) put_string(key, *part);

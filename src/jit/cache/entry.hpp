@@ -1,7 +1,7 @@
 #pragma once
 
-// The bytes of a cache entry. docs/cache.md specifies them, and every later release must still read
-// version 1: a change to the layout takes a new version, and a new field does not.
+// The file format of a cache entry, which docs/cache.md specifies. Every later release must still
+// read version 1. A change to the layout needs a new version, but a new metadata field does not.
 
 #include <dropjit/cache.hpp>
 
@@ -36,8 +36,8 @@ struct Entry {
   std::string binary;
 };
 
-/// The parts of `metadata` that tell kernels apart, under their stored names. The values are
-/// pointers, to `const` if `metadata` is.
+/// The fields of `metadata` that tell kernels apart, each with the name that it is stored under.
+/// The values are pointers into `metadata`, and are `const` if it is.
 template <class MetadataType>
 auto labelled_parts(MetadataType& metadata) {
   struct Part {
@@ -60,7 +60,7 @@ auto labelled_parts(MetadataType& metadata) {
 /// Every field of `metadata` as an entry stores it: its name, and its value as text.
 std::vector<std::pair<std::string_view, std::string>> stored_fields(Metadata metadata);
 
-/// The hash of all that decides a binary, in hexadecimal.
+/// An entry's id: a hash, in hexadecimal, of everything that determines the binary.
 std::string entry_id(std::string_view source, const Toolchain& toolchain);
 
 /// The first digits of an id: enough to find the entry by.
@@ -78,7 +78,8 @@ std::string encode_entry(const Entry& entry);
 
 // The decoders throw `DamagedEntry`, and allocate no more than the bytes they are given.
 
-/// Checks the start of a file against its true size, so that the rest is safe to allocate for.
+/// Reads the header from `start`, and checks its section sizes against the file's real size, so
+/// that it is safe to allocate memory for the sections.
 EntryHeader decode_header(std::string_view start, std::uint64_t file_size);
 /// Reads the section that follows the header. The checksum is not looked at.
 Metadata decode_metadata(std::string_view section);

@@ -30,7 +30,8 @@ class Flights {
   /// result or exception. Neither is kept afterwards.
   template <class Work>
   Result share(const std::string& key, const Work& work) {
-    // A forked child inherits the table, but not the threads that would finish what is in it.
+    // The key includes the process id, because a forked child inherits the table but not the
+    // threads that would finish its work.
     const std::pair own_key(getpid(), key);
     std::packaged_task<Result()> task(std::cref(work));
     std::shared_future<Result> result = task.get_future();

@@ -22,7 +22,7 @@ namespace {
 
 using Status = struct stat;
 
-// An entry is ID.v1.dropjit, and is written as ID.RANDOM.dropjit-part.
+// An entry's file is named ID.v1.dropjit. While it is being written, it is ID.RANDOM.dropjit-part.
 constexpr std::string_view entry_suffix = ".dropjit";
 constexpr std::string_view temporary_suffix = ".dropjit-part";
 constexpr std::size_t random_digits = 16;
@@ -60,8 +60,9 @@ Status status_of(const Descriptor& file, std::string_view path) {
   return status;
 }
 
-/// Whoever can write an entry can run code in this process. Root can anyway, and owns the caches
-/// that are built into container images.
+/// Whoever can write an entry can run code in this process, so only this user and root may have
+/// write access. Root can run code here anyway, and owns the caches that are built into container
+/// images.
 void check_trust(const Status& status, std::string_view path, Trust trust) {
   if (trust == Trust::anyone) return;
   constexpr std::string_view sharing = "set DROPJIT_CACHE_SHARED=1 if you trust";
@@ -85,7 +86,8 @@ int write_and_close(Descriptor file, std::string_view bytes) {
     if (count <= 0) return count == 0 ? EIO : errno;
     bytes.remove_prefix(count);
   }
-  // There is no fsync: the checksum catches what a power cut leaves. NFS reports a full disk here.
+  // No fsync is needed: the checksum catches a file that a power cut has damaged. The result of
+  // `close` matters, because NFS reports a full disk there.
   return close(file.release()) == 0 ? 0 : errno;
 }
 
@@ -134,7 +136,7 @@ std::optional<Folder> Folder::open(const std::string& path, Trust trust) {
 
 Folder Folder::create(const std::string& path, Trust trust) {
   if (auto folder = open(path, trust)) return std::move(*folder);
-  // Who may use a shared folder is for the umask to say.
+  // The umask decides who may use a shared folder.
   const mode_t mode = trust == Trust::own ? 0700 : 0777;
   std::filesystem::path partial;
   for (const auto& part : std::filesystem::path(path)) {
@@ -213,7 +215,8 @@ void Folder::publish(std::string_view id, std::string_view bytes) const {
   const std::string temporary = text("{}.{:016x}{}", id, random_bits(), temporary_suffix);
   const std::string name = entry_name(id);
   const int folder = descriptor_.get();
-  // The folder's mode keeps readers out. In a shared one, recording a use takes write permission.
+  // A private folder's own mode keeps other readers out. In a shared folder, other users need write
+  // permission on the file to update its time of last use.
   const mode_t mode = trust_ == Trust::own ? 0644 : 0666;
   Descriptor file(openat(folder, temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file) fail_system(errno, "write to", path_);
@@ -222,7 +225,8 @@ void Folder::publish(std::string_view id, std::string_view bytes) const {
   if (code == 0 && renameat(folder, temporary.c_str(), folder, name.c_str()) != 0) code = errno;
   if (code == 0) return;
   unlinkat(folder, temporary.c_str(), 0);
-  // The cache was cleared meanwhile, which is as if the entry had been stored just before.
+  // ENOENT means that the cache was cleared meanwhile. That is no error: the outcome is the same as
+  // if the entry had been stored just before the clearing.
   if (code != ENOENT) fail_system(code, "write to", path_);
 }
 

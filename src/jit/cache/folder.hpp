@@ -11,7 +11,7 @@
 
 namespace dropjit::jit {
 
-/// A regular file with one of the names that dropjit gives. `CacheFile` is its public form.
+/// A regular file whose name marks it as dropjit's. `CacheFile` is its public form.
 struct StoredFile {
   CacheFile::Kind kind = CacheFile::Kind::entry;
   std::string name;
@@ -42,8 +42,8 @@ class Descriptor {
 
 /// Whose files a folder accepts.
 enum class Trust : std::uint8_t {
-  own,     ///< Only what none but this user and root can have written.
-  anyone,  ///< For a folder that is shared on purpose, and for reading that runs nothing.
+  own,     ///< Only files that nobody but this user or root can have written.
+  anyone,  ///< For a deliberately shared folder, or for inspection, which runs no kernel.
 };
 
 /// The cache's folder. All access goes through one descriptor, so the folder that was checked is
@@ -64,7 +64,7 @@ class Folder {
   /// As `read`, but it reads only the start of the file, and so misses damage to the rest.
   std::optional<Metadata> read_metadata(std::string_view id) const;
 
-  /// Makes `bytes` entry `id`, whole or not at all.
+  /// Writes `bytes` as entry `id`, atomically: a reader sees the whole file or none of it.
   void publish(std::string_view id, std::string_view bytes) const;
   /// Records that an entry was used just now, if the folder allows that.
   void touch(std::string_view id) const;

@@ -10,8 +10,9 @@
 
 namespace dropjit::jit {
 
-/// A loaded kernel. The cache holds the one lasting reference: plans hold weak ones, and a running
-/// call a strong one, so that eviction frees the code but never under a call.
+/// A loaded kernel. The cache holds the only long-lived strong reference. Plans hold weak
+/// references, and a running call holds a strong one. So eviction frees the code, but never while a
+/// call is running it.
 struct CachedKernel {
   std::shared_ptr<const Code> code;
   std::atomic<std::uint64_t> last_use{0};
@@ -28,7 +29,8 @@ class KernelCache {
   std::shared_ptr<CachedKernel> load(const KernelText& wanted, Backend& backend);
   /// The binary of `wanted`, from disk or else compiled and stored. Loads nothing.
   std::string build(const KernelText& wanted, const Compiler& compiler);
-  /// Counts a memory hit on a kernel that a plan still knew. Takes no lock and allocates nothing.
+  /// Counts a memory hit on a kernel that the caller found without `load`, as through a plan's weak
+  /// reference. Takes no lock and allocates nothing.
   void touch(CachedKernel& kernel);
 
   /// The cache's counters. `traces` and `launches` are left at 0.

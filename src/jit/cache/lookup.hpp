@@ -20,7 +20,7 @@ struct KernelLookup {
 
   std::optional<Metadata> compiled{};  ///< Set if this thread compiled the kernel.
   std::string damage{};                ///< Why its entry could not be used, if it had one.
-  std::string disk_error{};            ///< Why reading or storing its entry failed, if that did.
+  std::string disk_error{};            ///< Why reading or storing its entry failed, or empty.
 };
 
 }  // namespace dropjit::jit

@@ -23,7 +23,7 @@ std::shared_ptr<CachedKernel> MemoryCache::insert(const std::string& key,
   touch(*kernel);
   ++insertions_;
   if (kernels_.size() > max_kernels_) {
-    // This search costs far less than the load before it. A list in order of use would avoid it,
+    // This linear search costs far less than loading the kernel did. An LRU list would avoid it,
     // but then every hit would have to take the lock.
     const auto oldest = std::ranges::min_element(kernels_, {}, [](const auto& item) {
       return item.second->last_use.load(std::memory_order_relaxed);

@@ -49,13 +49,14 @@ std::vector<Difference> differences(const Metadata& before, const Metadata& afte
   return found;
 }
 
-/// How unlike two kernels of one program are.
+/// How much two kernels of one program differ. A miss is explained by the nearest kernel.
 int distance(const Metadata& first, const Metadata& second) {
   const auto left = labelled_parts(first);
   const auto right = labelled_parts(second);
   int total = 0;
   for (std::size_t i = 0; i < left.size(); ++i) {
-    // Another step of the same call has the same shapes, but explains nothing.
+    // A kernel for another step of the same call has the same shapes, but does not explain the
+    // miss. So a different step counts for more than all other differences.
     if (*left[i].value != *right[i].value) total += left[i].name == "kernel" ? 100 : 1;
   }
   return total;
@@ -83,7 +84,7 @@ KnownKernels recent_kernels(const Folder& folder, std::size_t count) {
         kernels.push_back(std::make_shared<KnownKernel>(KnownKernel{file.id(), *metadata}));
       }
     } catch (const Error&) {
-      continue;  // It is reported when its own kernel is wanted.
+      continue;  // An unreadable entry is reported when its own kernel is looked up.
     }
   }
   return kernels;
@@ -106,7 +107,8 @@ std::string reason_for_miss(const KnownKernel& kernel, const KnownKernels& known
   std::vector<std::string> parts;
   for (const Difference& difference : differences(nearest->metadata, kernel.metadata)) {
     parts.push_back(describe(difference));
-    // The rest of the toolchain comes after the target, and follows from it.
+    // The remaining parts are the rest of the toolchain. Their differences follow from the
+    // target's, so they are not listed.
     if (difference.part == "target") break;
   }
   // The release is no part of the key, but it is the likely cause when nothing else differs.

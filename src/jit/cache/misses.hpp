@@ -22,7 +22,8 @@ using KnownKernels = std::vector<std::shared_ptr<const KnownKernel>>;
 /// Up to `count` of the folder's most recently used entries.
 KnownKernels recent_kernels(const Folder& folder, std::size_t count);
 
-/// Such as "differs from 3f2a9c1b04de in shapes ([8, 16] -> [8, 32])".
+/// Why `kernel` had to be compiled, such as "differs from 3f2a9c1b04de in shapes ([8, 16] -> [8,
+/// 32])".
 std::string reason_for_miss(const KnownKernel& kernel, const KnownKernels& known);
 
 }  // namespace dropjit::jit

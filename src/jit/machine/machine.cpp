@@ -24,7 +24,7 @@ struct Machine::State {
 };
 
 Machine::Machine() {
-  // There is nothing to log, but a value that a runtime would refuse is refused here too.
+  // A `Machine` logs nothing. This call only rejects an invalid DROPJIT_LOG, as a `Runtime` would.
   jit::log_from_environment();
   state_ = std::make_shared<State>();
 }
@@ -45,7 +45,7 @@ const std::string& Machine::gpu_name(int index) const { return state_->gpu(index
 const std::string& Machine::gpu_target(int index) const { return state_->gpu(index).architecture; }
 
 void add_site_packages(const std::string& folder) {
-  // A relative one would load code from wherever the process happens to be by then.
+  // A relative path would load code from whatever the working directory is when it is searched.
   if (!folder.starts_with('/') || folder.find('\0') != std::string::npos) {
     jit::fail("add_site_packages: folder must be an absolute path, got \"{}\"",
               jit::one_line(folder));

@@ -33,7 +33,7 @@ bool is_on(const char* name) {
   fail("{}: expected 1 or 0, got '{}'", name, one_line(value));
 }
 
-/// The path, or an empty one if it needs a home and there is none.
+/// The cache's path. Empty if it depends on HOME, and HOME is not an absolute path.
 std::filesystem::path find_directory(const CacheOptions& options) {
   const auto in_home = [](std::string_view rest) {
     const std::filesystem::path home = variable("HOME").value_or("");
@@ -43,7 +43,8 @@ std::filesystem::path find_directory(const CacheOptions& options) {
     if (chosen->empty() || chosen->find('\0') != std::string::npos) {
       fail("cache: the directory must be a path, got '{}'", one_line(*chosen));
     }
-    // No shell has expanded the tilde in a Dockerfile, a unit file or a string in a program.
+    // Expand the tilde here: no shell does so for a Dockerfile, a systemd unit or a string in a
+    // program.
     if (*chosen == "~") return in_home("");
     if (chosen->starts_with("~/"))
       return in_home(text(".{}", chosen->substr(1))).lexically_normal();

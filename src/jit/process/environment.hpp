@@ -17,7 +17,7 @@ std::optional<int> threads_from_environment();
 /// A sink to standard error if `DROPJIT_LOG` asks for one, else an empty one.
 LogSink log_from_environment();
 
-/// The disk cache's options, with nothing left open.
+/// The disk cache's options, after the environment and the defaults have been applied.
 struct DiskSettings {
   std::string directory;  ///< An absolute path. Empty if there is no home to put it in.
   std::uint64_t max_size = 0;

@@ -1,7 +1,8 @@
 #pragma once
 
-// `exit` runs the static destructors of libraries that we only load, such as NVRTC, whether or not
-// another thread is still inside them. So it must meet a handler of ours first.
+// `exit` runs the static destructors of dynamically loaded libraries, such as NVRTC, even if
+// another thread is still inside them. So dropjit registers an exit handler that runs before those
+// destructors, and waits for such threads.
 
 #include <unistd.h>
 
@@ -16,19 +17,21 @@ namespace dropjit::jit {
 /// While it lives, an `exit` or a `fork` in another thread waits.
 class DelayExit {
  public:
-  /// Throws `Error`, naming `library`, if it is too late.
+  /// Throws `Error`, naming `library`, if the process is already exiting.
   explicit DelayExit(std::string_view library) : delay_fork_(std::in_place) {
     if (exiting) {
       delay_fork_.reset();
-      // An exception that this thread does not catch would turn a clean exit into an abort. So it
-      // waits for the end, but not for ever: the exiting thread may be waiting for it.
+      // An uncaught exception in this thread would turn a clean exit into an abort, so sleep in the
+      // hope that the process ends first. The sleep is limited, because the exiting thread may be
+      // waiting for this one.
       if (!is_exiting_thread) std::this_thread::sleep_for(std::chrono::seconds(5));
       fail<Error>("{} can no longer be used: the process is exiting", library);
     }
     register_handler();
   }
 
-  // Handlers run newest first, and the library may have added some meanwhile.
+  // Register again: exit handlers run newest first, and the library may have added its own
+  // meanwhile.
   ~DelayExit() { register_handler(); }
 
  private:
@@ -43,8 +46,10 @@ class DelayExit {
     on_exit([](int /*status*/, void* /*argument*/) { close(); }, nullptr);
   }
 
-  /// No handler can be newer than those that a first call is adding right now. But `exit` starts by
-  /// destroying its thread's thread-local objects, and nothing else destroys the main thread's.
+  /// While a first call into the library is running, the library's exit handlers are newer than
+  /// dropjit's, and so would run first. But `exit` destroys its thread's thread-local objects
+  /// before it runs any handler, and nothing else destroys the main thread's. So a thread-local
+  /// destructor there closes the gate in time.
   static bool watch_main_thread() {
     if (gettid() != getpid()) return false;
     struct Watch {

@@ -8,8 +8,9 @@
 
 namespace dropjit::jit {
 
-/// While it lives, this thread rounds to nearest, keeps subnormals and traps nothing. Afterwards
-/// the caller has its own mode back. `fesetenv` would do, but takes longer than a small kernel.
+/// While it lives, this thread rounds to nearest, keeps subnormals and traps no floating-point
+/// exception. The destructor restores the caller's mode. `fesetenv` could do the same, but takes
+/// longer than a small kernel.
 class DefaultFloatMode {
  public:
   DefaultFloatMode() {

@@ -1,8 +1,8 @@
 #pragma once
 
-// A forked child has one thread, and inherits whatever the others had locked or half written. So
-// `fork` waits here until no thread holds one of our locks or is inside LLVM, whose locks we cannot
-// reach.
+// A forked child has only one thread, and inherits whatever the other threads had locked or half
+// written. So `fork` waits here until no thread holds one of dropjit's locks or is inside LLVM,
+// whose own locks dropjit cannot reach.
 
 #include <pthread.h>
 
@@ -13,8 +13,9 @@
 
 namespace dropjit::jit {
 
-/// While it lives, a `fork` in another thread waits. Scopes may nest. Code inside one must not call
-/// the host, or wait for a thread that is outside: the forking thread may hold what they need.
+/// While it lives, a `fork` in another thread waits. Scopes may nest. Code inside a scope must not
+/// call the host, or wait for a thread that is outside any scope: the forking thread may hold a
+/// lock that they need, which would deadlock.
 class DelayFork {
  public:
   DelayFork() { enter(); }
@@ -46,10 +47,12 @@ class DelayFork {
     if (--depth == 0) --threads_inside;
   }
 
-  // Polling leaves no waiter's state for the child to inherit, as a condition variable would.
+  // Waiting is done by polling, because a child would inherit a condition variable's record of its
+  // waiters.
   static void nap() { std::this_thread::sleep_for(std::chrono::microseconds(100)); }
 
-  // A signal handler may fork while its own thread is inside.
+  // This thread's part of `threads_inside`. A signal handler may fork while its own thread is
+  // inside a scope, and must not wait for itself.
   static int own_share() { return depth > 0 ? 1 : 0; }
 
   static void before_fork() {
@@ -73,7 +76,8 @@ class DelayFork {
       pthread_atfork(before_fork, resume_parent, resume_child);
 };
 
-/// A mutex that a forked child always finds free, with what it guards whole.
+/// A mutex that is never held during a `fork`. So a forked child finds it unlocked, and the data
+/// that it guards consistent.
 class ForkSafeMutex {
  public:
   void lock() {

@@ -32,7 +32,8 @@ Backend& Backends::of_gpu(int index) {
     const std::lock_guard lock(mutex_);
     if (const auto found = gpus_.find(index); found != gpus_.end()) return *found->second;
   }
-  // Starting the driver is slow, so it happens outside the lock. The loser of a race is dropped.
+  // Starting the driver is slow, so it happens outside the lock. If two threads race, the second
+  // back end is discarded.
   std::unique_ptr<Backend> started = cuda::make_backend(index, allocator_);
   const std::lock_guard lock(mutex_);
   return *gpus_.try_emplace(index, std::move(started)).first->second;

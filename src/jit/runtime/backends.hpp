@@ -10,7 +10,8 @@
 
 namespace dropjit::jit {
 
-/// A runtime's back ends. Its source file is the only one of the runtime that names them.
+/// A runtime's back ends. In this folder, only backends.cpp refers to the CPU or CUDA back end
+/// directly.
 class Backends {
  public:
   explicit Backends(const RuntimeOptions& options);
@@ -20,7 +21,7 @@ class Backends {
     return device.kind == DeviceKind::cpu ? *cpu_ : of_gpu(device.index);
   }
 
-  /// For a target that this machine need not have.
+  /// These two also work for a target that this machine does not have.
   std::unique_ptr<Printer> printer_for(const Target& target) const;
   std::unique_ptr<Compiler> compiler_for(const Target& target) const;
 

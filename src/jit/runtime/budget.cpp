@@ -9,7 +9,8 @@
 namespace dropjit::jit {
 namespace {
 
-// An account pays for this many layouts, or for fewer if they take this many kernels.
+// An account allows this many specialised layouts, or fewer if together they would need more than
+// this many kernels.
 constexpr std::size_t specialized_layouts = 4;
 constexpr std::size_t specialized_kernels = 6;
 
@@ -18,7 +19,7 @@ constexpr std::int64_t hot_calls = 1000;
 constexpr std::int64_t hot_elements = std::int64_t{1} << 30;
 constexpr std::int64_t fewest_hot_calls = 8;
 
-/// A budget with more accounts, or more layouts that missed, forgets them and starts afresh.
+/// When a budget's table of accounts, or of miss counts, reaches this size, the table is cleared.
 constexpr std::size_t max_accounts = 16384;
 
 void add_strides(Hasher& hasher, const Shape& shape, const Strides& strides) {
@@ -80,7 +81,7 @@ bool Budget::allows(Fingerprint account, Fingerprint layout) {
   const auto found = accounts_.find(account);
   if (found == accounts_.end()) return true;
   const auto& [layouts, kernels] = found->second;
-  // One more layout is likely to take as many kernels as each before it.
+  // Assume that one more layout needs as many kernels as the earlier ones did on average.
   return std::ranges::count(layouts, layout) != 0 ||
          (layouts.size() < specialized_layouts &&
           kernels * (layouts.size() + 1) <= specialized_kernels * layouts.size());

@@ -1,7 +1,7 @@
 #pragma once
 
-// Which calls get kernels of their own. Only the first few of a kind do, so that shapes, strides or
-// constants that keep changing cannot cause a compile on every call.
+// Decides which calls get specialised kernels. Only the first few layouts of each kind of call do,
+// so that shapes, strides or constants that keep changing cannot cause a compile on every call.
 
 #include <map>
 #include <vector>
@@ -17,28 +17,29 @@ namespace dropjit::jit {
 enum class Fit : std::uint8_t {
   specialized,
   generic,
-  provisional,  ///< Generic, until it proves hot.
+  provisional,  ///< Generic until it has been called often enough to be specialised.
 };
 
-/// Three views of a traced call, from the coarsest to the finest.
+/// Three hashes of a traced call, from the coarsest to the finest. Each also covers the one before.
 struct CallKind {
   CallKind(const Graph& graph, const PlanRequest& request, DeviceKind device);
 
   Fingerprint arguments;   ///< The kind of device, and the arguments' dtypes and ranks.
-  Fingerprint operations;  ///< Also the function's name and its operations, but no number in them.
-  Fingerprint layout;      ///< All that a specialised kernel would fix.
+  Fingerprint operations;  ///< The function's name and operations, without shapes or constants.
+  Fingerprint layout;      ///< Everything that is compiled into a specialised kernel.
 };
 
-/// After how many calls a layout deserves kernels of its own, whatever the budget.
+/// The number of calls after which a layout is *hot*: it is then specialised whatever the budget.
 std::int64_t calls_until_hot(const Graph& graph);
 
-/// For each account, the layouts that have been specialised. Thread-safe.
+/// Limits the specialised layouts of each *account*, a group of calls that share one allowance.
+/// Thread-safe.
 class Budget {
  public:
   bool allows(Fingerprint account, Fingerprint layout);
   void charge(Fingerprint account, Fingerprint layout, std::size_t kernels);
-  /// Counts a call that found no plan, and gives the count. That is how a layout proves hot if each
-  /// call brings a new function.
+  /// Counts a call that found no cached plan, and returns the layout's count so far. This lets a
+  /// layout become hot even if the caller makes a new function, with no plans, for each call.
   std::int64_t count_miss(Fingerprint layout);
 
  private:
@@ -57,19 +58,19 @@ class Specializer {
  public:
   struct Choice {
     Fit fit = Fit::specialized;
-    std::optional<CallKind> kind{};  ///< Set if the budgets are to pay for it.
+    std::optional<CallKind> kind{};  ///< Set if the call is to be charged to the budgets.
   };
 
-  /// The accounts of `shared` are programs, so a function that is compiled anew for each call
-  /// still has one.
+  /// `shared` is the runtime's budget, with an account for each program. So the limit also holds
+  /// for a caller that passes the same function to `jit` again for every call.
   explicit Specializer(Budget& shared) : shared_(shared) {}
 
   Choice choose(const Graph& graph, const PlanRequest& request, DeviceKind device);
-  /// Called once the call has passed its checks, and is known to take so many kernels.
+  /// Charges the budgets, once the call has passed its checks and its number of kernels is known.
   void charge(const Choice& choice, std::size_t kernels);
 
  private:
-  Budget own_;  ///< Its accounts are the dtypes and ranks of the arguments.
+  Budget own_;  ///< Has an account for each combination of the arguments' dtypes and ranks.
   Budget& shared_;
 };
 

@@ -32,7 +32,8 @@ void check_output_types(std::string_view program, std::span<const Tensor> output
 
 void check_scalars(const Plan& plan, std::span<const Argument> arguments) {
   for (const ScalarCheck& check : plan.checks) {
-    // In the host's mode, comparing a NaN might trap, and a negative subnormal might pass as 0.
+    // In the host's floating-point mode, comparing a NaN might trap, and a negative subnormal might
+    // pass as 0.
     const DefaultFloatMode float_mode;
     const Argument& argument = arguments[check.argument];
     check.check(check.operation, scalar_value(argument.dtype(), argument.words()[0]));

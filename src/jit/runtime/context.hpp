@@ -21,7 +21,7 @@ class Context {
 
   /// The kernel of a planned step, loaded on `backend`. It is printed only if it is not loaded yet.
   KernelIndex::Found load(const Planner& planner, std::size_t step, Backend& backend);
-  /// Lets the host end a call that has many kernels to compile, by throwing.
+  /// Runs the host's interrupt check, which may throw to end a call with many kernels to compile.
   void check_interrupt() const {
     if (check_interrupt_) check_interrupt_();
   }
@@ -37,7 +37,7 @@ class Context {
 
  private:
   Backends backends_;
-  KernelCache cache_;  // After the back ends, so that its kernels are unloaded before they go.
+  KernelCache cache_;  // After `backends_`, so that its kernels are unloaded while those exist.
   KernelIndex index_;
   PlanCache::Pool plans_;
   Budget budget_;

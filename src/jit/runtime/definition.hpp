@@ -21,7 +21,8 @@ class Definition {
   /// Runs the function on values that stand for the call's arguments.
   std::shared_ptr<const Graph> trace(const CallRequest& request) const;
 
-  /// What to plan for the call. It is generic only if the options say that every plan is.
+  /// The planner's input for this call. Its `generic` is set only if the options make every plan
+  /// generic. Otherwise the dispatcher decides.
   PlanRequest plan_request(const CallRequest& request, const Signature& signature) const;
 
  private:

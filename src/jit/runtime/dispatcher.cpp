@@ -59,7 +59,7 @@ void Dispatcher::prepare(const CallRequest& request) {
 std::shared_ptr<Executable> Dispatcher::resolve(const CallRequest& request,
                                                 const Signature& signature, HeldKernels& kernels,
                                                 bool prepares) {
-  // To prepare a call is to say that it is hot, so no later call stops to compile.
+  // Preparing a call marks it as hot at once, so that no later call stops to compile.
   std::shared_ptr<Executable> known = plans_.find(signature);
   if (!known) return build(request, signature, nullptr, prepares, kernels);
 

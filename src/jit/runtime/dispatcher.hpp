@@ -23,7 +23,8 @@ class Dispatcher {
   /// The checked plan for a call, with its kernels loaded and held in `kernels`.
   std::shared_ptr<Executable> resolve(const CallRequest& request, const Signature& signature,
                                       HeldKernels& kernels, bool prepares);
-  /// Plans a call and loads its kernels. It may replace one that is `known`.
+  /// Plans a call and loads its kernels. If `known` is not null, the new plan reuses its graph and
+  /// replaces it.
   std::shared_ptr<Executable> build(const CallRequest& request, const Signature& signature,
                                     const Executable* known, bool hot, HeldKernels& kernels);
 

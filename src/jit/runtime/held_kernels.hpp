@@ -18,7 +18,7 @@ class HeldKernels {
   HeldKernels& operator=(const HeldKernels&) = delete;
   ~HeldKernels() { clear(); }
 
-  /// Lets go of what it held, and makes room for `count`.
+  /// Releases the kernels that it held, and makes room for `count`.
   std::span<Held> resize(std::size_t count) {
     clear();
     if (count > std::size(few_)) {
@@ -36,7 +36,9 @@ class HeldKernels {
       if (!kernel) return false;
       cache.touch(*kernel);
       const Code* code = kernel->code.get();
-      held_[index] = {std::move(kernel), code};  // Spares the code's own count two atomic steps.
+      // The aliasing constructor reuses the kernel's reference, which saves two atomic operations
+      // on the code's reference count.
+      held_[index] = {std::move(kernel), code};
     }
     return true;
   }
@@ -51,7 +53,8 @@ class HeldKernels {
   }
 
   union {
-    Held few_[16];  // Making and destroying them all would be a tenth of a small call.
+    // In a union, because constructing and destroying all 16 would noticeably slow a small call.
+    Held few_[16];
   };
   std::vector<Held> many_;
   std::span<Held> held_;

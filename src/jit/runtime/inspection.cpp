@@ -26,8 +26,8 @@ std::shared_ptr<const Graph> checked_trace(const Dispatcher& function, const Cal
   return graph;
 }
 
-/// A call with nothing but keys is told its device by an option, which a question does not have.
-/// So there, a key on a GPU decides.
+/// The request for a query. A call whose only tensors are keys takes its device from `CallOptions`,
+/// but a query has no options. So in that case, a key on a GPU selects the device.
 CallRequest request_for(Arguments arguments, Outputs outputs = {}) {
   CallRequest request{arguments, unless_empty(outputs)};
   const auto is_data = [](const Argument& each) { return each.tensor() && !is_key(each.dtype()); };

@@ -33,7 +33,8 @@ class KernelIndex {
   }
 
  private:
-  /// An index with more starts afresh. Most of them are of evicted kernels by then.
+  /// The index is cleared when it reaches this size. By then, most entries refer to evicted
+  /// kernels.
   static constexpr std::size_t max_known = 16384;
 
   struct Known {

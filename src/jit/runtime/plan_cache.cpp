@@ -36,8 +36,8 @@ std::size_t Executable::bytes() const {
   return total;
 }
 
-// Freeing a plan may run the deleter of a captured tensor. So in these, what is removed is freed
-// only after the lock is released.
+// Freeing a plan may run the deleter of a captured tensor. So the functions below collect plans in
+// `removed`, which is destroyed only after the lock is released.
 
 PlanCache::~PlanCache() {
   Slots removed;

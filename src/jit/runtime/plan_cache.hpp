@@ -19,15 +19,16 @@ struct Executable {
   Executable(Plan planned, std::shared_ptr<const PackedGraph> traced, Fit its_fit,
              std::int64_t calls_until_hot);
 
-  /// Counts a call. True just once, when a provisional plan has earned a compile of its own.
+  /// Counts a call. Returns true just once: when a provisional plan has been called often enough to
+  /// be specialised.
   bool becomes_hot();
-  /// About the memory that it holds.
+  /// An estimate of the memory that it holds.
   std::size_t bytes() const;
 
   Plan plan;
   std::vector<std::weak_ptr<CachedKernel>> kernels;
-  /// It is planned again from this graph if it proves hot or loses a kernel. A second trace could
-  /// see other captured values.
+  /// The call is planned again from this graph if it becomes hot, or if a kernel is evicted.
+  /// Tracing again instead could capture different values.
   std::shared_ptr<const PackedGraph> graph;
   Fit fit;
 
@@ -36,17 +37,17 @@ struct Executable {
   std::atomic<std::int64_t> calls_{0};
 };
 
-/// One function's plans by signature. Thread-safe.
+/// One function's plans, by signature. Thread-safe.
 ///
-/// It keeps its first few for good. Later ones share a limit with those of the runtime's other
-/// functions, and the least recently used go first.
+/// The first few plans are never evicted. Later plans share a memory limit with those of the
+/// runtime's other functions, and the least recently used are evicted first.
 class PlanCache {
   struct Slot {
     PlanCache* owner;
     std::size_t hash;
     std::vector<std::int64_t> signature;
     std::shared_ptr<Executable> executable;
-    std::size_t bytes;  ///< What it counts against the limit: 0 if it is kept for good.
+    std::size_t bytes;  ///< Bytes counted against the pool's limit: 0 if it is never evicted.
   };
   using Slots = std::list<Slot>;
 
@@ -76,7 +77,8 @@ class PlanCache {
   Pool& pool_;
   Slots kept_;
   std::unordered_multimap<std::size_t, Slots::iterator> by_hash_;
-  std::optional<Slots::iterator> latest_;  ///< Most calls repeat the one before, and need no hash.
+  /// The slot found last. Most calls repeat the previous signature, and then need no hash.
+  std::optional<Slots::iterator> latest_;
 };
 
 }  // namespace dropjit::jit

@@ -1,4 +1,5 @@
-// The public faces of `Context` and `Dispatcher`. What runs nothing is in inspection.cpp.
+// The public classes that wrap `Context` and `Dispatcher`. The queries of a `Compiled`, which
+// launch no kernel, are in inspection.cpp.
 
 #include <dropjit/runtime.hpp>
 

@@ -10,7 +10,8 @@
 namespace dropjit::jit {
 namespace {
 
-/// The data decides. Without any, the options do.
+/// The device of the first tensor argument that is not a key, else of the first output, else the
+/// one in the options.
 Device choose_device(const CallRequest& request) {
   for (const Argument& argument : request.arguments) {
     if (argument.tensor() != nullptr && !is_key(argument.dtype()))

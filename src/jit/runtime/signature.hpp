@@ -16,7 +16,7 @@ struct CallRequest {
   std::span<const Argument> arguments;
   std::optional<std::span<const Tensor>> outputs{};  ///< Absent if they are to be allocated.
   CallOptions options{};
-  /// What else the program depends on. Each value is traced apart, and is like another shape.
+  /// A `Configurable`'s settings. As with shapes, each distinct list gets its own trace and plan.
   IntegerSettings settings{};
 
   std::span<const Tensor> given_outputs() const {
@@ -24,13 +24,13 @@ struct CallRequest {
   }
 };
 
-/// The outputs of a request, where none means that they are to be allocated.
+/// Converts `outputs` for a `CallRequest`. An empty list means that they are to be allocated.
 inline std::optional<std::span<const Tensor>> unless_empty(std::span<const Tensor> outputs) {
   return outputs.empty() ? std::nullopt : std::optional(outputs);
 }
 
-/// All that a plan depends on, as a list of numbers. It is built on the stack on every call, and
-/// with it come the checks that depend on addresses.
+/// Everything that a plan depends on, as a list of numbers. It is built on the stack on every call.
+/// Its constructor also makes the checks that depend on addresses, such as for overlap.
 class Signature {
  public:
   /// Throws if devices differ, or if an output is read-only or partly overlaps something.
@@ -41,7 +41,7 @@ class Signature {
   std::span<const std::int64_t> numbers() const { return {numbers_.data(), end_}; }
   std::size_t hash() const;
   Device device() const { return device_; }
-  /// For each argument, the output that is the same memory.
+  /// For each argument, the index of the output that overwrites it in place, if any.
   std::span<const std::optional<std::size_t>> overwritten_by() const {
     return {overwritten_by_.data(), arguments_};
   }
@@ -61,7 +61,7 @@ class Signature {
   };
 };
 
-/// Keys in host memory go with data on any device.
+/// Whether a call on `device` can read `tensor`. Keys in host memory are usable on any device.
 inline bool is_usable_on(const Tensor& tensor, Device device) {
   return tensor.device() == device || (is_key(tensor.dtype()) && tensor.device() == Device::cpu());
 }
