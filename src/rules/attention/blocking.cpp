@@ -7,7 +7,7 @@ namespace {
 
 using jit::divide_up;
 
-/// AVX-512 has 32 registers, and the others have room for 16 of their vectors.
+/// AVX-512 has 32 vector registers. The other targets' registers hold only 16 vectors of 8 lanes.
 bool is_wide(int lanes) { return lanes >= 16; }
 
 /// The tile that covers `extent` elements in the least time, and is no wider than `widest`.
@@ -34,8 +34,8 @@ RegisterTile best_tile(std::int64_t extent, int lanes, std::int64_t element_byte
   return best;
 }
 
-/// A walk down one column of an array whose pitch is a large power of two meets few of the cache's
-/// sets. One more cache line spreads it over all of them.
+/// If an array's pitch is a large power of two, the elements of one column map to only a few cache
+/// sets. Padding each row by one cache line spreads them over all the sets.
 std::int64_t spread_pitch(std::int64_t elements, std::int64_t element_bytes) {
   return elements * element_bytes % 512 == 0 ? elements + 64 / element_bytes : elements;
 }
@@ -44,7 +44,8 @@ std::int64_t spread_pitch(std::int64_t elements, std::int64_t element_bytes) {
 
 Blocking::Blocking(const Extents& extents, int lanes, std::int64_t element_bytes, bool generic,
                    std::int64_t most_queries) {
-  // A length that keeps changing leaves half a panel empty on average.
+  // A generic kernel's length is unknown, so assume one that leaves half a panel empty, as lengths
+  // do on average.
   const std::int64_t length = generic ? 3 * full_block / 2 : extents.queries;
   const std::int64_t size = std::max(extents.key_size, extents.value_size);
   of_lines = best_tile(length, lanes, element_bytes, most_queries);
@@ -59,8 +60,8 @@ Blocking::Blocking(const Extents& extents, int lanes, std::int64_t element_bytes
 }
 
 std::int64_t blocks_in_span(std::int64_t blocks, std::int64_t heads, int threads) {
-  // Four blocks share the cost of a copy, and still fit in the second cache. Each thread should
-  // have several tiles, so that they all finish together.
+  // Four blocks amortise the cost of a copy into scratch, and still fit in the L2 cache. Each
+  // thread should get several tiles, so that the threads finish together.
   constexpr std::int64_t most = 4;
   const std::int64_t spans =
       std::max(divide_up(blocks, most), divide_up(std::int64_t{4} * threads, heads));
@@ -68,7 +69,8 @@ std::int64_t blocks_in_span(std::int64_t blocks, std::int64_t heads, int threads
 }
 
 bool has_enough_groups(const Extents& extents, int threads) {
-  // A group takes five products, on one thread. Split, it takes seven, which all threads share.
+  // By groups, each group takes five matrix products on one thread. Split by queries and by keys it
+  // takes seven, but all threads can share them.
   const std::int64_t blocks = divide_up(extents.keys, full_block);
   const std::int64_t groups = std::min<std::int64_t>(extents.groups, std::int64_t{8} * threads);
   return blocks == 1 || 5 * round_up(groups, threads) <= 7 * groups;

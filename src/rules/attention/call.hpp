@@ -6,38 +6,42 @@
 
 namespace dropjit::rules::sdpa {
 
-/// The operands, in order. They all start with the same leading axes, so a batch is one more.
+/// The operands, in order. They all start with the same leading axes, so `vmap` just adds another.
+/// There are H heads in G groups, L queries and S keys. A key has E elements, and a value F.
 namespace operand {
 enum : std::uint8_t {
   q,          ///< `[..., H, L, E]`
   k,          ///< `[..., G, S, E]`
   v,          ///< `[..., G, S, F]`
   mask,       ///< `[..., H, L, S]`
-  scale,      ///< `[..., H]`, as are those below. In the dtype that the scores are computed in.
-  gain,       ///< The factor on the weights that are kept. Likewise.
-  key,        ///< A saved key: the draw was checked when it was saved.
-  threshold,  ///< The least 32-bit draw that is kept.
-  start,      ///< What a window adds to each position in the stream.
+  scale,      ///< `[..., H]`, like all the operands below. In the dtype of the scores.
+  gain,       ///< The factor on the weights that dropout keeps. In the dtype of the scores.
+  key,        ///< A saved key. `vmap` checked the draw when the key was saved, and not here.
+  threshold,  ///< Dropout keeps a weight whose 32-bit random number is at least this.
+  start,      ///< Added to each position in the mask stream, for a window into a larger tensor.
   diagonal,   ///< Query `i` sees the keys up to `i + diagonal`, which lies between -L and S.
   count,      ///< A derivative's own operands follow: a cotangent, or a tangent for each input.
 };
 }  // namespace operand
 
-/// The first so many operands, up to the mask, are the *inputs*. Kernels differentiate by those.
+/// The *inputs* are the first operands: q, k, v and the mask. The kernels compute derivatives with
+/// respect to these only.
 inline constexpr std::size_t inputs = operand::mask + 1;
 
-/// The most rows of `k` and `v`, and elements in one. They keep a kernel's scratch from
-/// overflowing.
+/// The limits on the rows of `k` and `v`, and on the elements in a row. They keep the size of a
+/// kernel's scratch from overflowing.
 inline constexpr std::int64_t most_keys = std::int64_t{1} << 28;
 inline constexpr std::int64_t most_elements = std::int64_t{1} << 16;
 
-/// Of each query's softmax, a backward kernel by queries hands three numbers on to the one by keys.
+/// The backward kernel by queries passes three numbers of each query's softmax to the kernel by
+/// keys: the peak, the total and the moment.
 inline constexpr std::int64_t state_lines = 3;
 
+/// The attributes of an attention node, decoded.
 struct Settings {
-  /// The stream's elements between neighbours along each axis of `[..., H, L]`.
+  /// The stride in the mask stream along each axis of `[..., H, L]`.
   Strides stream{};
-  bool has_mask = false;  ///< If not, that operand is not read.
+  bool has_mask = false;  ///< If false, the `mask` operand is not read.
   /// A bit for each input whose tangent is given. The other tangents' operands are not read.
   unsigned tangents = 0;
 
@@ -61,7 +65,7 @@ inline Dims without_last(const Dims& dims, std::size_t count) {
 /// `[...]` from `[..., rows, columns]`.
 inline Shape without_matrix(const Shape& shape) { return without_last(shape, 2); }
 
-/// The reverse.
+/// `[..., rows, columns]` from `[...]`.
 inline Shape with_matrix(Shape heads, std::int64_t rows, std::int64_t columns) {
   heads.push_back(rows);
   heads.push_back(columns);

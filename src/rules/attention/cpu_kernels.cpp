@@ -8,7 +8,7 @@ namespace {
 
 using namespace jit;
 
-/// With the fade, which only one kernel's own blocks share.
+/// The softmax state in scratch has one more line, the fade, which is never passed between kernels.
 constexpr std::int64_t all_state_lines = state_lines + 1;
 
 Extents extents_of(const CustomLayout& layout) {
@@ -30,7 +30,8 @@ std::int64_t add_spans(Skeleton& skeleton, std::int64_t length, std::int64_t siz
   return divide_up(length, size);
 }
 
-/// What every backward kernel holds. `keys` is how many it keeps rows for, and `scores` lines.
+/// Reserves the scratch arrays that every backward kernel has. `keys` is the number of rows in k, v
+/// and their gradients, and `scores` is the number of lines in the scores and their slopes.
 void add_backward_areas(Skeleton& skeleton, const Blocking& blocking, std::int64_t keys,
                         std::int64_t scores) {
   for (const char* name : {"q.rows", "dout.rows"}) skeleton.add_rows(name, blocking.queries);

@@ -21,11 +21,11 @@ std::string_view cuda_type(DType dtype) {
 }
 
 enum class Sweep : std::uint8_t { forward, by_queries, by_keys };
-/// The skeleton of each.
+/// The name of each `Sweep`'s template.
 constexpr std::array sweep_names{"forward", "by_queries", "by_keys"};
 
-/// How the work is cut up. The words are those of templates/cuda/attention/settings.cu. The bits of
-/// a result may depend on it, so it depends on nothing that a batch or a layout changes.
+/// How the work is cut up. templates/cuda/attention/settings.cu defines the fields. A result's bits
+/// may depend on these sizes, so they must not depend on the batch or on any strides.
 struct Cuts {
   static constexpr std::int64_t threads = 128;
   static constexpr std::int64_t rows = 64;
@@ -33,12 +33,15 @@ struct Cuts {
   Cuts(const Extents& extents, DType factors, Sweep sweep, bool has_mask)
       : bytes(static_cast<std::int64_t>(size_of(factors))) {
     const std::int64_t size = divide_up(std::max(extents.key_size, extents.value_size), 16) * 16;
-    // Four panels then fit the 64 KiB of the smallest GPU, and two spans of sums fit the registers.
+    // With these sizes, four panels fit in the smallest GPU's 64 KiB of shared memory, and two
+    // spans of sums fit in the registers.
     depth = std::min(size, 256 / bytes);
     span = bytes == 4 && size > depth ? 2 * depth : depth;
     const bool is_deep = sweep != Sweep::forward && depth * bytes > 128;
     columns = bytes == 8 || is_deep || span > depth ? 32 : 64;
-    // Two full spans leave room for more only beside the tensor cores, and without a mask's loads.
+    // The kernel by keys sums two spans, for dk and dv. If they are full, the registers have room
+    // for more than 16 columns only with 16-bit factors on the tensor cores, and with no mask to
+    // load.
     const bool is_full = span * std::max<std::int64_t>(bytes, 4) > 256 || bytes == 8;
     if (sweep == Sweep::by_keys && is_full && (has_mask || bytes > 2)) columns = 16;
     panel_rows = (sweep == Sweep::forward ? 1 : 2) * rows + 2 * columns;
@@ -50,13 +53,13 @@ struct Cuts {
   std::int64_t depth;
   std::int64_t span;
   std::int64_t columns;
-  std::int64_t panel_rows;  ///< Of all the panels in shared memory.
+  std::int64_t panel_rows;  ///< The total rows of all the panels in shared memory.
 };
 
 /// Fills the slots of a skeleton.
 class CudaSkeleton {
  public:
-  /// `names` are the buffers after those that every kernel has.
+  /// `names` are this kernel's own buffers, which follow the operands that every kernel has.
   CudaSkeleton(Sweep sweep, const Node& node, const CustomLayout& layout,
                const std::vector<std::string>& names)
       : layout_(layout),
@@ -89,7 +92,8 @@ class CudaSkeleton {
   const Extents& extents() const { return extents_; }
   bool wants(std::size_t result) const { return layout_.results[result].has_value(); }
 
-  /// The kernel, for so many `heads` of results, each with `length` rows of `size`.
+  /// Returns the kernel. Its results have `heads` heads, each with `length` rows of `size`
+  /// elements.
   CustomKernel finish(std::int64_t heads, std::int64_t length, std::int64_t size) && {
     const std::int64_t blocks = divide_up(length, Cuts::rows);
     const std::int64_t parts = divide_up(size, cuts_.span);
@@ -110,7 +114,7 @@ class CudaSkeleton {
     return name;
   }
 
-  /// How far head `index` is from the start of something that has these strides.
+  /// An expression for the offset of head `index`, in a buffer or a mask stream with these strides.
   std::string offset(std::string_view name, const Strides& strides, bool of_groups = false) {
     const Strides split =
         head_strides(axes_, without_last(strides, strides.size() + 1 - axes_.size()), of_groups);
@@ -211,7 +215,7 @@ class CudaSkeleton {
   const CustomLayout& layout_;
   Extents extents_;
   Shape axes_;
-  DType factors_;  ///< What the matrices are rounded to before they are multiplied.
+  DType factors_;  ///< The dtype that matrices are rounded to before they are multiplied.
   DType real_;
   bool has_mask_;
   Cuts cuts_;

@@ -19,7 +19,7 @@ Value product_of_rows(const Value& a, const Value& b) {
   return sum(reshape(a, inserted(a.shape(), 2, 1)) * reshape(b, inserted(b.shape(), 1, 1)), 3);
 }
 
-/// `formula` as a function of some of its operands, with the others as they are now.
+/// `formula` as a function of the operands marked in `varies`, with the other operands fixed.
 struct Varied {
   Varied(Formula formula, std::span<const Value> operands, const Settings& settings,
          const std::vector<bool>& varies) {

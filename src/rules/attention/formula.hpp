@@ -1,7 +1,7 @@
 #pragma once
 
-// Attention's primitives in ordinary operations, which hold the scores. They serve the higher
-// derivatives, and tangents on a GPU.
+// Attention's primitives written in ordinary operations, which hold all the scores in memory. These
+// formulas are used for higher derivatives, and for tangents on a GPU.
 
 #include <dropjit/function.hpp>
 

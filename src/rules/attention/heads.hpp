@@ -11,7 +11,7 @@ namespace dropjit::rules::sdpa {
 inline constexpr std::array<std::string_view, operand::count> operand_names = {
     "q", "k", "v", "mask", "scale", "gain", "key", "threshold", "start", "diagonal"};
 
-/// The axes `[..., G, H / G]`, which a head's number counts through.
+/// The axes `[..., G, H / G]`. A head's number is its row-major index in them.
 inline Shape head_axes(const Shape& q, const Extents& extents) {
   const std::int64_t in_group = extents.heads / extents.groups;
   Shape axes = without_matrix(q);
@@ -20,7 +20,8 @@ inline Shape head_axes(const Shape& q, const Extents& extents) {
   return axes;
 }
 
-/// The strides along those `axes`, from those along `[..., H]`, or along `[..., G]` if `of_groups`.
+/// Converts strides along `[..., H]`, or along `[..., G]` if `of_groups`, to strides along the
+/// `axes` from `head_axes`.
 inline Strides head_strides(const Shape& axes, const Strides& strides, bool of_groups) {
   Strides split = strides;
   split.push_back(of_groups ? 0 : strides.back());
@@ -28,7 +29,8 @@ inline Strides head_strides(const Shape& axes, const Strides& strides, bool of_g
   return split;
 }
 
-/// From a head's number, and an extent and a stride for each axis.
+/// A head's offset in a buffer. `x` is the head's number, and then an extent and a stride for each
+/// axis.
 inline jit::Expr head_offset(std::span<const jit::Expr> x) {
   jit::Expr rest = x[0];
   jit::Expr offset = rest.like(0);

@@ -21,8 +21,8 @@ using namespace jit;
 
 constexpr std::string_view name = "attention";
 
-/// A key that has drawn. It is the one node of an attention that a vmap takes for a draw, so a
-/// derivative, which uses the same node, is no new one.
+/// Marks the key as used for a draw, and returns it as a saved key. This is the only node of an
+/// attention that `vmap` treats as a draw. A derivative reuses the node, so it is not a new draw.
 constexpr Primitive draw_primitive =
     drawing("attention_key", [](const Node&, Exprs x) { return x[0]; });
 
@@ -42,7 +42,7 @@ void check_one_head(std::string_view which, const Value& x) {
   }
 }
 
-/// A host scalar as a tensor of rank 0, so that its dtype no longer yields to another's.
+/// Turns a host scalar into a tensor of rank 0, so that it keeps its dtype in later promotions.
 Value as_tensor(const Value& x) { return reshape(x, x.shape()); }
 
 Shape with_rank(Shape shape, std::size_t rank) {
@@ -50,10 +50,11 @@ Shape with_rank(Shape shape, std::size_t rank) {
   return shape;
 }
 
-/// The axes before the last two, as many as the inputs have at most but at least one.
+/// The broadcast leading axes: all but the last two. Each shape has as many as the input of highest
+/// rank, and at least one.
 struct Heads {
   Shape of_scores;
-  Shape of_result;  ///< More than the scores' where only `v` has an axis.
+  Shape of_result;  ///< Larger than `of_scores` along an axis that only `v` has.
   Shape groups;
 };
 
@@ -100,7 +101,7 @@ void check_one_for_each_head(std::string_view which, const Value& x, const Shape
   }
 }
 
-/// Where the scores lie in the stream, and against the causal diagonal.
+/// The scores' strides and start in the mask stream, and the offset of the causal diagonal.
 struct Window {
   Strides stream;
   std::int64_t start = 0;
@@ -114,7 +115,7 @@ Window find_window(const Shape& scores, std::size_t rank, const AttentionOptions
   Window window{row_major(global)};
   for (std::size_t axis = 0; axis < scores.size(); ++axis) {
     if (scores[axis] > 0) window.start += offset[axis] * window.stream[axis];
-    if (scores[axis] == 1) window.stream[axis] = 0;  // Only `v` may have more there.
+    if (scores[axis] == 1) window.stream[axis] = 0;  // `v` may broadcast the scores along it.
   }
   window.stream = without_last(window.stream, 1);
   while (window.stream.size() < rank - 1) window.stream = inserted(window.stream, 0, 0);
@@ -172,7 +173,8 @@ class Call {
  private:
   static std::int64_t rows(const Value& x) { return x.shape()[x.rank() - 2]; }
 
-  /// With no element to multiply, every score is 0, as it is with one element that is 0.
+  /// Broadcasts `x` to `heads`. Rows of no elements become rows of a single 0, which gives the same
+  /// scores: all 0.
   Value spread(const Value& x, const Shape& heads) const {
     const std::int64_t size = x.shape().back();
     return size == 0 ? zeros(q_.dtype(), with_matrix(heads, rows(x), 1))
@@ -190,7 +192,8 @@ class Call {
     const Value scale = passed_at_launch(options_.scale.value_or(1 / std::sqrt(size)), "scale");
     const Value gain = keep_scale(p_);
     const auto rounded = [&](const Value& x) { return as_tensor(promote(x, dtype)); };
-    // A kernel multiplies by a number. A tensor may want a gradient, and is multiplied out here.
+    // The kernel applies a `scale` or `gain` that is a host scalar. A tensor may need a gradient,
+    // so it is applied here with an ordinary product, and the kernel gets 1.
     const auto is_number = [](const Value& x) { return type_of(x).weak; };
     const auto in_kernel = [&](const Value& factor) {
       return for_each_head(rounded(is_number(factor) ? factor : Value(1.0)));

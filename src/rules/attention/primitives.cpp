@@ -1,5 +1,6 @@
-// Attention and its first derivatives as joint primitives. None has a residual: the kernel of a
-// derivative needs the scores anyway, and finds each query's peak and total from them.
+// Attention and its first derivatives as joint primitives. None has a residual: a derivative's
+// kernel recomputes the scores anyway, and finds each query's largest score and total weight from
+// them.
 
 #include "rules/attention/primitives.hpp"
 
@@ -44,7 +45,7 @@ Values record_forward(const Values& operands, const Settings& settings) {
   return {record_attention(operands, settings)};
 }
 
-/// The batch is one more leading axis, along which the stream stands still.
+/// The batch is one more leading axis, with a stride of 0 in the mask stream.
 template <auto record_again>
 std::vector<Batched> batch(const Node& node, std::span<const Batched> operands, std::int64_t size) {
   Values stacked;
@@ -58,8 +59,8 @@ std::vector<Batched> batch(const Node& node, std::span<const Batched> operands, 
   return results;
 }
 
-/// The rules of a primitive whose derivatives, and whose work where it has no kernel, are left to
-/// its `formula`.
+/// Default rules, based on `formula`: the derivatives differentiate it, and the primitive expands
+/// to it on a device for which it has no kernel.
 template <auto record_again, Formula formula>
 constexpr JointRules rules_by_formula{
     .batch = batch<record_again>,
@@ -97,7 +98,8 @@ Values attention_vjp(const JointApplication& at, Operands cotangents,
   return record_gradients(operands, Settings::of(at.node));
 }
 
-// The kernels that those primitives expand to. Transforms are over by then, so they need no rules.
+// The primitives that attention and its backward expand to. Expansion comes after all transforms,
+// so these need no batching or derivative rules.
 
 constexpr JointRules on_gpu_rules{.cuda_kernel = forward_on_gpu};
 constexpr JointRules by_groups_rules{.cpu_kernel = gradients_by_groups_kernel};
@@ -120,8 +122,8 @@ Values expand_attention(const Node& node, Operands x, const Hardware& /*hardware
                       with_dtype(node, x[operand::q].dtype()));
 }
 
-/// The gradients of k and v on a GPU. Groups may be too few to fill it, so each head finds its own
-/// share, and ordinary sums add those up.
+/// The gradients of k and v on a GPU. There may be too few groups to fill the GPU, so each head
+/// computes its own share, and an ordinary `sum` adds up each group's shares.
 Values keys_gradients_by_heads(const Values& operands, const Attributes& attributes) {
   const Shape heads = operands[operand::scale].shape();
   const Shape groups = without_matrix(operands[operand::k].shape());

@@ -58,7 +58,8 @@ Skeleton::Skeleton(std::string_view part, const Node& node, const CustomLayout& 
     if (is_used) add_buffer(name, *placement, index >= operands);
   }
 
-  // The stage takes a block of queries, of results or of a mask on its way in or out.
+  // The stage is a staging buffer for one block of queries, results or mask entries, as it is
+  // copied in or out.
   add_area("stage", blocking.queries * std::max(blocking.row_pitch, full_block) * element_bytes_);
   add_area("bits", full_block * full_block / 8);
   if (settings.has_mask) add_lines("mask.lines", full_block);
@@ -118,7 +119,8 @@ void Skeleton::add_axes(const Shape& q, const Strides& stream) {
 }
 
 void Skeleton::add_buffer(const std::string& name, const Placement& placement, bool is_result) {
-  // A number for each head is a matrix of one element, and a key is a row of two.
+  // Every buffer is addressed as a matrix: a scalar for each head has one element, and a random key
+  // is one row of two words.
   const std::size_t heads = axes_.size() - 1;
   Strides bytes;
   for (const std::int64_t stride : placement.strides) {
@@ -173,18 +175,20 @@ void Skeleton::add_index_functions() {
   };
   add("offset", 1 + 2 * axes_.size(), head_offset);
   add("round_up", 2, [](Exprs x) { return rounded_up(x[0], x[1]); });
-  // Of so many rows, those that go to tiles of the given height. The rest make whole tiles of 4.
+  // Given a number of rows and a register tile's height: how many rows go to tiles of that height.
+  // The remaining rows make whole tiles of 4.
   add("tall_rows", 2, [](Exprs x) {
     const Expr period = select(equal(x[1], 6), x[1] * 2, x[1]);
     return rounded_up(x[0], x[0].like(4)) / period * period;
   });
-  // Where the blocks of keys end for the full block that a query lies in, given the diagonal and
-  // the end of the keys. There is at least one, so that each query gets its result.
+  // Given a query, the diagonal and the end of the keys: the end of the key blocks that the query's
+  // full block of 64 can see. At least one block counts, so that each query gets a result.
   add("keys_seen", 3, [](Exprs x) {
     const Expr seen = greater((x[0] | (full_block - 1)) + x[1] + 1, x[0].like(1));
     return lesser(rounded_up(seen, seen.like(full_block)), x[2]);
   });
-  // The stream's blocks of eight that cover so many keys, given the first position and the step.
+  // Given the first position in the mask stream, the step between queries and a number of keys: how
+  // many Philox blocks, of eight elements each, cover those keys.
   add("blocks_to_draw", 3, [](Exprs x) {
     const Expr is_aligned = equal((x[0] | x[1]) & 7, 0);
     return (x[2] + select(is_aligned, x[2].like(7), x[2].like(14))) >> 3;
@@ -221,7 +225,8 @@ void Skeleton::add_number(std::string name, std::int64_t value) {
 }
 
 CustomKernel Skeleton::finish(std::int64_t tiles, int products) && {
-  // In elements of a dropout, which take about as long as 16 multiply-adds each.
+  // `Geometry::work` is measured in elements of a dropout. One such element takes about as long as
+  // 16 multiply-adds.
   const Extents& n = extents_;
   const double scores = static_cast<double>(n.heads) *
                         static_cast<double>(std::max(n.queries, blocking_.of_lines.width)) *

@@ -1,6 +1,7 @@
 #pragma once
 
-// The checks on an attention in a program's text. Its kernels trust all that call.hpp says.
+// Validates an attention that is read from a program's text. The kernels assume everything that
+// call.hpp says of their operands, and check none of it.
 
 #include "jit/graph/form.hpp"
 #include "rules/attention/call.hpp"
