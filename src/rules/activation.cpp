@@ -11,15 +11,16 @@ namespace {
 
 using namespace rules;
 
-/// A scalar that shapes an activation. It takes the dtype of `x`, and never changes that.
+/// A scalar parameter of an activation, such as `alpha`. It is converted to the dtype of `x`, so it
+/// never changes the result's dtype.
 Value setting(std::string_view operation, std::string_view name, const Value& given,
               const Value& x) {
   require_scalar(operation, name, given);
   return promote(jit::passed_at_launch(given, name), x.dtype());
 }
 
-// A `where` passes a derivative of 0 to the side that it does not take, and 0 times an overflow
-// would be NaN. So that side gets a harmless operand.
+// `where` passes a gradient of 0 to the branch that it does not take. If `expm1` overflowed there,
+// 0 times infinity would be NaN. So for a positive `x`, `expm1` is given 0 instead.
 Value exponential_unit(const Value& x, const Value& alpha) {
   return where(x > 0, x, alpha * expm1(where(x > 0, 0, x)));
 }

@@ -11,15 +11,16 @@ namespace {
 
 using jit::Expr;
 
-/// What differs between float32 and float64. scripts/fit_polynomials.py has the same intervals.
+/// The constants that differ between float32 and float64. scripts/fit_polynomials.py fits the
+/// polynomials over the same intervals.
 struct Format {
   int mantissa_bits;
   int exponent_bias;
-  double ln2_high;  ///< Short enough that its product with any exponent is exact.
+  double ln2_high;  ///< Has so few bits that its product with any exponent is exact.
   double ln2_low;
   double exp_limit;  ///< Beyond this, either way, exp is 0 or infinite.
-  /// Below minus this, a weight is 0. Its products then stay clear of the subnormals, which are
-  /// slow.
+  /// `approximate_weight` gives 0 for an x below minus this limit. That keeps products with a
+  /// weight clear of the subnormals, which are slow.
   double weight_limit;
   double tanh_limit;  ///< Beyond this, tanh rounds to 1.
   double erf_limit;   ///< Likewise.
@@ -71,7 +72,7 @@ struct Exponential {
   Expr exponent;  ///< Its low bits are n, plus the bias that was asked for.
 };
 
-/// Of `x + low`, if that is given.
+/// Splits e^x, or e^(x + low) if `low` is given.
 Exponential split_exp(Expr x, int bias, std::optional<Expr> low = {}) {
   const Format& format = format_of(x);
   // Adding this rounds a small number to an integer, which then stands in the low mantissa bits.
@@ -83,7 +84,7 @@ Exponential split_exp(Expr x, int bias, std::optional<Expr> low = {}) {
   return {fma(r * r, polynomial(r, format.exp), r) + 1, n, bits_of(rounded)};
 }
 
-/// e^x where that is known to be a normal number.
+/// e^x, for an `x` whose result is known to be a normal number.
 Expr moderate_exp(Expr x) {
   const Format& format = format_of(x);
   const auto [fraction, n, exponent] = split_exp(x, format.exponent_bias);
@@ -97,19 +98,19 @@ Expr full_exp(Expr x, std::optional<Expr> low = {}) {
   const Expr capped = lesser(x.like(format.exp_limit), x);
   const auto [fraction, n, twice_biased] = split_exp(
       can_scale(x) ? capped : select(vanishes, x.like(0), capped), 2 * format.exponent_bias, low);
-  if (can_scale(x)) {  // That instruction skips the lanes that vanish.
+  if (can_scale(x)) {  // The scale instruction skips the lanes whose result is 0.
     return select(vanishes, x.like(0), x.builder().emit(jit::Op::scale, x.type(), {fraction, n}));
   }
 
-  // Scaling in two steps also reaches subnormal and infinite results, and rounds only once: by half
-  // of n rounded down, and then by half of n rounded up.
+  // Multiply by 2^floor(n / 2), and then by 2^ceil(n / 2). Unlike a single 2^n, two factors also
+  // reach subnormal and infinite results, and the result is still rounded only once.
   const std::int64_t one = std::int64_t{1} << format.mantissa_bits;
   const Expr half = twice_biased << (format.mantissa_bits - 1);
   const auto power = [&](Expr exponent) { return bitcast(exponent & -one, x.type()); };
   return select(vanishes, x.like(0), fraction * power(half) * power(half + one / 2));
 }
 
-/// `split_exponent` of any positive number.
+/// Like `split_exponent`, but `x` may also be subnormal.
 Scaled split_any_exponent(Expr x) {
   const Format& format = format_of(x);
   const Expr subnormal = x < std::ldexp(1.0, 1 - format.exponent_bias);
@@ -118,14 +119,15 @@ Scaled split_any_exponent(Expr x) {
   return {n - select(subnormal, x.like(format.mantissa_bits), x.like(0)), f};
 }
 
-/// `finite` where the logarithm of `x` is, and that logarithm elsewhere.
+/// Returns `finite` where log(x) is finite. Elsewhere it returns log's special value: an infinity
+/// or NaN.
 Expr with_special_logs(Expr x, Expr finite) {
   const Expr special =
       select(equal(x, 0), x.like(-infinity), select(x < 0, x.like(not_a_number), x));
   return select((x > 0) & (x < infinity), finite, special);
 }
 
-/// The series of `approximate_log`, with its first two terms in twice the digits.
+/// The series of `approximate_log`, with its first two terms in twice the precision.
 Wide wide_log(Expr x) {
   const auto [n, f] = split_any_exponent(x);
   const Wide s = f / (widen(f) + x.like(2));
@@ -162,7 +164,8 @@ Expr approximate_weight(Expr x) {
   const Format& format = format_of(x);
   const double rounder = std::ldexp(1.5, format.mantissa_bits) + format.exponent_bias;
   const Expr rounded = fma(x, std::numbers::log2e, rounder);
-  // One constant for ln 2 is enough: its error grows with -x, but more slowly than x's own.
+  // ln 2 needs no high and low parts here. The error from rounding it grows with -x, but more
+  // slowly than the rounding error of x itself.
   const Expr r = fma(rounded - rounder, -std::numbers::ln2, x);
   const Expr fraction = fma(fma(polynomial(r, format.exp), r, 1), r, 1);
   const Expr weight = fraction * bitcast(bits_of(rounded) << format.mantissa_bits, x.type());
@@ -187,17 +190,19 @@ Expr approximate_log(Expr x) {
 }
 
 Expr approximate_log1p(Expr x) {
-  // What rounding takes from the sum is put back along the logarithm's slope.
+  // Correct for the rounding error of 1 + x: add that error times the logarithm's slope, 1 / sum.
   const Expr sum = x + 1;
   const Expr lost = select((sum > 0) & (sum < infinity), (x - (sum - 1)) / sum, x.like(0));
   return select(equal(sum, 1), x, approximate_log(sum) + lost);
 }
 
-// The exponential magnifies the error of its argument, which therefore needs more digits.
+// x^y = exp(y log(x)). The exponential magnifies the error of its argument, so the argument is
+// computed with extra precision.
 Expr approximate_power(Expr x, Expr y) {
   using enum jit::Scalar;
   if (x.type() == f32) {
-    // The bound takes float32 to 0 or to infinity, and keeps float64 among the normal numbers.
+    // The exponent is clamped. At the limits, the result already rounds to 0 or infinity in
+    // float32, but is still a normal number in float64.
     const Expr exponent = convert(y, f64) * approximate_log(convert(x, f64));
     const Expr limit = exponent.like(single_format.exp_limit);
     return convert(moderate_exp(greater(flip_sign(limit), lesser(limit, exponent))), f32);
@@ -225,7 +230,8 @@ Expr approximate_erf(Expr x) {
   const Format& format = format_of(x);
   const Expr a = lesser(x.like(format.erf_limit), magnitude(x));
   const Expr near = fma(a, polynomial(a * a, format.erf_near), a);
-  const Expr far = 1 - moderate_exp(polynomial(a - 1, format.erf_far));  // Of log(erfc(a)).
+  // The fit is to log(erfc(a)).
+  const Expr far = 1 - moderate_exp(polynomial(a - 1, format.erf_far));
   return with_sign(select(a < 1, near, far), x);
 }
 

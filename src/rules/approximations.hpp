@@ -1,7 +1,8 @@
 #pragma once
 
-// Elementary functions of float32 and float64, in branch-free arithmetic that IEEE 754 fixes. They
-// vectorise, and give the same bits on every back end. docs/operations.md has their errors.
+// Elementary functions of float32 and float64. They use only branch-free arithmetic whose results
+// IEEE 754 defines exactly, so they vectorise, and give the same bits on every back end.
+// docs/operations.md lists their errors.
 
 #include "jit/emit/builder.hpp"
 
@@ -21,13 +22,13 @@ struct Scaled {
 Scaled split_exponent(jit::Expr x);
 
 jit::Expr approximate_exp(jit::Expr x);
-/// A quicker e^x for an `x` that is not positive, as in a softmax whose largest weight is 1. It is
-/// 0 for a weight too small to count there.
+/// A quicker e^x for an `x` that is not positive, as in a softmax whose largest weight is 1. It
+/// returns 0 for a weight that is negligible beside 1.
 jit::Expr approximate_weight(jit::Expr x);
 jit::Expr approximate_expm1(jit::Expr x);
 jit::Expr approximate_log(jit::Expr x);
 jit::Expr approximate_log1p(jit::Expr x);
-/// For an `x` that is not negative. It is NaN wherever `y log(x)` is.
+/// x^y, for an `x` that is not negative. It is NaN wherever `y log(x)` is.
 jit::Expr approximate_power(jit::Expr x, jit::Expr y);
 jit::Expr approximate_tanh(jit::Expr x);
 jit::Expr approximate_sigmoid(jit::Expr x);

@@ -14,7 +14,8 @@ namespace {
 using namespace rules;
 using jit::Scalar;
 
-/// Truncates and saturates, with NaN as 0. Only values that fit reach the machine's conversion.
+/// Truncates and saturates, and turns NaN into 0. The hardware's conversion only ever sees values
+/// that fit the integer type.
 Expr float_to_integer(Expr x, Scalar type) {
   const int digits = bit_width(type) - (is_signed(type) ? 1 : 0);
   const double past_highest = std::ldexp(1.0, digits);
@@ -38,7 +39,8 @@ Expr cast_body(const Node& node, Exprs operands) {
   return jit::is_half(dtype) ? from_storage(to_storage(converted, dtype), dtype) : converted;
 }
 
-/// A conversion is linear: a derivative takes the same conversion, one way or the other.
+/// A conversion is linear: a tangent is converted in the same way, and a cotangent is converted
+/// back to the operand's dtype.
 constexpr Primitive conversion(std::string_view name, jit::ScalarBody body) {
   Primitive primitive = pointwise(name, body);
   primitive.jvp = [](const Application& at, std::size_t, const Value& d) {
@@ -60,7 +62,7 @@ Value rules::promote(const Value& x, DType dtype) {
 }
 
 Value to(const Value& x, DType dtype) {
-  size_of(dtype);  // Refuses a number that is no dtype.
+  size_of(dtype);  // Throws if `dtype` is not a valid enumerator.
   if (jit::is_key(x.dtype()) || jit::is_key(dtype)) {
     jit::fail<TypeError>("to: keys cannot be cast, got {} to {}", x.dtype(), dtype);
   }
@@ -71,7 +73,7 @@ Value to(const Value& x, const Value& other) { return to(x, other.dtype()); }
 
 namespace {
 
-/// The dtype is a second operand's, or a setting.
+/// `to` for the registry. The target dtype comes from a second operand, or is named by a setting.
 Value to_by_name(const Value& x, const std::optional<Value>& other,
                  const std::optional<std::string>& dtype) {
   if (other.has_value() == dtype.has_value()) {

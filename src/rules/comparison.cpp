@@ -35,7 +35,8 @@ Expr choose(Expr a_wins, Expr a, Expr b) {
   return select(is_float(a.type()) ? a_wins | is_nan(a) : a_wins, a, b);
 }
 
-/// The loser gets nothing, and a tie is shared.
+/// The derivative of `minimum` or `maximum` for one operand: 0 where the other operand is chosen,
+/// and half of `d` where the two are equal.
 Value share(const Value& loses, const Application& at, const Value& d) {
   return where(loses, 0, where(at.operands[0] == at.operands[1], d * 0.5, d));
 }
@@ -111,7 +112,8 @@ Value where(const Value& condition, const Value& a, const Value& b) {
   if (condition.dtype() != DType::boolean) {
     jit::fail<TypeError>("where: condition must be bool, got {}", condition.dtype());
   }
-  // The condition has the lowest category, so it matters only in that it may not be a host scalar.
+  // The condition is bool, so it never widens the dtype. It is included because, if it is a tensor,
+  // two floating-point host scalars must give float32 and not float64.
   const DType dtype = common_dtype("where", {condition, a, b});
   return apply(where_primitive, dtype, {condition, promote(a, dtype), promote(b, dtype)});
 }
@@ -136,7 +138,8 @@ Value clamp(const Value& x, const Value& min, const Value& max) {
   if (!min.defined() && !max.defined()) jit::fail<TypeError>("clamp: it needs min, max or both");
   common_shape("clamp", given);
   const DType dtype = common_dtype("clamp", given);
-  // Not minimum and maximum: at a bound the whole gradient goes to x. A NaN bound gives NaN.
+  // `minimum` and `maximum` would halve the gradient at a bound, where all of it must go to x. A
+  // NaN bound gives NaN.
   Value y = promote(x, dtype);
   if (min.defined()) {
     const Value low = promote(min, dtype);

@@ -16,14 +16,15 @@ namespace {
 using namespace jit;
 using namespace rules;
 
-/// A checked call of any variant.
+/// The checked probability and the mask of one call, for any variant of dropout.
 struct Draw {
   Probability p;
   Value keep;     ///< Broadcasts to the shape of x.
   bool identity;  ///< Nothing is dropped, and that is known at trace time.
 };
 
-/// The part of the whole tensor's mask that `shape` sees.
+/// The positions in the mask stream for a tensor of `shape`. If the tensor is a window into
+/// `global_shape`, they are its part of the whole tensor's mask.
 MaskPositions mask_positions(std::string_view operation, const Shape& shape,
                              const DropoutOptions& options) {
   const Dims offset =
@@ -61,14 +62,16 @@ Draw draw(std::string_view operation, const Value& key, const Value& x, const Va
   check_fit(operation, p, positions.shape);
   if (!options.train) return {checked, constant_mask(true, x.shape()), true};
 
-  // A mask that many elements share is drawn once and kept, whatever order they are visited in.
+  // A mask that many elements share is stored, so that it is drawn only once, whatever order the
+  // elements are visited in.
   const Value keep = draw_mask(operation, key, positions, checked);
   const bool shared = positions.shape != x.shape() && checked.known != 0 && checked.known != 1;
   return {checked, shared ? stored(keep, "many elements share each draw of this mask") : keep,
           checked.known == 0};
 }
 
-/// A float64 factor, rounded once to the type that `x` is computed in, and no longer a host scalar.
+/// Rounds a float64 factor once, to the type that `x` is computed in. The reshape turns a host
+/// scalar into a tensor, so that it keeps that dtype.
 Value to_compute(const Value& factor, const Value& x) {
   return reshape(promote(factor, x.dtype()), factor.shape());
 }

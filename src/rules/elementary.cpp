@@ -26,7 +26,8 @@ constexpr Primitive exp_primitive = unary<approximate_exp>(
 constexpr Primitive log_primitive = unary<approximate_log>(
     "log", [](const Application& at, std::size_t, const Value& d) { return d / at.operands[0]; });
 
-// Not the result plus 1, which cancels for a negative operand.
+// The derivative is exp(x). Computing it as the result plus 1 would lose precision for a negative
+// x.
 constexpr Primitive expm1_primitive = unary<approximate_expm1>(
     "expm1",
     [](const Application& at, std::size_t, const Value& d) { return d * exp(at.operands[0]); });

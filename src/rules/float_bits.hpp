@@ -1,6 +1,6 @@
 #pragma once
 
-// A float seen as its bits, for scalar bodies.
+// Bit-level operations on floats, for the scalar bodies of primitives.
 
 #include <limits>
 
@@ -33,7 +33,8 @@ inline jit::Expr with_sign(jit::Expr positive, jit::Expr model) {
 inline jit::Expr is_nan(jit::Expr x) { return !equal(x, x); }
 
 inline jit::Expr round_down(jit::Expr x) {
-  // From here on all floats are whole, so adding it rounds a smaller one to the nearest.
+  // Every float of at least this size is an integer. So adding and then subtracting it rounds a
+  // smaller float to the nearest integer.
   const double whole = x.type() == jit::Scalar::f32 ? 0x1p23 : 0x1p52;
   const jit::Expr nearest = with_sign(magnitude(x) + whole - whole, x);
   return select(magnitude(x) < whole, select(nearest > x, nearest - 1, nearest), x);

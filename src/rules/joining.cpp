@@ -14,7 +14,8 @@ namespace {
 
 using namespace jit;
 
-/// More parts are joined as a tree, so that finding one of them takes few steps.
+/// A `cat` of more parts than this is recorded as a tree of `cat`s, so that finding one part takes
+/// few steps.
 constexpr std::size_t max_operands = 16;
 
 constexpr Primitive cat_primitive{

@@ -52,8 +52,10 @@ Tensor key_tensor(std::int64_t count) {
   return Tensor::empty(DType::uint64, {count, 2});
 }
 
-/// Whether the running trace recorded how a host key was derived. To any other it is plain data.
-/// If an inner trace did and has ended, using the record throws, since the key has no one meaning.
+/// Whether `recorded`, the traced derivation of a host key, belongs to the function that is being
+/// traced. In any other function's trace, the key is plain data. If an inner trace recorded it and
+/// has ended, this is still true, but using the value throws, since the key has no single meaning
+/// outside that trace.
 bool is_live(const Value& recorded) {
   return recorded.defined() && Trace::current().shares_root(recorded);
 }
@@ -61,7 +63,8 @@ bool is_live(const Value& recorded) {
 }  // namespace
 
 void rules::require_key(std::string_view operation, const Value& key) {
-  // Whether a vmap should fold a saved key depends on which side of the saving it was.
+  // A saved key cannot be used directly: whether a vmap should fold it depends on whether that vmap
+  // also enclosed the `save_key`.
   if (key.dtype() == DType::saved_key) {
     fail<TypeError>("{}: key is a saved key: open it with with_saved_key", operation);
   }
@@ -75,7 +78,7 @@ Value fold_in(const Value& key, const Value& data) {
   if (is_key(data.dtype()) || is_floating(data.dtype())) {
     fail<TypeError>("fold_in: data must be an integer, got {}", data.dtype());
   }
-  // A step number is as much a launch argument as the key that it goes into.
+  // Like the key, `data` is passed at launch, so that a new step number needs no new kernel.
   const Value number = passed_at_launch(data, "data");
   return rules::apply(fold_in_primitive, DType::uint64,
                       {key, rules::promote(number, DType::int64)});

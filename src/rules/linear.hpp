@@ -11,17 +11,19 @@ namespace dropjit::rules {
 
 inline Value zeros(DType dtype, const Shape& shape) { return broadcast_to(to(0, dtype), shape); }
 
-/// The tangent goes through the operation itself.
+/// The derivative rule of a linear operation: it applies the same operation to `d`.
 inline Value same_operation(const Application& at, std::size_t /*which*/, const Value& d) {
   return jit::replay(at.node, {d});
 }
 
-/// For an operation on the last axis, or on none: the batch only adds an axis in front.
+/// The batching rule for an operation on the last axis, or on none. The batch only adds a leading
+/// axis.
 inline Value batch_in_front(const Node& node, std::span<const jit::Batched> x, std::int64_t size) {
   return reapply(node, jit::inserted(node.type.shape, 0, size), {x[0].value}, node.attributes);
 }
 
-/// For an operation along the axis `dims[0]`, which the batch moves on by one.
+/// The batching rule for an operation along axis `dims[0]`. The batch's leading axis shifts that
+/// axis by one.
 inline Value batch_past_axis(const Node& node, std::span<const jit::Batched> operands,
                              std::int64_t size) {
   std::vector<Value> stacked;

@@ -37,7 +37,8 @@ Expr keep_body(const Node& /*node*/, Exprs operands) {
                         {seed, offset, convert(*start, Scalar::u64), threshold});
   }
 
-  // In a tensor whose axes lie in another order, consecutive rows may take them.
+  // In a transposed or channels-last tensor, consecutive rows may take consecutive elements
+  // instead.
   const auto down = run_down(operands[1]);
   if (down && operands[0].rate() < Rate::row && threshold.rate() < Rate::row) {
     return builder.emit(Op::keep_down, Scalar::boolean,
@@ -45,7 +46,7 @@ Expr keep_body(const Node& /*node*/, Exprs operands) {
                          convert(down->second, Scalar::u64), threshold});
   }
 
-  // Otherwise each element takes its 32 bits from a block of its own.
+  // Otherwise each element computes a Philox block for itself, and takes its 32 bits from that.
   const Expr position = convert(operands[1], Scalar::u64);
   const Expr block =
       builder.emit(Op::philox, Scalar::pair, {seed, offset + (position >> 3)}, mask_domain);

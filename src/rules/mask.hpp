@@ -18,28 +18,31 @@ void check_one_key(std::string_view operation, const Value& key);
 /// The probability of dropping, checked and in float64. It is never part of a kernel's text.
 struct Probability {
   Value value;
-  std::optional<double> known;  ///< If it is a constant at trace time.
+  std::optional<double> known;  ///< Its value, if that is a constant at trace time.
 };
 
-/// Throws if `p` is a bad constant, and has it checked on every call if it is a host scalar.
+/// Checks that `p` lies in [0, 1]: at once if it is a constant, and on every call if it is a host
+/// scalar.
 Probability probability(std::string_view operation, const Value& p);
 
-/// Whether `p` lies in [0, 1], which a tensor is not checked for.
+/// Whether `p` lies in [0, 1], as a traced value. A tensor `p` is never checked, so it may not.
 Value is_valid(const Probability& p);
 
 /// `formula(p)`, but 0 at p = 1, where nothing is kept, and NaN for a bad p.
 Value unless_all_dropped(const Probability& p, Value (*formula)(const Value& p));
 
-/// The factor on what is kept: `1 / (1 - p)`, unless all is dropped.
+/// The factor on the kept elements: `1 / (1 - p)`, or 0 at p = 1.
 Value keep_scale(const Probability& p);
 
-/// The least 32-bit draw that is kept, as an int64. Where `p` is not valid, it keeps all.
+/// An element is kept if its 32-bit random number is at least this threshold, an int64. Where `p`
+/// is not valid, the threshold keeps every element.
 Value keep_threshold(const Probability& p);
 
-/// `element_count`, with an error that names the operation and `what` has that shape.
+/// Like `element_count`, but an error names the operation, and calls the shape `what`.
 std::int64_t checked_count(std::string_view operation, std::string_view what, const Shape& shape);
 
-/// Where `shape` starts in `global_shape`. Throws unless it lies inside, and calls it `what` then.
+/// The offset of a window of `shape` within `global_shape`. Throws unless the window lies inside,
+/// and the message calls the window `what`.
 Dims window_offset(std::string_view operation, std::string_view what, const Shape& shape,
                    const std::optional<Shape>& global_shape, const std::optional<Dims>& offset);
 
@@ -51,14 +54,14 @@ Value keeps(std::string_view operation, const Value& key, const Value& position,
 struct MaskPositions {
   Shape shape;
   Strides strides;
-  std::optional<std::int64_t> start{};  ///< Of a window. It is passed at launch.
+  std::optional<std::int64_t> start{};  ///< Set for a window, and passed at launch.
 };
 
-/// The mask that keeps all, or nothing.
+/// A mask that keeps every element, or none.
 Value constant_mask(bool keep, const Shape& shape);
 
-/// Whether the stream of `key` keeps each element. Where `p` is not valid, it keeps all.
-/// A known `p` of 0 or 1 draws nothing.
+/// Whether the stream of `key` keeps each element. Where `p` is not valid, every element is kept.
+/// If `p` is a constant 0 or 1, nothing is drawn.
 Value draw_mask(std::string_view operation, const Value& key, const MaskPositions& positions,
                 const Probability& p);
 

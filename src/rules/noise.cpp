@@ -23,11 +23,13 @@ namespace {
 using namespace jit;
 using namespace rules;
 
-// Each takes the next domain too, for the further digits of float64.
+// The Philox domains. Each distribution also uses the next domain, for the extra bits that a
+// float64 needs.
 constexpr std::uint64_t uniform_domain = 2;
 constexpr std::uint64_t normal_domain = 4;
 
-/// The word of a domain's stream, given a key and a position.
+/// The 32-bit word at a position in the stream of `domain`. `operands` are the key and the
+/// position.
 Expr word_at(Exprs operands, std::uint64_t domain) {
   Builder& builder = operands[0].builder();
   const Expr seed = first(operands[0]);
@@ -58,7 +60,7 @@ Expr centred(Expr word, Scalar type) {
 
 Expr uniform_body(const Node& node, Exprs operands) {
   const Expr word = word_at(operands, uniform_domain);
-  // Only the digits that the dtype holds, so that nothing rounds up to 1.
+  // Take only as many bits as the dtype's significand holds, so that no value rounds up to 1.
   switch (node.type.dtype) {
     case DType::bfloat16: return fraction_of(word, 8, Scalar::f32);
     case DType::float16: return fraction_of(word, 11, Scalar::f32);
@@ -84,7 +86,8 @@ Expr in_pairs(Expr x, Coefficients coefficients) {
   return terms[0];
 }
 
-/// The normal number that a share of (1 + x) / 2 lies below. `tail` is 1 - |x|, with more digits.
+/// The standard normal quantile of (1 + x) / 2. `tail` is 1 - |x|, which the caller may know more
+/// precisely than x. `above` and `below` are a rational fit's numerator and denominator.
 Expr normal_quantile(Expr x, Expr tail, Coefficients log, Coefficients above, Coefficients below) {
   const auto [n, f] = split_exponent(tail * (2 - tail));
   const Expr w = fma(flip_sign(f), in_pairs(f, log), n * -std::numbers::ln2);  // -log(1 - x^2)
@@ -114,7 +117,7 @@ Value draw(const Primitive& primitive, std::string_view operation, const Value& 
            const Shape& shape, DType dtype) {
   check_one_key(operation, key);
   checked_count(operation, "shape", shape);
-  size_of(dtype);  // Refuses a number that is no dtype.
+  size_of(dtype);  // Throws if `dtype` is not a valid enumerator.
   if (!is_floating(dtype)) {
     fail<TypeError>("{}: dtype must be floating-point, got {}", operation, dtype);
   }

@@ -6,7 +6,7 @@
 
 namespace dropjit::rules {
 
-/// `normal`, for another operation that has checked the operands and is named in errors.
+/// `normal`, for use inside another operation. Errors name `operation`.
 Value draw_normal(std::string_view operation, const Value& key, const Shape& shape, DType dtype);
 
 }  // namespace dropjit::rules

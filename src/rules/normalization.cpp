@@ -17,7 +17,8 @@ namespace {
 using namespace jit;
 using namespace rules;
 
-/// `x - shift`, for a result that no shift changes. So `shift` needs no derivative.
+/// `x - shift`, for a function such as softmax whose result does not depend on the shift. So
+/// `shift` needs no derivative.
 Value shifted(const Value& x, const Value& shift) { return x - detach(shift); }
 
 /// The axis that a softmax runs along. As in PyTorch, a scalar is a row of one.
@@ -43,7 +44,8 @@ Value epsilon(std::string_view operation, const Value& eps, const Value& x) {
                  x.dtype());
 }
 
-/// The checked operands of a norm. Its rows are the trailing axes that the weight or bias has.
+/// The checked operands of a norm. A row spans as many trailing axes of `x` as the weight or the
+/// bias has, or the last axis if there is neither.
 class Norm {
  public:
   Norm(std::string_view operation, const Value& x, const std::optional<Value>& weight,

@@ -26,7 +26,7 @@ constexpr Primitive pointwise(std::string_view name, jit::ScalarBody body,
           .body = body};
 }
 
-/// One that draws from its first operand, a key.
+/// A pointwise primitive that draws random numbers from its first operand, a key.
 constexpr Primitive drawing(std::string_view name, jit::ScalarBody body) {
   Primitive primitive = pointwise(name, body);
   primitive.draws = true;
@@ -38,7 +38,8 @@ constexpr Primitive costly(Primitive primitive) {
   return primitive;
 }
 
-/// The identity. The planner calls `check` on its operand, whenever that is a host scalar.
+/// An identity primitive that validates a value: `check` is called on its operand whenever that is
+/// a host scalar.
 constexpr Primitive checked(std::string_view name, void (*check)(std::string_view, double)) {
   Primitive primitive = pointwise(
       name, [](const Node&, Exprs x) { return x[0]; },

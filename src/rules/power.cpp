@@ -12,7 +12,7 @@ namespace {
 
 using namespace rules;
 
-/// With the special cases of C's `pow`.
+/// x^y for floats, with the special cases of C's `pow`.
 Expr float_power(Expr x, Expr y) {
   const Expr is_whole = equal(round_down(y), y);
   const Expr is_odd = is_whole & !equal(round_down(y * 0.5), y * 0.5);
@@ -22,7 +22,8 @@ Expr float_power(Expr x, Expr y) {
   return select(is_complex, x.like(not_a_number), select(is_odd, with_sign(size, x), size));
 }
 
-/// It wraps around. A negative exponent gives 0, unless `x` is 1 or -1.
+/// x^y for integers, which wraps around on overflow. A negative exponent gives 0, unless `x` is 1
+/// or -1.
 Expr integer_power(Expr x, Expr y) {
   Expr power = x.like(1);
   Expr squared = x;
@@ -34,7 +35,8 @@ Expr integer_power(Expr x, Expr y) {
   return select((y < 0) & !(equal(x, 1) | equal(x, -1)), x.like(0), power);
 }
 
-/// Where a power is flat, its slope is 0, although a factor of the formula is infinite there.
+/// Where the power is constant, as 0^y and x^0 are, its derivative is 0. But the formulas would
+/// give 0 times infinity there, from log(0) or from 1 / x. Each `where` avoids the infinite factor.
 Value power_derivative(const Application& at, std::size_t which, const Value& d) {
   const Value& x = at.operands[0];
   const Value& y = at.operands[1];
@@ -50,7 +52,7 @@ constexpr Primitive pow_primitive = costly(pointwise(
     },
     power_derivative));
 
-/// The constant exponents that PyTorch spells out, since that is quicker.
+/// The constant exponents for which PyTorch uses a quicker formula than `pow`.
 std::optional<Value> common_power(const Value& x, double exponent) {
   if (exponent == 1) return x;
   if (exponent == 2) return x * x;
@@ -68,7 +70,7 @@ Value pow(const Value& x, const Value& exponent) {
   DType dtype = common_dtype("pow", {x, exponent});
   if (dtype == DType::boolean) jit::fail<TypeError>("pow: not defined for two bools");
   const std::optional<double> known = jit::constant_of(exponent);
-  // Of two plain numbers, 2 to the 3 is an integer, but 2 to the -3 is an eighth and not 0.
+  // If both are host integers, 2 to the 3 is an integer, but 2 to the -3 must be 0.125 and not 0.
   if (all_weak({x, exponent}) && !jit::is_floating(dtype)) {
     if (!known) {
       jit::fail<TypeError>(

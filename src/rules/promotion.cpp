@@ -15,7 +15,8 @@ int category(DType dtype) {
   return is_floating(dtype) ? 2 : 1;
 }
 
-/// The dtype of the higher category, or within one the smallest that holds both.
+/// If the categories (bool, integer, float) differ, the dtype of the higher one. Otherwise the
+/// smallest dtype that holds both.
 DType widest(DType a, DType b) {
   if (a == b) return a;
   if (category(a) != category(b)) return category(a) > category(b) ? a : b;
@@ -25,7 +26,8 @@ DType widest(DType a, DType b) {
   return *find_dtype(is_floating(a) ? Encoding::ieee_float : Encoding::signed_integer, 2 * bytes);
 }
 
-/// An operand of lower priority counts only if it is of a higher category.
+/// Tensors have priority over values of rank 0, and those over host scalars. The dtype of lower
+/// priority wins only if its category is higher.
 MaybeDType prefer(MaybeDType high, MaybeDType low) {
   return !high || (low && category(*low) > category(*high)) ? low : high;
 }

@@ -9,7 +9,7 @@
 
 namespace dropjit::rules {
 
-/// The dtype in which `operands` meet. Throws `TypeError` if one is a key.
+/// The dtype that `operands` are promoted to. Throws `TypeError` if one of them is a key.
 DType common_dtype(std::string_view operation, const std::vector<Value>& operands);
 
 /// The same, but floating-point: integers give float32, or float64 if all are host scalars.
@@ -24,7 +24,7 @@ void require_floating(std::string_view operation, std::string_view name, const V
 /// Throws unless `x` is a number or a value of rank 0.
 void require_scalar(std::string_view operation, std::string_view name, const Value& x);
 
-/// The number that `x` is. Throws `TypeError` unless that is known at trace time.
+/// The value of `x`. Throws `TypeError` unless it is a constant at trace time.
 double require_constant(std::string_view operation, std::string_view name, const Value& x);
 
 /// Whether all are host scalars.

@@ -39,13 +39,14 @@ Value arange(const Value& start, const Value& end, const Value& step, std::optio
   if (stride == 0 || (last - first) * stride < 0) {
     fail("arange: a step of {} does not lead from {} to {}", stride, first, last);
   }
-  // Floats are counted in float64, as PyTorch does: there, 0.3 is 3 steps of 0.1 and no more.
+  // For floats the count is computed in float64, as in PyTorch, so that 0.3 is exactly 3 steps of
+  // 0.1.
   const Exact count =
       std::ceil(of_floats ? static_cast<double>(last - first) / static_cast<double>(stride)
                           : (last - first) / stride);
   if (count >= 0x1p63) fail("arange: its {} elements overflow 64 bits", count);
 
-  // For an integer result, PyTorch truncates the start and the step, and so do we.
+  // For an integer result, the start and the step are truncated, as in PyTorch.
   const DType inner = of_floats && is_floating(result) ? DType::float64 : DType::int64;
   const auto number = [&](const Value& bound, std::string_view name) {
     return promote(passed_at_launch(bound, name), inner);

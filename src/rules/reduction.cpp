@@ -26,7 +26,8 @@ constexpr Primitive sum_primitive{
     .combine = Op::add,
 };
 
-/// Each element's share of a maximum: those that tie for it get equal parts.
+/// Each element's share of a maximum's derivative. The elements that tie for the maximum get equal
+/// shares.
 Value shares(const Application& at) {
   const Value is_largest = promote(at.operands[0] == at.result, at.result.dtype());
   return is_largest / sum(is_largest, at.node.attributes.dims, true);
@@ -61,7 +62,7 @@ Value largest(std::string_view operation, const Value& x, const Axes& dim, bool 
   return reduce(max_primitive, x, axes, keepdim);
 }
 
-/// Whether some element's truth is `wanted`.
+/// Whether any element along `dim`, converted to bool, equals `wanted`.
 Value has_truth(std::string_view operation, bool wanted, const Value& x, const Axes& dim,
                 bool keepdim) {
   common_dtype(operation, {x});
@@ -69,7 +70,7 @@ Value has_truth(std::string_view operation, bool wanted, const Value& x, const A
   return reduce(max_primitive, found, {operation, x, dim}, keepdim) > 0;
 }
 
-/// As in PyTorch, uint8 stays uint8.
+/// The result of `any` or `all`. As in PyTorch, it is uint8 if `x` is, and otherwise bool.
 Value as_truth_of(const Value& x, const Value& truth) {
   return x.dtype() == DType::uint8 ? promote(truth, DType::uint8) : truth;
 }
@@ -110,7 +111,8 @@ Value max(const Value& x, const Axes& dim, bool keepdim) { return largest("max",
 Value max(const Value& x) { return max(x, all_axes(x)); }
 
 Value min(const Value& x, const Axes& dim, bool keepdim) {
-  // Both reverse the order, and neither overflows. A smallest zero is positive, as a largest is.
+  // Negating a float and complementing an integer both reverse the order, and cannot overflow. With
+  // `0 -`, a minimum of zero is +0, as a maximum of zero is.
   if (is_floating(common_dtype("min", {x}))) return 0 - largest("min", -x, dim, keepdim);
   return ~largest("min", ~x, dim, keepdim);
 }

@@ -14,13 +14,13 @@ namespace dropjit::rules {
 struct NamedAxes {
   NamedAxes(std::string_view operation, const Value& x, const Axes& dim);
 
-  /// A result whose reduced axes have stayed, as the caller wants it.
+  /// Drops the reduced axes from `result`, where they have an extent of 1, unless `keepdim` is set.
   Value shaped(const Value& result, bool keepdim) const {
     return keepdim ? result : reshape(result, dropped);
   }
 
-  Dims long_axes{};  ///< Those with more than one term.
-  Shape kept{};      ///< The result's shape, with and without them all.
+  Dims long_axes{};  ///< The reduced axes that have more than one element.
+  Shape kept{};      ///< The result's shape, with each reduced axis as an extent of 1.
   Shape dropped{};
   double terms = 1;
 };

@@ -33,7 +33,7 @@ class Supply {
     }
   }
 
-  /// Throws `TypeError` if any is left.
+  /// Throws `TypeError` if an operand or a setting has not been taken.
   void check_used_up() const;
 
  private:
@@ -53,13 +53,13 @@ std::optional<Value> Supply::next(bool may_be_absent);
 template <>
 std::optional<Values> Supply::next(bool may_be_absent);
 
-/// The dtype of numbers that a setting names. Throws `TypeError` if there is none.
+/// The dtype called `name`. Throws `TypeError` if no numeric dtype has that name.
 DType dtype_named(std::string_view operation, const std::string& name);
 
 /// An operation in the registry.
 class Operation : public jit::Listed<Operation> {
  public:
-  /// `function` is one that is not overloaded, or a lambda that captures nothing.
+  /// `function` must be a function that is not overloaded, or a lambda that captures nothing.
   template <class F>
   Operation(std::string_view name, F function) noexcept : Operation(name, +function, nullptr) {}
 

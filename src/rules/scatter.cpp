@@ -16,7 +16,7 @@ using namespace jit;
 
 void add_to(Value& total, const Value& term) { total = total.defined() ? total + term : term; }
 
-/// Parts along one axis, with a step of 1.
+/// `scatter` for parts that lie along one axis, and have a step of 1.
 Value place_runs(std::vector<Part> parts, const Shape& shape) {
   const std::size_t axis = parts[0].axis;
   const DType dtype = parts[0].value.dtype();
@@ -24,7 +24,8 @@ Value place_runs(std::vector<Part> parts, const Shape& shape) {
     if (extent > 0) layer.push_back(zeros(dtype, replaced(shape, axis, extent)));
   };
 
-  // A layer is parts that do not overlap. Each part follows the layer that ends first, if it can.
+  // Sort the parts into layers, within which they do not overlap. Each part joins the layer that
+  // ends first if it fits there, and otherwise starts a new layer.
   std::ranges::stable_sort(parts, {}, &Part::start);
   std::multimap<std::int64_t, Values> layers_by_end;
   for (const Part& part : parts) {
@@ -46,7 +47,8 @@ Value place_runs(std::vector<Part> parts, const Shape& shape) {
   return total;
 }
 
-/// Parts along one axis, with one longer step. Seen as rows of that length, each is in one column.
+/// `scatter` for parts that lie along one axis, and share a step above 1. If that axis is reshaped
+/// into rows of `step` elements, each part lies in one column.
 Value place_columns(const std::vector<Part>& parts, const Shape& shape) {
   const std::size_t axis = parts[0].axis;
   const std::int64_t step = parts[0].step;

@@ -16,8 +16,9 @@ struct Part {
   std::int64_t step = 1;
 };
 
-/// The sum of the parts, each in its place in `shape`. Those that do not overlap are joined and not
-/// added, so that each is written once. No parts give no value.
+/// The sum of the parts, each at its place in zeros of `shape`. Parts that do not overlap are
+/// joined by `cat` and not added, so that each is written once. With no parts, the result is an
+/// undefined `Value`.
 Value scatter(const std::vector<Part>& parts, const Shape& shape);
 
 }  // namespace dropjit::rules

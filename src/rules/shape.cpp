@@ -1,5 +1,5 @@
-// Views of all elements. Each is linear, so its tangent takes the same view, and its cotangent the
-// transposed one.
+// Views that keep all of a value's elements: broadcasts, reshapes and permutations. Each is linear,
+// so its tangent takes the same view, and its cotangent takes the transposed view.
 
 #include <dropjit/operations.hpp>
 
@@ -21,7 +21,8 @@ constexpr Primitive broadcast_primitive{
     .family = Family::view,
     .batch =
         [](const Node& node, Operand x, std::int64_t size) {
-          // Axes line up from the end, so the member needs its leading 1s spelled out.
+          // Broadcasting aligns axes from the end, so first insert the member's missing leading
+          // axes after the batch axis.
           Shape padded = x[0].value.shape();
           while (padded.size() <= node.type.shape.size()) padded = inserted(padded, 1, 1);
           return broadcast_to(reshape(x[0].value, padded), inserted(node.type.shape, 0, size));
@@ -104,7 +105,7 @@ void check_reshape(const Value& x, const Shape& shape, const Shape& asked) {
 Value broadcast_to(const Value& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   check_broadcast(x, shape);
-  // One broadcast rather than two lets a gradient sum its innermost axis first.
+  // Merge a broadcast of a broadcast, so that the gradient can sum its innermost axis first.
   const Value source = node_of(x).primitive == &broadcast_primitive ? operand_of(x, 0) : x;
   return record(broadcast_primitive, {x.dtype(), shape}, {source});
 }

@@ -1,4 +1,4 @@
-// Views of some of a value's elements. All are one primitive.
+// Views of some of a value's elements. They are all recorded as the one primitive `slice`.
 
 #include <dropjit/operations.hpp>
 
@@ -15,7 +15,7 @@ namespace {
 
 using namespace jit;
 
-/// What the `dims` of a slice say.
+/// The `dims` attribute of a slice node, decoded.
 struct Cut {
   explicit Cut(const Dims& dims)
       : axis(static_cast<std::size_t>(dims[0])), start(dims[1]), step(dims[2]) {}
@@ -23,7 +23,7 @@ struct Cut {
 
   std::size_t axis;
   std::int64_t start;
-  std::int64_t step;  ///< 0 for one index, which leaves no axis.
+  std::int64_t step;  ///< 0 for a single index, which removes the axis.
 };
 
 rules::Part part_of(const Use& use) {
@@ -58,8 +58,8 @@ constexpr Primitive slice_primitive{
         },
 };
 
-/// Records a slice. One of a slice along the same axis is taken from that slice's operand, so that
-/// the gradients of all meet there.
+/// Records a slice. A slice of a slice along the same axis becomes one slice of the original value,
+/// so that the gradients of all that value's slices are combined at once.
 Value record_slice(const Value& x, const Shape& shape, std::size_t axis, std::int64_t start,
                    std::int64_t step) {
   if (step == 1 && shape == x.shape()) return x;
@@ -75,7 +75,8 @@ Value record_slice(const Value& x, const Shape& shape, std::size_t axis, std::in
                 {.dims = {static_cast<std::int64_t>(axis), start, step}});
 }
 
-/// `count` elements that are known to be there. Equal slices are recorded alike.
+/// A slice of `count` elements, whose bounds the caller has checked. The start and the step are
+/// normalised, so that equal slices give equal nodes.
 Value take(const Value& x, std::size_t axis, std::int64_t start, std::int64_t count,
            std::int64_t step = 1) {
   if (count <= 1) step = 1;
@@ -153,7 +154,7 @@ Value flip(const Value& x, const Axes& dims) {
 
 namespace {
 
-/// The result's shape says how many elements it takes.
+/// Reads a slice from a program's text. Its length comes from the result's shape.
 Values read_slice(const Statement& line) {
   const Value& x = line.operands[0];
   const Shape from = x.shape();

@@ -1,4 +1,4 @@
-// Reductions that are made of several: the variance, its root, and logsumexp.
+// Composite reductions: the variance, the standard deviation and logsumexp.
 
 #include "rules/statistics.hpp"
 
@@ -13,13 +13,15 @@ namespace {
 
 using namespace rules;
 
-/// In float64, where the square of no narrower float overflows or vanishes.
+/// The variance in float64, where the square of a narrower float can neither overflow nor
+/// underflow.
 Value variance(std::string_view operation, const Value& x, const Axes& dim, const Value& correction,
                bool keepdim) {
   require_floating(operation, "x", x);
   const NamedAxes axes(operation, x, dim);
   const double freedom = axes.terms - require_constant(operation, "correction", correction);
-  // The counts stay whole in the graph, so that an exported program can follow its shape.
+  // The graph holds the two counts and not just their quotient, so that an exported program can
+  // derive them from its shapes.
   const Value factor = axes.terms / maximum(freedom, 0.0);
   return axes.shaped(moments(promote(x, DType::float64), dim).variance * factor, keepdim);
 }
@@ -33,12 +35,12 @@ Value spread_by_name(const Value& x, const std::optional<Value>& correction,
 }  // namespace
 
 Moments rules::moments(const Value& x, const Axes& dim) {
-  // A mean that is far larger than the spread is rounded by more than the spread can bear. What it
-  // leaves over is small, and is measured in the same pass as the variance.
+  // If the mean is far larger than the spread, its rounding error is significant beside the spread.
+  // That error, `leftover`, is small, and is measured in the same pass as the variance.
   const Value rough = x - detach(mean(x, dim, true));
   const Value leftover = mean(rough, dim, true);
   const Value variance = mean(rough * rough, dim, true) - leftover * leftover;
-  // Unlike `relu`, this passes the derivative on at 0, the variance of equal numbers.
+  // Unlike `relu`, this keeps the derivative where the variance is 0, as it is for equal numbers.
   const Value bounded = where(variance < 0, 0, variance);
   return {rough - leftover, bounded};
 }
@@ -50,7 +52,7 @@ Value var(const Value& x, const Axes& dim, const Value& correction, bool keepdim
 Value var(const Value& x) { return var(x, all_axes(x)); }
 
 Value std(const Value& x, const Axes& dim, const Value& correction, bool keepdim) {
-  // The root has no derivative at 0. As in PyTorch, that counts as 0.
+  // The square root has no derivative at 0. As in PyTorch, it is taken to be 0.
   const Value squared = variance("std", x, dim, correction, keepdim);
   return promote(where(squared == 0, 0, sqrt(where(squared == 0, 1, squared))), x.dtype());
 }

@@ -5,8 +5,8 @@
 namespace dropjit::rules {
 
 struct Moments {
-  Value centred;   ///< Each element's distance from the mean.
-  Value variance;  ///< The mean of their squares. The reduced axes stay.
+  Value centred;   ///< Each element minus the mean.
+  Value variance;  ///< The mean square of `centred`. Reduced axes stay, with an extent of 1.
 };
 
 Moments moments(const Value& x, const Axes& dim);

@@ -1,6 +1,6 @@
-// Sine and cosine of any finite number. The angle is reduced in integers, by Payne and Hanek's
-// method: of the bits of 1 / (2 pi), the high ones give whole turns and the low ones too little to
-// count, so only a window of them is multiplied.
+// Sine and cosine of any finite number. The angle is reduced in integer arithmetic, by Payne and
+// Hanek's method, which multiplies it by only a window of the bits of 1 / (2 pi). Higher bits would
+// only add whole turns, and lower bits are too small to matter.
 
 #include <cmath>
 #include <vector>
@@ -21,8 +21,8 @@ using Words = std::vector<Expr>;
 struct AngleFormat {
   int mantissa_bits;
   int exponent_bias;
-  /// A float can lie 2^-32 turns from a quarter turn, and a double 2^-64. These words cover that,
-  /// the digits of the mantissa, and those of the result.
+  /// The window's length in words. A float can be as close as 2^-32 turns to a quarter turn, and a
+  /// double 2^-64. The window covers those cancelled bits, the mantissa's bits and the result's.
   std::size_t window;
   std::span<const std::uint32_t> turns;
   Coefficients sin, cos;
@@ -35,8 +35,8 @@ constexpr AngleFormat double_angles{
 
 const AngleFormat& angle_format(Expr x) { return x.type() == f32 ? single_angles : double_angles; }
 
-/// The window of `format.turns` that starts at bit `exponent`. A kernel has no tables, so each bit
-/// of the exponent moves the words along or leaves them.
+/// The window of `format.turns` that starts at bit `exponent`. A kernel cannot index a table, so
+/// this works like a barrel shifter: each bit of the exponent selects whether the words shift.
 Words window_at(const AngleFormat& format, Expr exponent) {
   Words words;
   for (const std::uint32_t word : format.turns) words.push_back(exponent.like(word));
@@ -55,7 +55,7 @@ Words window_at(const AngleFormat& format, Expr exponent) {
   return words;
 }
 
-/// The fraction that is left of `integer` times `fraction`.
+/// The fractional part of `integer` times `fraction`.
 Words multiply(const Words& integer, const Words& fraction) {
   Words product(fraction.size(), fraction[0].like(0));
   for (std::size_t power = 0; power < integer.size(); ++power) {
@@ -71,7 +71,7 @@ Words multiply(const Words& integer, const Words& fraction) {
   return product;
 }
 
-/// What `x` has past its whole turns, if it is at least 1.
+/// The fractional part of x / (2 pi). `x` must be at least 1.
 Words turns_of(Expr x) {
   const AngleFormat& format = angle_format(x);
   const Expr bits = bits_of(x);
@@ -83,7 +83,7 @@ Words turns_of(Expr x) {
   return multiply(words, window_at(format, exponent));
 }
 
-/// An angle as whole quarter turns and a rest of at most 1.
+/// An angle as whole quarter turns, plus a remainder of at most 1 radian.
 struct Reduced {
   Expr quarters;  ///< Only its two lowest bits count.
   Wide rest;
@@ -111,7 +111,7 @@ Reduced reduce(Expr angle) {
           {select(is_small, angle, rest.high), select(is_small, angle.like(0), rest.low)}};
 }
 
-/// The sine of `angle`, which is not negative, plus so many quarter turns.
+/// sin(angle + more_quarters * pi / 2). `angle` must not be negative.
 Expr sine(Expr angle, int more_quarters) {
   const AngleFormat& format = angle_format(angle);
   const auto [whole, rest] = reduce(angle);

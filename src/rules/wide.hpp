@@ -1,6 +1,7 @@
 #pragma once
 
-// Arithmetic with twice the digits of a float, for scalar bodies.
+// Arithmetic on pairs of floats, with twice a float's precision, for the scalar bodies of
+// primitives.
 
 #include "rules/float_bits.hpp"
 
