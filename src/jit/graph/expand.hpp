@@ -6,8 +6,8 @@
 
 namespace dropjit::jit {
 
-/// `graph`, with each joint node that has no kernel for `hardware` replaced by the operations that
-/// it stands for. Null if there is no such node.
+/// Returns `graph` with each joint node that has no custom kernel for `hardware` expanded into
+/// other primitives. Returns null if there is no such node.
 std::shared_ptr<const Graph> expand_joints(const Graph& graph, const Hardware& hardware);
 
 }  // namespace dropjit::jit

@@ -7,8 +7,8 @@
 
 namespace dropjit::jit {
 
-/// A 128-bit hash that stands for what was hashed. It may cover addresses, so it means nothing to
-/// another process.
+/// A 128-bit hash that is compared in place of the data it was made from. That data may include
+/// addresses, so a fingerprint is valid only within one process.
 struct Fingerprint {
   std::uint64_t low = 0;
   std::uint64_t high = 0;

@@ -1,10 +1,10 @@
 #pragma once
 
-// How a primitive stands in a program's text. A file of rules lists the forms of its primitives:
+// How a primitive is written in a program's text. Each file of rules lists its primitives' forms:
 //
 //   const Form comparison_forms[] = {{less_primitive, "NN>b"}, {where_primitive, "bNN>N"}};
 //
-// Saved programs hold these names and meanings, so a form that was released stays readable.
+// Saved programs depend on these names and meanings, so a released form must stay readable.
 
 #include <dropjit/function.hpp>
 
@@ -13,25 +13,27 @@
 
 namespace dropjit::jit {
 
-/// A line of a program's text. Its dtypes suit its form's signature. The rest is not checked yet.
+/// One parsed line of a program's text. Its dtypes have been checked against its form's signature,
+/// but its shapes and attributes have not been checked yet.
 struct Statement {
   const Primitive& primitive;
   Values operands;
   Attributes attributes;
-  std::vector<Type> types;  ///< Of each result.
+  std::vector<Type> types;  ///< The type of each result.
 
-  /// Records the primitive just as it is stated.
+  /// Records the primitive in the running trace, exactly as the line states it.
   Value record() const;
 };
 
 /// Whether `strides` give each index of `shape` a position from 0 to 2^63 - 1. Each extent times
-/// its stride must fit too, as in a window of any larger shape.
+/// its stride must be in that range too, as it is when `shape` is a window of a larger shape.
 bool positions_fit(const Shape& shape, const Strides& strides);
 
 class Form : public Listed<Form> {
  public:
-  /// Throws unless the statement's shapes and attributes are valid, and records it. Where an extent
-  /// of 0 or 1 leaves nothing to do, it records what tracing would have.
+  /// Checks the statement's shapes and attributes, throws if they are invalid, and records it. If
+  /// an extent of 0 or 1 makes the operation trivial, as in a sum of one term, the reader records
+  /// the same simpler nodes as tracing would.
   using Reader = Values (*)(const Statement& statement);
 
   /// `signature` has a letter for each operand, then `>`, then a letter for each result:
@@ -39,10 +41,10 @@ class Form : public Listed<Form> {
   ///   a  any dtype      r  a number but bool   i  an integer or bool   k  a key, saved or not
   ///   n  any but a key  f  a float             b  bool    u  uint8     l  int64    s  a saved key
   ///
-  /// All capitals in it stand for one dtype. `+` repeats the operand before it.
+  /// Capital letters must all be the same dtype. `+` means one or more of the operand before it.
   ///
   /// `attributes` names the entries of `dims`, as in "axis start step". A first name such as
-  /// "axes[]" stands for all of `dims`, and those after it then name the `words`.
+  /// "axes[]" stands for all of `dims`, and the names after it then name the entries of `words`.
   ///
   /// A pointwise primitive needs no `reader`.
   Form(const Primitive& its_primitive, std::string_view its_signature,

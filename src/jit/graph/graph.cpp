@@ -8,7 +8,8 @@ namespace {
 
 std::size_t hash_of(const Node& node) {
   std::size_t hash = std::hash<const void*>()(node.primitive);
-  // Not linear, or a program's text could give thousands of nodes one hash, and be slow to load.
+  // The mix is not linear. With a linear mix, a crafted program's text could give thousands of
+  // nodes the same hash, and would be slow to load.
   const auto mix = [&](std::size_t word) {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15;
     hash ^= hash >> 29;
@@ -16,7 +17,7 @@ std::size_t hash_of(const Node& node) {
   mix(node.attributes.words[0]);
   mix(std::hash<const void*>()(node.attributes.tensor.get()));
   for (const NodeId operand : node.operands) mix(operand);
-  // Slices of one operand differ in nothing else.
+  // Slices of one operand differ only in their `dims` and shapes, so those are hashed too.
   for (const Dims* list : {&node.attributes.dims, &node.type.shape}) {
     for (const std::int64_t entry : *list) mix(static_cast<std::size_t>(entry));
   }

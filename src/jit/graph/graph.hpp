@@ -26,14 +26,14 @@ struct Type {
 
 /// The type as "float32 [32, 768]".
 std::string to_string(const Type& type);
-/// The same, but a host scalar is a "float64 number".
+/// Like `to_string`, but writes a host scalar as "float64 number".
 std::string spelled_out(const Type& type);
 
 /// What a primitive needs to know besides its operands.
 struct Attributes {
   Dims dims{};
   std::array<std::uint64_t, 2> words{};
-  std::string_view label{};  ///< A literal, for errors and explanations.
+  std::string_view label{};  ///< A string literal, for errors and for `explain`.
   std::shared_ptr<const Tensor> tensor{};
 
   friend bool operator==(const Attributes&, const Attributes&) = default;
@@ -49,7 +49,7 @@ struct Node {
   friend bool operator==(const Node&, const Node&) = default;
 };
 
-/// The axis of a node whose `dims` begin with one.
+/// The axis that a node works along, for primitives that keep it in `dims[0]`.
 inline std::size_t axis_of(const Node& node) {
   return static_cast<std::size_t>(node.attributes.dims[0]);
 }
@@ -66,8 +66,8 @@ std::vector<T> operands_of(const User& node, const std::vector<T>& values) {
   return operands;
 }
 
-/// A closed program. Dead nodes stay until it is planned, so that every draw and every
-/// probability gets checked.
+/// A closed program: values from outer traces enter only as inputs. Dead nodes stay until the graph
+/// is planned, so that every draw and every probability is checked even if nothing uses it.
 class Graph {
  public:
   /// An input that stands for a value of an outer trace.
@@ -76,31 +76,32 @@ class Graph {
     Value outer;
   };
 
-  /// Appends a node, or finds its equal. Inputs and parameters are never equal: what a kernel looks
-  /// like must not depend on their values.
+  /// Appends a node, or returns an equal node that is already there. Inputs and parameters are
+  /// never merged, since a kernel's text must not depend on whether their values happen to be
+  /// equal.
   NodeId add(Node node);
-  /// Makes room for `count` nodes, which are slow to move.
+  /// Makes room for `count` nodes in advance, since nodes are slow to move.
   void reserve(std::size_t count);
 
   const Node& operator[](NodeId id) const { return nodes_[id]; }
   std::size_t size() const { return nodes_.size(); }
   /// How many results a joint node has. They are the nodes that follow it.
   std::size_t result_count(NodeId joint) const;
-  /// Which of `inputs` the node is.
+  /// The position of node `id` in `inputs`.
   std::size_t input_index(NodeId id) const;
 
-  std::uint64_t root = 0;  ///< Which root trace it is, or is nested in.
+  std::uint64_t root = 0;  ///< Identifies the root trace that this graph was recorded under.
   std::vector<NodeId> inputs;
   std::vector<Capture> captures;
   std::vector<NodeId> outputs;
-  std::vector<std::string> batching;  ///< A line on each vmap that has been applied in it.
+  std::vector<std::string> batching;  ///< A line that describes each vmap applied in the graph.
 
  private:
   std::vector<Node> nodes_;
   std::unordered_multimap<std::size_t, NodeId> by_hash_;
 };
 
-/// Whether some output is computed from each node.
+/// For each node, whether some output depends on it.
 std::vector<bool> live_nodes(const Graph& graph);
 
 }  // namespace dropjit::jit

@@ -4,8 +4,8 @@
 
 namespace dropjit::jit {
 
-/// Keeps every `Item` on a list, which needs no allocation and no order among static initialisers.
-/// Constructing an item adds it for good, so it must be static.
+/// A base class that links every `Item` into one list. The list allocates nothing, and works in any
+/// order of static initialisation. An item is never removed, so it must have static lifetime.
 template <class Item>
 class Listed {
  public:

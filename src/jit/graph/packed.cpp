@@ -74,7 +74,7 @@ Graph PackedGraph::unpack() const {
     for (std::uint64_t& word : node.attributes.words) word = take(next);
     if ((flags & has_label) != 0) node.attributes.label = *label++;
     if ((flags & has_tensor) != 0) node.attributes.tensor = *tensor++;
-    graph.add(std::move(node));  // No two were equal, so each gets its old id.
+    graph.add(std::move(node));  // No nodes are merged, so each keeps its original id.
   }
   graph.inputs = inputs_;
   graph.outputs = outputs_;

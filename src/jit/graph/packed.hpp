@@ -9,20 +9,20 @@
 
 namespace dropjit::jit {
 
-/// The graph of a root trace, kept for later in about a fifteenth of its memory. A node has room
-/// for the highest rank and for every attribute, and seldom uses much of it.
+/// A compact copy of a root trace's graph, in about a fifteenth of the memory. A `Node` has room
+/// for the highest rank and for every attribute, and most nodes use little of that room.
 class PackedGraph {
  public:
   explicit PackedGraph(const Graph& graph);
 
   Graph unpack() const;
-  /// Whether they are one program, apart from the memory of the tensors that they captured.
+  /// Whether the two graphs are the same program, ignoring the data of their captured tensors.
   bool is_like(const PackedGraph& other) const;
-  /// The memory that it holds, without that of the tensors that it captured.
+  /// The memory that this object holds, not counting the data of captured tensors.
   std::size_t bytes() const;
 
  private:
-  std::vector<const Primitive*> primitives_;  ///< Of each node.
+  std::vector<const Primitive*> primitives_;  ///< Each node's primitive.
   std::vector<std::uint8_t> numbers_;         ///< The rest of each node, in LEB128.
   std::vector<std::string_view> labels_;
   std::vector<std::shared_ptr<const Tensor>> tensors_;

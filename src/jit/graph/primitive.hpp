@@ -1,6 +1,6 @@
 #pragma once
 
-// What the machinery asks of an operation. The answers are in src/rules.
+// The interface between the compiler and a primitive. The primitives themselves are in src/rules.
 
 #include <dropjit/value.hpp>
 
@@ -15,31 +15,31 @@ namespace dropjit::jit {
 
 struct Node;
 
-/// How the transforms and the planner treat a primitive. Whatever must decide for every family is
-/// a switch that has to name them all, so a new one does not compile until each has handled it.
+/// How the transforms and the planner treat a primitive. Code that must handle every family uses a
+/// switch with no default, so a new family does not compile until each such switch handles it.
 enum class Family : std::uint8_t {
   input,      ///< An argument of the traced function, or a value it captured from an outer trace.
   constant,   ///< A scalar that may be written into a kernel's text.
-  parameter,  ///< A trace-time scalar or key that is passed at launch instead.
+  parameter,  ///< A scalar or key that is known in the trace, but is passed at launch.
   captured,   ///< A captured tensor.
   iota,       ///< The sum of each index times its entry in `dims`.
   pointwise,  ///< Its operands have the result's shape.
   view,       ///< Reads its operand at another index.
   reshape,    ///< Keeps the elements in row-major order.
-  cat,        ///< Its operands, none of them empty along axis `dims[0]`, end to end along it.
-  reduce,     ///< Along the axes `dims`, which ascend, have more than one term each, and stay.
+  cat,        ///< Concatenates its operands along axis `dims[0]`. None is empty along that axis.
+  reduce,     ///< Reduces the ascending axes `dims`, each longer than 1. The result keeps its rank.
   barrier,    ///< Its operand, held in memory with consecutive elements along the last axis.
-  pack,       ///< Booleans as bits along the last axis.
-  unpack,     ///< The reverse. Its operand is a barrier.
+  pack,       ///< Packs booleans into bits along the last axis.
+  unpack,     ///< The reverse of `pack`. Its operand is a barrier.
   joint,      ///< Has several results, and `JointRules`. Its own type means nothing.
-  result,     ///< Result `dims[0]` of its operand, a joint node. They all follow that, in order.
+  result,     ///< Result `dims[0]` of its operand, a joint node. All results follow it, in order.
 };
 
 /// Where the transforms find a node's batching rule and derivatives.
 enum class RuleSource : std::uint8_t {
   primitive,  ///< In its `Primitive`, unless it has no operands and so needs none.
   joint,      ///< In its `JointRules`.
-  operand,    ///< Those of its operand have dealt with it.
+  operand,    ///< Nowhere: the rules of its operand, a joint node, have already covered it.
 };
 
 constexpr RuleSource rule_source(Family family) {
@@ -63,13 +63,14 @@ constexpr RuleSource rule_source(Family family) {
   return RuleSource::primitive;
 }
 
-/// An affine map from one index space to another, in which each axis moves at most one other.
+/// An affine map from a source index space to a target index space, such as from a view to its
+/// operand. A step along a source axis moves the index along at most one target axis.
 struct IndexMap {
   static constexpr std::int64_t nowhere = -1;
 
-  Dims axis;   ///< For each axis of the first space, the axis of the second that it moves.
-  Dims step;   ///< By how much.
-  Dims start;  ///< Where the first space's origin lies in the second.
+  Dims axis;   ///< For each source axis, the target axis that it moves along, or `nowhere`.
+  Dims step;   ///< For each source axis, how far one step moves along that target axis.
+  Dims start;  ///< The target index of the source's origin.
 
   friend bool operator==(const IndexMap&, const IndexMap&) = default;
 };
@@ -87,11 +88,13 @@ struct Application {
   const Value& result;
 };
 
-/// Applies a node to a batch of `size`, given that some operand is batched. The batch comes first.
+/// Applies a node to a batch of `size` members. At least one operand is batched. The result's first
+/// axis is the batch.
 using BatchingRule = Value (*)(const Node& node, std::span<const Batched> operands,
                                std::int64_t size);
 
-/// Carries `d` between floating-point operand `which` and the result. No value means zero.
+/// Carries the derivative `d` from floating-point operand `which` to the result (a jvp), or from
+/// the result back to that operand (a vjp). An undefined `Value` stands for zero.
 using DerivativeRule = Value (*)(const Application& at, std::size_t which, const Value& d);
 
 /// A node of one operand, and the cotangent of its result.
@@ -110,27 +113,29 @@ struct JointApplication {
   std::span<const Value> results;
 };
 
-/// What a plan is made for.
+/// The hardware that a plan is made for.
 struct Hardware {
   DeviceKind device = DeviceKind::cpu;
-  int threads = 1;  ///< Of a CPU. They may decide how work is cut up, but never a result's bits.
+  /// The number of CPU threads. It may decide how work is divided, but never a result's bits.
+  int threads = 1;
 };
 
 /// The rules of a primitive that computes several results at once. A *residual* is a result that
-/// the operation does not hand to its caller, and that only the derivatives use. Like any other it
-/// can have a derivative of its own, which is what makes higher derivatives right.
+/// the operation does not return to its caller, and that only the derivatives use. Like any result
+/// it can have a derivative of its own, so that higher derivatives come out right.
 ///
-/// Among derivatives, no value means zero.
+/// Among tangents and cotangents, an undefined `Value` stands for zero.
 struct JointRules {
-  /// Each result for a batch of `size`, given that some operand is batched.
+  /// Computes each result for a batch of `size` members. At least one operand is batched.
   std::vector<Batched> (*batch)(const Node& node, std::span<const Batched> operands,
                                 std::int64_t size) = nullptr;
-  /// From a tangent for each operand, to one for each result.
+  /// Takes a tangent for each operand, and returns a tangent for each result.
   Values (*jvp)(const JointApplication& at, std::span<const Value> tangents) = nullptr;
-  /// From a cotangent for each result, to one for each operand. Only those `wanted` are used.
+  /// Takes a cotangent for each result, and returns a cotangent for each operand. The caller reads
+  /// only those of the `wanted` operands.
   Values (*vjp)(const JointApplication& at, std::span<const Value> cotangents,
                 const std::vector<bool>& wanted) = nullptr;
-  /// The results in other operations, for a device that has no kernel below.
+  /// Computes the results with other operations, for a device that has no custom kernel below.
   Values (*expand)(const Node& node, std::span<const Value> operands,
                    const Hardware& hardware) = nullptr;
 
@@ -149,17 +154,19 @@ struct Primitive {
   BatchingRule batch = nullptr;
   DerivativeRule jvp = nullptr;  ///< From an operand's tangent to its share of the result's.
   DerivativeRule vjp = nullptr;  ///< From the result's cotangent to an operand's.
-  /// In place of `jvp`, where the shares are parts of the result and adding them would waste work.
+  /// Replaces `jvp`, and takes the tangents of all operands at once. It is for a primitive such as
+  /// `cat`, whose operands each fill a part of the result, so that adding shares would waste work.
   Value (*jvp_together)(const Application& at, std::span<const Value> tangents) = nullptr;
-  /// Likewise in place of `vjp`: the cotangent that `operand` gets from all such uses of it.
+  /// Replaces `vjp` in the same way. It returns the cotangent that `operand` gets from all of these
+  /// `uses` together, such as all the slices of one value.
   Value (*vjp_together)(const Value& operand, std::span<const Use> uses) = nullptr;
-  ScalarBody body = nullptr;  ///< Of a pointwise primitive.
-  Op combine = Op::add;       ///< Of a reduction.
-  /// Of a view: from the result's indices to the operand's.
+  ScalarBody body = nullptr;  ///< The formula of a pointwise primitive.
+  Op combine = Op::add;       ///< How a reduction combines two terms.
+  /// For a view, the map from the result's indices to the operand's.
   IndexMap (*index_map)(const Node& node, const Shape& operand) = nullptr;
-  /// Throws if the operand's value is bad. Called whenever that is a host scalar.
+  /// Throws if the operand's value is invalid. It is called whenever the operand is a host scalar.
   void (*check)(std::string_view operation, double value) = nullptr;
-  const JointRules* joint = nullptr;  ///< Of a joint primitive, in place of the rules above.
+  const JointRules* joint = nullptr;  ///< For a joint primitive, replaces the rules above.
   bool draws = false;   ///< Whether it draws random numbers from its first operand, a key.
   bool costly = false;  ///< Whether its body takes several times as long as a load from memory.
 };

@@ -206,7 +206,8 @@ Value::Value(const Tensor& tensor)
                         {.tensor = std::make_shared<const Tensor>(tensor)})) {}
 
 Value Value::from_float(double scalar) {
-  if (std::isnan(scalar)) scalar = std::numeric_limits<double>::quiet_NaN();  // All are one.
+  // Every NaN becomes the same constant, whatever its sign and payload.
+  if (std::isnan(scalar)) scalar = std::numeric_limits<double>::quiet_NaN();
   return jit::constant(DType::float64, std::bit_cast<std::uint64_t>(scalar));
 }
 

@@ -9,7 +9,7 @@
 
 namespace dropjit::jit {
 
-/// While it lives, this thread's operations are recorded in its graph.
+/// While a `Trace` exists, the operations that this thread applies are recorded in its graph.
 class Trace {
  public:
   enum class Kind : std::uint8_t {
@@ -28,13 +28,13 @@ class Trace {
 
   Value input(const Type& type);
   Value add(Node node);
-  /// The node for `value` in this trace, captured if it belongs to an outer one.
+  /// The node for `value` in this trace. A value of an outer trace is captured as a new input.
   NodeId bind(const Value& value);
   /// Whether `value` was made while tracing the same compiled function.
   bool shares_root(const Value& value) const;
   /// Notes a vmap in the description of the program that is being compiled.
   void describe_batching(std::string line);
-  /// The graph, with these outputs.
+  /// Sets the graph's outputs, and returns the graph.
   std::shared_ptr<const Graph> finish(const Values& outputs);
 
  private:
@@ -47,7 +47,7 @@ class Trace {
   Trace* outer_;
 };
 
-/// A copy, since recording may move a graph's nodes.
+/// The node that made `value`. It is a copy, since recording more nodes may move a graph's nodes.
 Node node_of(const Value& value);
 Type type_of(const Value& value);
 /// Operand `which` of the node that made `value`.
@@ -57,41 +57,42 @@ Value operand_of(const Value& value, std::size_t which);
 Value record(const Primitive& primitive, const Type& type, const std::vector<Value>& operands = {},
              const Attributes& attributes = {});
 
-/// Applies a joint primitive, and gives a value for each of `results`, which may not be keys.
+/// Applies a joint primitive, and returns a value for each type in `results`. None may be a key.
 Values record_joint(const Primitive& primitive, const std::vector<Type>& results,
                     const std::vector<Value>& operands, const Attributes& attributes = {});
 
-/// Applies `node`, which is of another graph, in the running trace.
+/// Applies `node`, which belongs to another graph, in the running trace.
 Value replay(const Node& node, const std::vector<Value>& operands);
 /// Applies a whole graph to `inputs`, and gives the value of each of its nodes.
 std::vector<Value> replay(const Graph& graph, const Values& inputs);
 
-/// The values of a graph's outputs, given that of each of its nodes.
+/// The values of a graph's outputs, given the value of each of its nodes.
 Values outputs_of(const Graph& graph, const std::vector<Value>& values);
 
 /// Applies the graph of another root trace to `inputs`, and gives its outputs.
 Values call_graph(const Graph& graph, const Values& inputs);
 
-/// Throws unless a rule of joint node `id` has given `values` of its results' dtypes and shapes.
+/// Throws unless `values`, which a rule of joint node `id` returned, have its results' types.
 void check_joint_results(const Graph& graph, NodeId id, std::span<const Value> values);
 
-/// A host scalar with these bits, which a kernel may hold in its text.
+/// A host scalar with these bits, which may be compiled into a kernel's text.
 Value constant(DType dtype, std::uint64_t bits);
-/// A scalar or key that is known now, but reaches kernels as launch words.
+/// A scalar or key that is known in the trace, but reaches kernels in launch words.
 Value parameter(const Type& type, std::array<std::uint64_t, 2> words, std::string_view label);
-/// `value`, as a parameter if it is a constant: another number then compiles nothing.
+/// Turns `value` into a parameter if it is a constant, so that another number needs no new kernel.
 Value passed_at_launch(const Value& value, std::string_view label);
 /// An int64 value: the sum of each index times its stride.
 Value iota(const Shape& shape, const Strides& strides);
 
 /// The number that a host scalar of `dtype` with these bits stands for.
 double scalar_value(DType dtype, std::uint64_t bits);
-/// The number that `value` is, if it is a trace-time constant.
+/// The numeric value of `value`, if it is a constant in the trace.
 std::optional<double> constant_of(const Value& value);
 
-/// The type that a tensor has in a trace. For keys, that leaves out the trailing 2.
+/// The type that a tensor has in a trace. A key is one element there, so keys lose their last axis,
+/// of extent 2.
 Type traced_type(const Tensor& tensor);
-/// The reverse.
+/// The reverse of `traced_type`.
 TensorType tensor_type(const Type& type);
 
 }  // namespace dropjit::jit

@@ -10,7 +10,7 @@
 namespace dropjit::jit {
 namespace {
 
-/// Whether every index of `shape` goes to one of `operand`.
+/// Whether `map` takes every index of `shape` to a valid index of `operand`.
 bool stays_inside(const IndexMap& map, const Shape& shape, const Shape& operand) {
   if (map.axis.size() != shape.size() || map.start.size() != operand.size()) return false;
   if (element_count(shape) == 0) return true;
@@ -27,7 +27,8 @@ bool stays_inside(const IndexMap& map, const Shape& shape, const Shape& operand)
          std::ranges::equal(highest, operand, std::less());
 }
 
-/// Each reduced axis leaves one term, or one for each block once the planner has staged it.
+/// Whether the node's axes and shape suit a reduction of `operand`. A reduced axis has extent 1 in
+/// the result, or one element for each block once the planner has staged the reduction.
 bool is_reduction_of(const Node& node, const Shape& operand) {
   const Dims& axes = node.attributes.dims;
   const auto block = static_cast<std::int64_t>(node.attributes.words[1]);
@@ -101,7 +102,7 @@ bool suits_family(const Graph& graph, NodeId id) {
   return false;
 }
 
-/// What is wrong with a node. Empty if nothing is.
+/// Describes the node's fault. Empty if the node is valid.
 std::string_view fault_of(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   for (const NodeId operand : node.operands) {

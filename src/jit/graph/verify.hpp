@@ -4,7 +4,7 @@
 
 namespace dropjit::jit {
 
-/// Throws an `Error` that shows the first node to break what its `Family` promises.
+/// Throws an `Error` that shows the first node that breaks the rules of its `Family`.
 void verify(const Graph& graph);
 
 }  // namespace dropjit::jit

@@ -11,7 +11,8 @@ namespace {
 
 using namespace jit;
 
-/// A tensor may stand for a number, so that vmap can give each member its own.
+/// Throws unless an argument has the type that the program expects. A tensor of rank 0 is accepted
+/// in place of a host scalar, so that vmap can give each member its own value.
 void check_argument(std::size_t index, const Type& wanted, const Type& given) {
   const bool is_of_kind = given.dtype == wanted.dtype && (wanted.weak || !given.weak);
   if (is_of_kind && given.shape == wanted.shape) return;

@@ -21,12 +21,14 @@
 namespace dropjit::jit {
 namespace {
 
-/// A parameter's label names a variable in a kernel's source, and no outsider may choose that.
+/// The labels that a parameter may keep. A label becomes a variable's name in a kernel's source, so
+/// untrusted text must not be able to choose it freely.
 constexpr std::array<std::string_view, 13> parameter_labels = {
     "alpha", "beta",  "data",  "diagonal", "eps",       "key",   "negative_slope",
     "p",     "scale", "start", "step",     "threshold", "window"};
 
-/// Our own copy of a label, which outlives the text. A label changes no result, so any will do.
+/// The entry of `known` that equals `word`, or else `otherwise`. Unlike `word`, either outlives the
+/// program's text. Labels do not affect results, so replacing an unknown label is harmless.
 template <class Labels>
 std::string_view own_label(const Labels& known, std::string_view word, std::string_view otherwise) {
   const auto found = std::ranges::find(known, word);
@@ -63,7 +65,7 @@ class Reader {
   }
 
  private:
-  /// Ends the current line, and moves to one that must follow.
+  /// Expects the end of the current line, and moves to the next. Throws if there is no next line.
   void start_line() {
     in_.expect_line_end();
     if (!in_.next_line()) fail("the text is cut short: its last line must be 'end'");
@@ -82,7 +84,8 @@ class Reader {
     if (format < 1) fail("there is no format {}", format);
   }
 
-  /// These lines go into the comment at the top of each kernel's source.
+  /// A `batching` line is copied into the comment at the top of each kernel's source, so its length
+  /// and its characters are restricted.
   void read_batching() {
     const std::string_view line = in_.quoted();
     if (++batching_lines_ > max_batching_lines || line.size() > max_batching_length) {
@@ -166,7 +169,7 @@ class Reader {
     return attributes;
   }
 
-  /// A value that is computed from no other.
+  /// Reads a node that has no operands.
   Value read_leaf(std::string_view operation) {
     if (operation == "input") return read_input();
     if (operation == "position") return read_position();

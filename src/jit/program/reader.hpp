@@ -7,8 +7,8 @@
 
 namespace dropjit::jit {
 
-/// The verified graph of a program's text, which may come from anywhere. Throws `ValueError`, with
-/// the line and the cause, if it is none.
+/// Parses a program's text, which need not be trusted, and returns its verified graph. Throws
+/// `ValueError`, with the line and the cause, if the text is not a valid program.
 std::shared_ptr<const Graph> read_program(std::string_view text);
 
 }  // namespace dropjit::jit

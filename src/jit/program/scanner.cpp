@@ -10,7 +10,8 @@
 namespace dropjit::jit {
 namespace {
 
-/// With those that a web page or a word processor leaves, and the byte order mark.
+/// The characters that count as spaces. They include the Unicode spaces that come with text from a
+/// web page or a word processor, and the byte order mark.
 constexpr std::array<std::string_view, 7> spaces = {" ",      "\t",     "\u00a0", "\u2009",
                                                     "\u202f", "\u200b", "\ufeff"};
 
@@ -19,7 +20,7 @@ bool is_in_word(char c) {
          c == '.' || c == '-' || c == '+';
 }
 
-/// The length of the start of `text` whose characters all pass `test`.
+/// The length of the longest prefix of `text` whose characters all pass `test`.
 template <class Test>
 std::size_t span_of(std::string_view text, Test test) {
   return static_cast<std::size_t>(std::ranges::find_if_not(text, test) - text.begin());

@@ -6,34 +6,34 @@
 
 namespace dropjit::jit {
 
-/// Takes a program's text apart, a line at a time. It passes over each byte a fixed number of
-/// times. Whatever expects a token throws `ValueError` if another comes.
+/// Splits a program's text into tokens, a line at a time, in time linear in the text's length. Each
+/// method that expects a token throws `ValueError` if it finds another.
 class Scanner {
  public:
   explicit Scanner(std::string_view text);
 
   /// Moves to the next line that is more than spaces and a comment. False if there is none.
   bool next_line();
-  /// That of the current line, from 1.
+  /// The number of the current line, counting from 1.
   std::size_t line_number() const { return line_number_; }
 
   /// Whether `token` comes next.
   bool sees(std::string_view token);
-  /// The same, and passes it if so.
+  /// Whether `token` comes next. If so, it is consumed.
   bool accept(std::string_view token);
   void expect(std::string_view token);
   bool at_line_end() { return peek().empty(); }
   void expect_line_end();
 
-  /// Letters, digits and the other characters of a number. Errors call it `what`.
+  /// Reads a word: letters, digits and any of `_.+-`. An error says that `what` was expected.
   std::string_view word(std::string_view what);
   bool sees_value_name() { return peek().starts_with('%'); }
-  /// A word with `%` in front.
+  /// Reads a value's name, such as `%1`.
   std::string_view value_name();
-  /// What stands between two quotes.
+  /// Reads a string in double quotes, and returns it without them.
   std::string_view quoted();
 
-  /// Throws that `what` was expected, and not the next token.
+  /// Throws a `ValueError` that says `what` was expected, and shows the next token.
   [[noreturn]] void refuse(std::string_view what);
 
  private:
@@ -42,14 +42,14 @@ class Scanner {
   std::string_view take();
 
   std::string_view rest_;  ///< The text after the current line.
-  std::string_view line_;  ///< What is left of that.
+  std::string_view line_;  ///< The unread part of the current line.
   std::size_t line_number_ = 0;
 };
 
-/// A token in quotes, cut short and fit for a message.
+/// `token` for an error message: quoted, cut short if it is long, and with odd bytes escaped.
 std::string shown(std::string_view token);
 
-/// The number that all of `word` spells. There is one for `double` and for the 64-bit integers.
+/// Parses all of `word` as a number. It is instantiated for `double` and the 64-bit integers.
 template <class Number>
 Number number_in(std::string_view word);
 

@@ -11,7 +11,7 @@
 namespace dropjit::jit {
 namespace {
 
-/// What a letter stands for.
+/// The set of dtypes that a signature's letter stands for.
 struct Kind {
   char letter;
   std::string_view name;
@@ -31,7 +31,7 @@ constexpr std::array<Kind, 10> kinds = {{
     {'s', "a saved key", [](DType d) { return d == DType::saved_key; }},
 }};
 
-/// Matches the operands and then the results, and remembers what the capitals stand for.
+/// Matches the operands and then the results, and remembers the dtype that the capitals stand for.
 class Matcher {
  public:
   explicit Matcher(std::string_view operation) : operation_(operation) {}
@@ -53,7 +53,7 @@ class Matcher {
   }
 
  private:
-  /// What `letter` wants in place of `dtype`. Empty if that will do.
+  /// Describes the dtype that `letter` requires, if `dtype` does not match. Empty if it matches.
   std::string mismatch(char letter, DType dtype) {
     const bool is_capital = letter < 'a';
     const Kind& kind =

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the writer and the reader of a program's text agree on.
+// The syntax of a program's text, which the writer and the reader share.
 
 #include <string>
 #include <string_view>
@@ -10,7 +10,7 @@
 
 namespace dropjit::jit {
 
-/// The format that is written. Every earlier one is read too.
+/// The format version that the writer uses. The reader also accepts every earlier version.
 inline constexpr std::int64_t program_format = 1;
 
 /// The limits on the `batching` lines, which only describe the program.
@@ -26,19 +26,20 @@ struct Field {
 
   std::string_view name;
   Place place;
-  std::size_t index = 0;  ///< Of a dim or a word.
+  std::size_t index = 0;  ///< Its position in `dims` or in `words`.
 };
 
 std::vector<Field> fields_of(const Form& form);
 
-/// Whether a primitive's label is the operation that its errors name.
+/// Whether the primitive's nodes are labelled with the name of an operation, for error messages.
 inline bool names_operation(const Primitive& primitive) {
   return primitive.draws || primitive.check != nullptr;
 }
 
-/// A dtype as the text has it. Its keys have no trailing 2, so they are not called uint64.
+/// A dtype's name in a program's text. Keys are called "key" and not "uint64", since their shapes
+/// in the text leave out the last axis of two words.
 std::string spelling_of(DType dtype);
-/// As "float32 [4, 8]", "key []" or "float64 number".
+/// A type in a program's text, such as "float32 [4, 8]", "key []" or "float64 number".
 std::string spelling_of(const Type& type);
 
 }  // namespace dropjit::jit

@@ -14,7 +14,8 @@
 namespace dropjit::jit {
 namespace {
 
-/// The inputs, what the results are computed from, and the checks that a call would still make.
+/// Marks the nodes that the text needs: the inputs, the live nodes, and the checks of host scalars,
+/// which a call makes even if nothing uses their results.
 std::vector<bool> nodes_to_write(const Graph& graph) {
   std::vector<bool> wanted = live_nodes(graph);
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -77,7 +78,7 @@ class Writer {
     std::vector<std::string> types;
     for (const NodeId result : results) {
       const auto [dtype, shape] = tensor_type(graph_[result].type);
-      byte_count(dtype, shape);  // Refuses a size that `load` would.
+      byte_count(dtype, shape);  // Refuses a size that `load` would refuse.
       numbers_[result] = values_++;
       types.push_back(spelling_of(graph_[result].type));
     }
@@ -126,7 +127,7 @@ class Writer {
 
   const Graph& graph_;
   std::string_view name_;
-  std::vector<std::size_t> numbers_;  ///< That of each node in the text.
+  std::vector<std::size_t> numbers_;  ///< Each node's number in the text, as in `%3`.
   std::size_t values_ = 0;
   std::string text_;
 };

@@ -6,8 +6,8 @@
 
 namespace dropjit::jit {
 
-/// The text of a root trace's graph. Errors call the program `name`, which is no part of the text.
-/// Throws `ValueError` if it captured a tensor that is not on the host, or too many bytes.
+/// Writes a root trace's graph as text. `name` appears only in errors, and not in the text. Throws
+/// `ValueError` if a captured tensor is not on the host, or if the text would be too long.
 std::string write_program(const Graph& graph, std::string_view name);
 
 }  // namespace dropjit::jit

@@ -1,9 +1,9 @@
 // vjp, jvp and grad. Each replays its function's graph, and then walks it with the derivative
 // rules.
 //
-// A pullback refers to the forward pass's values, masks included, and touches no key, so no vmap
-// around it can take it for a draw. Nor is a mask stored: the planner recomputes it where it is
-// used.
+// A pullback refers to the forward pass's values, masks included, and never to a key. So a vmap
+// around the pullback cannot mistake it for a new draw. The mask is not stored for it either: the
+// planner recomputes the mask wherever it is used.
 
 #include <dropjit/operations.hpp>
 #include <dropjit/transforms.hpp>
@@ -21,7 +21,8 @@ using namespace jit;
 struct Forward {
   std::shared_ptr<const Graph> graph;
   std::vector<Value> values;
-  std::vector<bool> active;  ///< Whether a node is a float that depends on a primal through floats.
+  /// For each node, whether it is a float that depends on a primal through a chain of floats.
+  std::vector<bool> active;
   Values outputs;
   std::vector<NodeId> float_outputs;
 };
@@ -66,7 +67,8 @@ Value full(const Type& type, const Value& scalar) {
   return broadcast_to(to(scalar, type.dtype), type.shape);
 }
 
-/// Zero is kept as no value at all, so that it costs nothing and cannot turn an infinity into NaN.
+/// Adds `term` to `total`. An undefined `Value` stands for zero, so that a zero derivative costs
+/// nothing, and is never multiplied by an infinity to give NaN.
 void accumulate(Value& total, const Value& term) {
   if (term.defined()) total = total.defined() ? total + term : term;
 }
@@ -135,7 +137,8 @@ Values pull_back(const Forward& forward, const Values& output_cotangents) {
   const Graph& graph = *forward.graph;
   std::vector<Value> cotangents =
       seed("pullback", "cotangent", graph, forward.float_outputs, output_cotangents);
-  std::vector<std::vector<Use>> waiting(graph.size());  // For `vjp_together`, at their operand.
+  // For each node, its uses that wait to be passed to `vjp_together`.
+  std::vector<std::vector<Use>> waiting(graph.size());
   for (NodeId id = graph.size(); id-- > 0;) {
     const Node& node = graph[id];
     if (const std::vector<Use>& uses = waiting[id]; !uses.empty()) {

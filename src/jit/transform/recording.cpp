@@ -42,7 +42,7 @@ struct Recording::State {
 
   PackedGraph graph;
   std::string types;
-  std::vector<bool> used;  ///< Whether any result is computed from each argument.
+  std::vector<bool> used;  ///< For each argument, whether any result depends on it.
 };
 
 Recording::Recording(std::shared_ptr<const State> state) : state_(std::move(state)) {}

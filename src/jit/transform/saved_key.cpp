@@ -1,5 +1,6 @@
-// The function is traced with an ordinary key, so the vmaps inside it fold as they did in the
-// forward pass. Its graph is then replayed on the saved key, which the vmaps outside leave alone.
+// `with_saved_key` traces its function with an ordinary key, so the vmaps inside the function
+// derive the same keys for their members as in the forward pass. It then replays the graph on the
+// saved key, which the vmaps outside the function do not split.
 
 #include <dropjit/transforms.hpp>
 

@@ -29,7 +29,7 @@ AxisList expand(const BatchDims& dims, std::size_t count, std::string_view optio
   return axes;
 }
 
-/// The arguments with their batch axes in front, and the size that they agree on.
+/// The arguments, with their batch axes moved to the front, and their common batch size.
 struct Batch {
   std::vector<Batched> arguments;
   std::int64_t size = 0;
@@ -66,7 +66,7 @@ Batch find_batch(const Values& arguments, const AxisList& in_dims,
   return batch;
 }
 
-/// Unbatched arguments are not inputs of the graph: the function captures them.
+/// Traces `function` for one member. Unbatched arguments are captured, and are not graph inputs.
 std::shared_ptr<const Graph> trace_member(const Function& function, const Batch& batch) {
   Trace trace(Trace::Kind::nested);
   Values members;
@@ -76,7 +76,8 @@ std::shared_ptr<const Graph> trace_member(const Function& function, const Batch&
   return trace.finish(function.call(members));
 }
 
-/// What a value from outside the function is inside it. A saved key is not folded: it has drawn.
+/// Brings an unbatched value into the batch. With `Randomness::different`, a key is split into one
+/// key for each member. A saved key is not split, since it must repeat a draw that has been made.
 Batched enter(const Value& value, Randomness randomness, std::int64_t size) {
   if (value.dtype() != DType::uint64 || randomness != Randomness::different) return {value, false};
   return {split(value, size), true};
@@ -91,7 +92,7 @@ void check_draw(const Node& node, const Batched& key, Randomness randomness) {
   }
 }
 
-/// A node that has no batched operand.
+/// Applies a node that has no batched operand, once for all members.
 Batched share_node(const Node& node, const std::vector<Batched>& operands, Randomness randomness,
                    std::int64_t size) {
   Values shared;
