@@ -137,7 +137,8 @@ std::optional<Expr> Builder::fold_arithmetic(Op op, Expr a, Expr b) {
       if (left && right) return a.like(bits(left) + bits(right));
       if (left == 0) return b;
       if (right == 0) return a;
-      // Keeps a run recognisable when a window's offset is added to it.
+      // Adds an offset, such as a window's, to the ramp's start. The sum is then still a ramp,
+      // which `run_start` can recognise.
       if (kernel_[a.ref()].op == Op::ramp && b.rate() < Rate::element) {
         return ramp(operand(a, 0) + b, operand(a, 1));
       }

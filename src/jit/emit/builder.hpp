@@ -18,7 +18,8 @@ namespace dropjit::jit {
 
 class Builder;
 
-/// An instruction under construction. With its operators, a scalar body reads as a formula.
+/// A handle to an instruction in the kernel that a `Builder` is building. Its operators emit more
+/// instructions, so that a primitive's scalar body reads like a formula.
 class Expr {
  public:
   Expr() = default;
@@ -41,8 +42,8 @@ class Expr {
   Ref ref_ = 0;
 };
 
-/// Appends instructions to a kernel. It shares equal ones, and folds the index arithmetic that
-/// static shapes make constant. It never rewrites floating-point arithmetic.
+/// Appends instructions to a kernel. It reuses an equal instruction if there is one, and folds the
+/// index arithmetic that static shapes make constant. It never rewrites floating-point arithmetic.
 class Builder {
  public:
   explicit Builder(Kernel& kernel) : kernel_(kernel) {}
@@ -54,10 +55,10 @@ class Builder {
   /// Launch word `index`, which is known to be a multiple of 2^`zero_bits`.
   Expr word(Scalar type, std::size_t index, int zero_bits = 0);
 
-  /// What instructions are called from now on, until they are `named`.
+  /// Sets the name that later instructions get by default. `Expr::named` overrides it.
   void set_label(std::string_view label) { label_ = label; }
 
-  /// Removes what no store and no bound needs. Every `Expr` is then out of date.
+  /// Removes the instructions that no store and no tile bound needs. This invalidates every `Expr`.
   void finish();
 
  private:
@@ -148,7 +149,7 @@ Expr lesser(Expr a, Expr b);
 Expr greater(Expr a, Expr b);
 Expr convert(Expr value, Scalar type);
 Expr bitcast(Expr value, Scalar type);
-/// Whether `Op::scale` may take `value`.
+/// Whether `value` may be the first operand of `Op::scale`.
 bool can_scale(Expr value);
 /// `start + step * column`.
 Expr ramp(Expr start, Expr step);

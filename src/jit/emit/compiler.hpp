@@ -5,7 +5,7 @@
 
 namespace dropjit::jit {
 
-/// What a kernel is for, in words. A generic kernel's says "?" for each number it does not fix.
+/// Describes a kernel for people. For a generic kernel, each extent and stride is shown as "?".
 struct Description {
   std::string program;   ///< "block"
   std::string kernel;    ///< "1 of 2"
@@ -15,13 +15,13 @@ struct Description {
   std::string batching;  ///< "vmap(in_dims=(none, 0), out_dims=(0), randomness=different)"
 };
 
-/// A kernel as it goes to the cache and the compiler. No plan keeps one.
+/// A kernel's source and description, as the cache and the compiler get them. Plans do not keep it.
 struct KernelText {
   Description description;
   std::string source;
 };
 
-/// All that decides a binary, besides its source text.
+/// Everything that determines a compiled binary, besides its source text.
 struct Toolchain {
   std::string compiler;  ///< Such as "LLVM 19.1.7" or "NVRTC 13.0".
   std::string options;

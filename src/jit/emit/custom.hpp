@@ -1,8 +1,9 @@
 #pragma once
 
 // A custom kernel is for an operation that does not fit [batch..., rows, columns]. The operation
-// writes the work of one tile itself, in the target's language, and chooses the geometry. The
-// printer puts that into the same frame as every kernel has, so nothing later tells them apart.
+// writes the code for one tile itself, in the target's language, and chooses the geometry. The
+// printer wraps that code in a *frame*, which gives it the same entry point as a fused kernel, so
+// later stages treat both kinds alike.
 
 #include <dropjit/tensor.hpp>
 
@@ -22,15 +23,16 @@ namespace dropjit::jit {
 struct Placement {
   DType dtype = DType::float32;  ///< As stored. In the workspace, 16-bit floats stay float32.
   Shape shape{};
-  Strides strides{};  ///< They may be 0 or negative. Keys have one more, between their two words.
+  /// Strides may be 0 or negative. Keys have an extra stride: the distance between their two words.
+  Strides strides{};
 };
 
-/// What the planner has decided before it asks for a custom kernel.
+/// The layout that the planner has chosen by the time it asks a primitive for its custom kernel.
 struct CustomLayout {
   std::vector<Placement> operands{};
-  /// Absent if nothing needs that result. The kernel then gets a null address for it.
+  /// An entry is empty if nothing needs that result. The kernel then gets a null address for it.
   std::vector<std::optional<Placement>> results{};
-  /// Whether many shapes are to share the text, which should then depend on no extent or stride.
+  /// Whether many shapes will share the text, which should then depend on no extent or stride.
   bool generic = false;
   int lanes = 1;    ///< The elements in one of the target's vectors: 1 on a GPU.
   int threads = 1;  ///< The CPU threads that share the tiles: 1 on a GPU.
@@ -44,9 +46,9 @@ struct ScalarFunction {
                  const std::function<Expr(std::span<const Expr>)>& formula);
 
   std::string name;
-  int lanes;  ///< On a CPU, it takes and gives vectors of so many elements, unless that is 1.
+  int lanes;  ///< On a CPU, the vector width of its operands and result. 1 means scalars.
   std::vector<Scalar> operands;
-  Kernel body;  ///< Only its instructions count.
+  Kernel body;  ///< Only `body.instructions` is used.
   Ref result = 0;
 };
 
@@ -56,8 +58,8 @@ struct CustomNumber {
   std::int64_t value = 0;
 };
 
-/// A function of the back end's own, from templates/llvm/helpers or templates/cuda/helpers, such as
-/// `keep_block`, which draws eight elements of the mask stream.
+/// A function that the back end supplies, from templates/llvm/helpers or templates/cuda/helpers. An
+/// example is `keep_block`, which draws eight elements of the mask stream.
 struct CustomHelper {
   std::string name;
   int lanes = 1;  ///< On a CPU, the skeleton calls it as `@<name>.x<lanes>`.
@@ -68,13 +70,14 @@ struct CustomKernel {
   /// are the buffers and then the numbers, under their names. The frames that call it are
   /// templates/llvm/custom.ll and templates/cuda/custom.cu.
   std::string_view skeleton;
-  /// For the other slots of the skeleton and its parts. One of whole lines ends with a newline.
+  /// The text for the other slots of the skeleton and of its parts. Text that consists of whole
+  /// lines ends with a newline.
   Slots slots{};
   std::vector<std::string> buffers{};  ///< A name for each operand, and then for each result.
   std::vector<CustomNumber> numbers{};
   std::vector<ScalarFunction> functions{};
   std::vector<CustomHelper> helpers{};
-  Geometry geometry{};  ///< A CUDA block takes one tile, so its z must be 1.
+  Geometry geometry{};  ///< A CUDA block takes one tile, so `threads[2]` must be 1.
 };
 
 /// A custom kernel as a printer gets it. Its launch words are the buffers' addresses, followed by
@@ -82,8 +85,8 @@ struct CustomKernel {
 struct FramedKernel {
   std::vector<std::string> comment;  ///< Lines that say what the kernel is.
   CustomKernel kernel;
-  std::vector<Scalar> elements;  ///< Of each buffer.
-  std::size_t operands = 0;      ///< How many of the buffers are only read.
+  std::vector<Scalar> elements;  ///< The element type of each buffer.
+  std::size_t operands = 0;      ///< How many buffers are operands, which are only read.
   bool generic = false;
 };
 

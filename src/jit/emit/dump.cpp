@@ -20,7 +20,8 @@ std::string literal(const Instruction& constant) {
   return text("{}", static_cast<std::int64_t>(bits << spare) >> spare);
 }
 
-/// Constants are written in place. It takes any number, since the verifier dumps what is broken.
+/// An operand as `%5`, or as its value if it is a constant. `ref` may be out of range, since the
+/// verifier dumps invalid kernels.
 std::string value(const Kernel& kernel, Ref ref) {
   const bool is_constant = ref < kernel.instructions.size() && kernel[ref].op == Op::constant;
   return is_constant ? literal(kernel[ref]) : text("%{}", ref);
@@ -30,7 +31,7 @@ std::string buffer(const Kernel& kernel, std::size_t index) {
   return index < kernel.buffers.size() ? kernel.buffers[index].name : text("buffer{}", index);
 }
 
-/// What `immediate` means to the instruction. Empty if nothing.
+/// The instruction's `immediate` in readable form. Empty if the instruction does not use it.
 std::string immediate(const Kernel& kernel, const Instruction& instruction) {
   switch (instruction.op) {
     case Op::constant: return literal(instruction);
@@ -79,7 +80,7 @@ std::string dump(const Kernel& kernel) {
            value(kernel, kernel.row_begin), value(kernel, kernel.row_end),
            value(kernel, kernel.column_begin), value(kernel, kernel.column_end));
 
-  // In this order, too, operands come first.
+  // Sorting by pass and then by rate still puts operands before their users.
   std::map<std::pair<std::size_t, Rate>, std::string> sections;
   for (Ref ref = 0; ref < kernel.instructions.size(); ++ref) {
     if (kernel[ref].op == Op::constant) continue;

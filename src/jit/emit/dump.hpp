@@ -10,7 +10,7 @@ namespace dropjit::jit {
 /// The kernel for people to read: its instructions under their rates, and then its stores.
 std::string dump(const Kernel& kernel);
 
-/// The same for what a custom kernel's skeleton is given.
+/// A custom kernel for people to read: the buffers, numbers and functions that its skeleton gets.
 std::string dump(const FramedKernel& framed);
 
 /// One instruction, as `%7 = add %5, 1 : i64`.

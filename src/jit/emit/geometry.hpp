@@ -6,15 +6,16 @@
 
 namespace dropjit::jit {
 
-/// All that a launcher needs to know of a kernel's shape.
+/// Everything that a launcher needs to know about how a kernel's work is divided.
 struct Geometry {
   std::int64_t tiles = 1;  ///< The pieces of work, which may run in any order. At least 1.
-  /// How much work they are together, in elements of a dropout. It sets the number of CPU threads.
+  /// The total work of all tiles, in units of one element of dropout. It decides how many CPU
+  /// threads are used.
   std::int64_t work = 1;
-  /// Memory that a tile may use as it likes: its CPU thread's own, or its CUDA block's shared
-  /// memory. A multiple of 64.
+  /// The size of a tile's scratch memory, which is private to its CPU thread, or is its CUDA
+  /// block's shared memory. A multiple of 64.
   std::size_t scratch_bytes = 0;
-  /// The x, y and z of a CUDA block, which takes one tile for each z.
+  /// The x, y and z extents of a CUDA block. The block takes one tile for each index along z.
   std::array<unsigned, 3> threads{1, 1, 1};
 };
 

@@ -17,7 +17,8 @@
 
 namespace dropjit::jit {
 
-/// The type of a register. A 16-bit float is a `u16` in memory and an `f32` in between.
+/// The type of a register. A 16-bit float is loaded and stored as a `u16`, and computed as an
+/// `f32`.
 enum class Scalar : std::uint8_t { boolean, u8, i8, u16, i16, u32, i32, u64, i64, f32, f64, pair };
 
 constexpr bool is_float(Scalar type) { return type == Scalar::f32 || type == Scalar::f64; }
@@ -31,10 +32,10 @@ std::string to_string(Scalar type);
 /// How often a value changes. An instruction has the highest rate of its operands.
 enum class Rate : std::uint8_t {
   launch,
-  tile,  ///< A tile lies within one batch member, so this is where keys are derived.
+  tile,  ///< A tile lies within one batch member, so a member's key is derived at this rate.
   row,
   element,  ///< Changes along the columns: a vector on the CPU, eight to a thread on the GPU.
-  total,    ///< Known for each column when the tile's rows have all been seen.
+  total,    ///< One value for each column, known once all the tile's rows have been seen.
 };
 
 /// Integers wrap around, and floats follow IEEE 754 with no contraction.
@@ -44,19 +45,19 @@ enum class Op : std::uint8_t {
   operand,   ///< Operand `immediate` of a `ScalarFunction`. No fused kernel has one.
   tile,      ///< The number of the current tile.
   row,       ///< The current row, counted from the start of the axis and not of the tile.
-  ramp,      ///< `(start, step)`: start + step * the current column, counted likewise.
+  ramp,      ///< `(start, step)`: start + step * the current column, counted as for `row`.
 
   add,
   subtract,
   multiply,
   divide,     ///< Floats, or integers that are not negative.
   remainder,  ///< Integers that are not negative.
-  maximum,    ///< NaN if either is. Of two zeros, either.
+  maximum,    ///< NaN if either operand is NaN. Of +0 and -0, it may give either.
   fma,
   sqrt,
   /// `(x, n)`: x * 2^n for a whole n, rounded once. Only where `can_scale` allows it.
   scale,
-  bit_and,  ///< This and the next two also take booleans.
+  bit_and,  ///< `bit_and`, `bit_or` and `bit_xor` also take booleans.
   bit_or,
   bit_xor,
   shift_left,
@@ -66,41 +67,47 @@ enum class Op : std::uint8_t {
   equal,
   select,
 
-  convert,  ///< As `static_cast`. Never to boolean, nor of a float that the integer cannot hold.
+  /// As `static_cast`. It is never used to convert to boolean, nor to convert a float that is out
+  /// of the integer type's range.
+  convert,
   bitcast,
   widen_float16,    ///< `u16` to `f32`.
   narrow_float16,   ///< `f32` to `u16`, to nearest even.
-  narrow_bfloat16,  ///< Likewise.
+  narrow_bfloat16,  ///< `f32` to the `u16` of a bfloat16, to nearest even.
 
-  pair,    ///< Two `u64`. It holds a key together while lowering, and never reaches a printer.
-  first,   ///< Of a pair.
-  second,  ///< Of a pair.
-  philox,  ///< `(seed, counter)` in domain `immediate`: the pair (w0 + 2^32 w1, w2 + 2^32 w3).
+  pair,    ///< Two `u64`. It holds a key's two words while lowering, and never reaches a printer.
+  first,   ///< The first word of a pair.
+  second,  ///< The second word of a pair.
+  /// `(seed, counter)`: one Philox call in domain `immediate`. Its four 32-bit words w0 to w3 form
+  /// the pair (w0 + 2^32 w1, w2 + 2^32 w3).
+  philox,
   /// `(seed, offset, start, threshold)`, all `u64` and at most of row rate: whether the mask stream
-  /// keeps element start + column. One Philox call serves eight. `threshold` may be 2^32.
+  /// keeps element start + column. One Philox call serves eight elements. `threshold` may be 2^32.
   keep_run,
-  /// `(seed, offset, start)`, likewise: the `u32` that is word start + column of the stream in
-  /// domain `immediate`. One Philox call serves four.
+  /// `(seed, offset, start)`, as for `keep_run`: the `u32` that is word start + column of the
+  /// stream in domain `immediate`. One Philox call serves four elements.
   word_run,
-  /// `(seed, offset, start, step, threshold)`: whether the mask stream keeps element start + step *
-  /// column. `start` moves by 1 from row to row, and the others stay, so one Philox call serves
-  /// eight rows. Only a kernel that `draws_down` has one.
+  /// `(seed, offset, start, step, threshold)`: whether the mask stream keeps element
+  /// `start + step * column`. From row to row, `start` grows by 1 and the other operands do not
+  /// change, so one Philox call serves eight rows. It appears only in a kernel that `draws_down`.
   keep_down,
 
-  load,       ///< `(offset)`: that element of buffer `immediate`.
-  load_bits,  ///< `(offset)`, at most of row rate: bit `column` from that byte on, lowest first.
+  load,  ///< `(offset)`: that element of buffer `immediate`.
+  /// `(offset)`, at most of row rate: bit number `column` of the bits that start at that byte of
+  /// buffer `immediate`. The lowest bit of a byte comes first.
+  load_bits,
 
   /// `(value, identity)`, combined by operation `immediate` along the tile's columns. Its rate is
   /// `row`, and it is known one pass later than `value`.
   reduce,
-  total,  ///< The same along the tile's rows.
+  total,  ///< Like `reduce`, but down the tile's rows, with a result for each column.
 };
 
-/// What follows from an instruction's operation alone.
+/// The properties of an instruction that depend only on its `Op`.
 struct OpFacts {
   std::string_view name;
   std::size_t operands = 0;
-  Rate rate = Rate::launch;  ///< The lowest that it can have.
+  Rate rate = Rate::launch;  ///< The lowest rate that the instruction can have.
 };
 
 OpFacts facts_of(Op op);
@@ -116,7 +123,7 @@ struct Instruction {
   std::uint64_t immediate = 0;
   std::size_t pass = 0;  ///< How many passes over the row must end before it is known.
   int zero_bits = 0;     ///< An integer is known to be a multiple of 2 to this power.
-  std::string name{};    ///< What it means, as an identifier. Not unique.
+  std::string name{};    ///< An identifier that says what the value means. Not unique.
 };
 
 /// Whether a `reduce` or a `total` takes the maximum.
@@ -124,8 +131,8 @@ inline bool is_maximum(const Instruction& reduction) {
   return static_cast<Op>(reduction.immediate) == Op::maximum;
 }
 
-/// Memory that a kernel reads or writes. Nothing is known of its alignment, and an output may be an
-/// input: every load of an element comes before every store of it.
+/// Memory that a kernel reads or writes. Its alignment is unknown. An output may share its memory
+/// with an input, so every load of an element must come before every store to that element.
 struct Buffer {
   std::string name;  ///< A unique identifier.
   Scalar element = Scalar::f32;
@@ -137,18 +144,18 @@ struct Store {
   std::size_t buffer = 0;
   Ref offset = 0;  ///< A `ramp`. With any other offset, the value is written once for each row.
   Ref value = 0;
-  /// Packs booleans, as `load_bits` reads them: `offset` is then the row's first byte. The spare
-  /// bits of a row's last byte are written as 0.
+  /// Whether booleans are packed into bits, as `load_bits` reads them. `offset` is then the row's
+  /// first byte. The spare bits of a row's last byte are written as 0.
   bool packed = false;
 };
 
-/// The axis that a kernel reduces along. One that reduces its columns may have totals too.
+/// The axis that a kernel reduces along. A kernel that reduces its columns may have totals too.
 enum class Reduced : std::uint8_t { none, rows, columns };
 
 /// An axis is reduced in blocks of at most this many terms, whose results are reduced likewise.
 inline constexpr std::int64_t block_terms = 1024;
 
-/// A row up to this long has code of its own, even in a generic kernel.
+/// Rows up to this length get code that is written for short rows, even in a generic kernel.
 inline constexpr std::int64_t short_row = 256;
 
 /// The most columns of a tile whose masks are drawn down its rows.
@@ -160,12 +167,14 @@ inline constexpr std::int64_t widest_transposed = 512;
 /// The most columns that a tile can reduce.
 inline constexpr std::int64_t widest_row = 256 * block_terms;
 
-/// An order within a block, along either axis. Term `i` goes to accumulator `i % count`. Each
-/// combines its terms in order, and they are halved until one is left.
+/// The order in which a block's terms are combined, along either axis. Term `i` goes to accumulator
+/// `i % count`, and each accumulator combines its terms in order. Then the second half of the
+/// accumulators is combined into the first half, repeatedly, until one is left.
 struct Accumulators {
   std::int64_t count = 1;
 
-  /// A power of two of accumulators, after which `terms` terms would leave only the identity.
+  /// How many accumulators `terms` terms reach, rounded up to a power of two. The others would hold
+  /// only the identity.
   std::int64_t used_by(std::int64_t terms) const;
 };
 
@@ -179,20 +188,21 @@ inline constexpr std::size_t max_words = 500;
 struct Tile {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
-  bool is_staged = false;  ///< Its transposed tensors go through a GPU's shared memory.
+  bool is_staged = false;  ///< Whether transposed tensors go through a GPU's shared memory.
 };
 
 struct Kernel {
   std::vector<std::string> comment;  ///< Lines that say what the kernel is.
   std::vector<Buffer> buffers;
-  std::vector<Instruction> instructions;  ///< Operands come first. None is dead.
+  std::vector<Instruction> instructions;  ///< Operands come before their users. None is dead.
   std::vector<Store> stores;
   std::size_t words = 0;  ///< How many launch words there are.
   Reduced reduced = Reduced::none;
-  /// Each tile is one accumulator of its totals, and may be empty. It combines its rows in order,
-  /// and stores each total as it is, so that the totals can accumulate where they are stored.
+  /// Whether each tile acts as one accumulator of a block's totals. Such a tile may have no rows.
+  /// It combines its rows in order and stores each total unchanged, so the totals can be
+  /// accumulated directly in the memory that they are stored to.
   bool tile_is_accumulator = false;
-  /// A mask runs down the rows, and `widest` is at most `widest_drawn_down`.
+  /// Whether a mask's stream runs down the rows. If so, `widest` is at most `widest_drawn_down`.
   bool draws_down = false;
   bool is_staged = false;  ///< As in `Tile`.
   bool has_scale = false;  ///< Whether its target has an instruction for `scale`.
@@ -204,22 +214,24 @@ struct Kernel {
   Ref column_begin = 0;
   Ref column_end = 0;
   std::optional<Tile> tile;  ///< The largest tile, unless that is known only at launch.
-  std::int64_t widest = 0;   ///< No tile has more columns. 0 if even that is not known.
+  std::int64_t widest = 0;   ///< The most columns that a tile can have, or 0 if no bound is known.
 
   const Instruction& operator[](Ref ref) const { return instructions[ref]; }
 };
 
-/// The instructions that `roots` depend on, themselves included, in order. A reduction is included,
-/// but not what it combines.
+/// The instructions that `roots` depend on, including `roots`, in order. The walk stops at a
+/// reduction: it includes the reduction, but does not follow its operands.
 std::vector<Ref> slice(const Kernel& kernel, std::span<const Ref> roots);
 
-/// The start of `ref` if it is a ramp with a step of 1: consecutive columns, consecutive elements.
+/// The start of `ref` if it is a *run*: a ramp with a step of 1, so that consecutive columns give
+/// consecutive elements.
 std::optional<Ref> run_start(const Kernel& kernel, Ref ref);
 
 /// How far the integer `ref` moves from one row to the next, if that is a known number.
 std::optional<std::int64_t> row_step(const Kernel& kernel, Ref ref);
 
-/// Whether `ref` is a run that only loads and stores use, so that no lane of it is needed.
+/// Whether `ref` is a run that serves only as the offset of loads and stores. A printer then needs
+/// only its start, and not a vector of offsets.
 bool is_only_an_address(const Kernel& kernel, Ref ref);
 
 /// Whether every tile is known to have a multiple of `columns` columns, which is a power of two.

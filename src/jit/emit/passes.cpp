@@ -74,11 +74,11 @@ class Passes {
 
   bool is_worth_holding(Ref ref) const {
     if (holding_ == Holding::nothing || kernel_[ref].type == Scalar::pair) return false;
-    int budget = 3;  // About what a store and a load cost, or a register.
+    int budget = 3;  // In instructions: about the cost of holding a value in memory or a register.
     return held_[ref] || !is_cheap(ref, budget);
   }
 
-  /// Whether `ref` can be had again in `budget` instructions, which this spends.
+  /// Whether `ref` can be recomputed within `budget` instructions, which are deducted from it.
   bool is_cheap(Ref ref, int& budget) const {
     const Instruction& instruction = kernel_[ref];
     if (instruction.op == Op::ramp) return true;
@@ -92,7 +92,7 @@ class Passes {
       case Op::subtract:
       case Op::multiply:
       case Op::select:
-        // A mask is held as bits, which take less room than what they select.
+        // A mask counts as free: held as bits, it takes less room than the values that it selects.
         return std::ranges::all_of(instruction.operands, [&](Ref operand) {
           return kernel_[operand].rate < Rate::element || held_[operand] || needed_[operand] ||
                  kernel_[operand].type == Scalar::boolean || is_cheap(operand, budget);
@@ -103,9 +103,10 @@ class Passes {
 
   const Kernel& kernel_;
   Holding holding_;
-  std::vector<std::optional<std::size_t>> first_pass_;  ///< The first to compute an instruction.
+  /// For each instruction, the first pass that computes it.
+  std::vector<std::optional<std::size_t>> first_pass_;
   std::vector<bool> held_;
-  std::vector<bool> needed_;  ///< By the pass that is being gathered.
+  std::vector<bool> needed_;  ///< Whether the pass that is being gathered needs each instruction.
   std::vector<Pass> passes_;
 };
 

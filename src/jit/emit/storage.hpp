@@ -13,9 +13,9 @@ Scalar compute_type(DType dtype);
 /// The type of an element in memory, or of each of a key's two words.
 Scalar storage_type(DType dtype);
 
-/// The value of an element as it was loaded.
+/// Converts a loaded element from its storage type to its compute type.
 Expr from_storage(Expr stored, DType dtype);
-/// The element to store for a value. This is where 16-bit floats are rounded.
+/// Converts a value to its storage type. This is where 16-bit floats are rounded.
 Expr to_storage(Expr value, DType dtype);
 
 }  // namespace dropjit::jit

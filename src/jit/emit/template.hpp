@@ -14,11 +14,12 @@ using Slots = std::map<std::string, std::string, std::less<>>;
 /// path of its own, such as "llvm/kernel.ll#groups".
 std::string_view template_text(std::string_view path);
 
-/// That file with each `${name}` replaced by its slot. A slot that stands alone on its line has all
-/// its lines indented alike, and takes the line away with it if it is empty.
+/// The template at `path`, with each `${name}` replaced by the text of that slot. If a slot stands
+/// alone on its line, every line of its text gets that line's indent, and empty text removes the
+/// line.
 std::string fill(std::string_view path, const Slots& slots = {});
 
-/// The same for a template's `text`, which `name` stands for in an error.
+/// Like `fill`, but takes the template's `text`. Errors call the template `name`.
 std::string fill_text(std::string_view name, std::string_view text, const Slots& slots);
 
 /// Removes the first line from `lines`, and returns it without its newline.

@@ -72,7 +72,7 @@ bool has_valid_types(const Kernel& kernel, const Instruction& instruction) {
   return false;
 }
 
-/// What is wrong with an instruction. Empty if nothing is.
+/// Describes the instruction's fault. Empty if the instruction is valid.
 std::string_view fault_of(const Kernel& kernel, Ref ref) {
   const Instruction& instruction = kernel[ref];
   const Op op = instruction.op;

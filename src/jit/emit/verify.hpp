@@ -5,10 +5,10 @@
 
 namespace dropjit::jit {
 
-/// Throws an `Error` that shows the first thing in the kernel to break a rule of kernel.hpp.
+/// Throws an `Error` that shows the first part of the kernel that breaks a rule of kernel.hpp.
 void verify(const Kernel& kernel);
 
-/// The same for the rules of custom.hpp. The skeleton's text is left to the compiler.
+/// Checks a custom kernel against the rules of custom.hpp. Only the compiler checks its skeleton.
 void verify(const FramedKernel& framed);
 
 }  // namespace dropjit::jit

@@ -32,7 +32,7 @@ inline constexpr std::array<DTypeFacts, 12> all_dtypes = {{
     {DType::saved_key, "saved_key", Encoding::unsigned_integer, 8},
 }};
 
-/// The row of a dtype that is known to be one. The public functions check that first.
+/// The table's row for `dtype`, which must be valid. The public functions check that first.
 constexpr const DTypeFacts& facts_of(DType dtype) {
   return all_dtypes[static_cast<std::size_t>(dtype)];
 }
@@ -44,7 +44,7 @@ constexpr bool is_floating(DType dtype) {
   return encoding == Encoding::ieee_float || encoding == Encoding::bfloat;
 }
 
-/// Whether it is a 16-bit float, which is computed in float32.
+/// Whether `dtype` is a 16-bit float, which is computed in float32.
 constexpr bool is_half(DType dtype) { return is_floating(dtype) && facts_of(dtype).bytes == 2; }
 
 }  // namespace dropjit::jit

@@ -15,8 +15,9 @@ namespace {
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::size_t most_spare_pages = 32;
 
-/// The large blocks that were freed last. Clearing new pages would cost a result half as much again
-/// as computing it. Each is its address plus its size in pages, so that there need be no lock.
+/// The most recently freed large blocks, kept for reuse. The operating system has to clear fresh
+/// pages, which would add about half to the time of computing a result. Each entry is a block's
+/// address plus its size in huge pages, so that it fits one atomic and needs no lock.
 constinit std::array<std::atomic<std::uintptr_t>, 2> spares{};
 
 void* address_of(std::uintptr_t spare) {
@@ -48,7 +49,8 @@ void* allocate_aligned(std::size_t alignment, std::size_t bytes) {
   return memory;
 }
 
-/// Faulting in a large result 4 KiB at a time takes several times longer than computing it.
+/// Asks for huge pages, since faulting in a large result 4 KiB at a time takes several times longer
+/// than computing it.
 void* allocate_large(std::size_t bytes) {
   void* memory = allocate_aligned(huge_page, bytes);
   madvise(memory, bytes - bytes % huge_page, MADV_HUGEPAGE);

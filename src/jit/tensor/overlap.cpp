@@ -8,8 +8,8 @@
 namespace dropjit::jit {
 namespace {
 
-/// Asks whether a sum of terms, each a step times a bounded count, can hit a target. Two views
-/// share a byte just when such an equation in their strides has a solution.
+/// Decides whether a sum of terms, each a step times a bounded count, can equal a target. Two views
+/// share a byte if and only if such an equation in their strides has a solution.
 class Equation {
  public:
   /// Adds `step * n`, for any `n` from 0 to `most`.
@@ -66,7 +66,7 @@ std::int64_t element_size(const Tensor& tensor) {
   return static_cast<std::int64_t>(size_of(tensor.dtype()));
 }
 
-/// The first byte of a tensor and the one after its last.
+/// The address of a tensor's lowest byte, and the address just past its highest.
 std::pair<std::intptr_t, std::intptr_t> bounds(const Tensor& tensor) {
   const std::int64_t size = element_size(tensor);
   auto low = reinterpret_cast<std::intptr_t>(tensor.data());
@@ -88,7 +88,7 @@ bool same_elements(const Tensor& a, const Tensor& b) {
   return true;
 }
 
-/// Adds the offset of any byte of `tensor`, times `sign`.
+/// Adds terms whose sum can be the offset of any byte of `tensor`, times `sign`.
 void add_bytes(Equation& equation, const Tensor& tensor, std::int64_t sign) {
   for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
     if (tensor.shape()[axis] == 1) continue;

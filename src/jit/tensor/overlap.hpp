@@ -7,10 +7,11 @@ namespace dropjit::jit {
 enum class Overlap : std::uint8_t {
   none,
   same,     ///< Element for element, the same memory.
-  partial,  ///< Anything else, and strides so tangled that a bounded search cannot tell.
+  partial,  ///< Any other overlap, or strides too tangled for a bounded search to rule one out.
 };
 
-/// How two tensors share memory. Interleaved views that share no byte do not. Allocates nothing.
+/// How two tensors overlap in memory. Interleaved views that share no byte give `none`. This
+/// allocates nothing.
 Overlap overlap(const Tensor& a, const Tensor& b);
 
 /// Whether two indices of the tensor may name one element.

@@ -17,7 +17,8 @@ void Dims::push_back(std::int64_t value) {
 }
 
 std::int64_t element_count(const Shape& shape) {
-  // An extent of 0 excuses no overflow, since the other extents still multiply into strides.
+  // An overflow is an error even if some extent is 0, since the other extents are still multiplied
+  // to give strides.
   std::int64_t count = 1;
   bool empty = false;
   for (const std::int64_t extent : shape) {
@@ -88,8 +89,9 @@ std::optional<Strides> restride(const Shape& shape, const Strides& strides,
                                 const Shape& new_shape) {
   if (element_count(shape) == 0) return row_major(new_shape);
 
-  // From the innermost axis out, new axes are carved from a run of evenly spaced elements. The run
-  // grows by one old axis at a time, which must carry on where it ends.
+  // Works from the innermost axis out, and splits each new axis off a run of evenly spaced
+  // elements. If the run's length is not a multiple of the new extent, the run takes in the next
+  // old axis, whose stride must continue the even spacing.
   Strides result = filled(new_shape.size(), 0);
   std::size_t axis = shape.size();
   std::int64_t run = 1;

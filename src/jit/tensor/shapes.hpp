@@ -16,7 +16,7 @@ constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
   return count / size + (count % size != 0 ? 1 : 0);
 }
 
-/// `count` times `value`.
+/// A list of `count` copies of `value`.
 Dims filled(std::size_t count, std::int64_t value);
 /// 0, 1, ..., `count` - 1.
 Dims counting(std::size_t count);
@@ -34,13 +34,14 @@ std::optional<Strides> restride(const Shape& shape, const Strides& strides, cons
 /// Whether `shape` can be repeated to fill `target`.
 bool broadcasts_to(const Shape& shape, const Shape& target);
 
-/// `axis` counted from the front. Throws a `ValueError` that opens with `what` if out of range.
+/// Turns `axis`, which counts from the end if it is negative, into an index. Throws a `ValueError`
+/// that starts with `what` if it is out of range.
 std::size_t normalize_axis(std::string_view what, std::int64_t axis, std::size_t rank);
 
-/// The same, but as in PyTorch a scalar has an axis 0, which is also its axis -1.
+/// Like `normalize_axis`, but as in PyTorch a scalar has an axis 0, which is also its axis -1.
 std::size_t named_axis(std::string_view what, std::int64_t axis, std::size_t rank);
 
-/// Whether `axes` names each axis in that way. Throws if it names one twice.
+/// For each axis, whether `axes` names it, as `named_axis` reads them. Throws if an axis repeats.
 std::vector<bool> named_axes(std::string_view what, const Dims& axes, std::size_t rank);
 
 }  // namespace dropjit::jit

@@ -14,7 +14,7 @@ namespace dropjit::jit {
 /// compiled once, behind this function, instead of once in every file.
 std::string format_list(fmt::string_view pattern, fmt::format_args arguments);
 
-/// Whatever has a `to_string` is formatted through it.
+/// A value whose type has a `to_string` is formatted through that function.
 template <class T>
 decltype(auto) printable(const T& value) {
   if constexpr (requires { to_string(value); }) {
@@ -53,7 +53,8 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   return joined;
 }
 
-/// `value` with every control character replaced, fit for a one-line comment or message.
+/// `value` with each control character and backslash replaced by `?`, so that it is safe in a
+/// one-line comment or message.
 std::string one_line(std::string_view value);
 
 }  // namespace dropjit::jit

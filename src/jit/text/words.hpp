@@ -1,6 +1,6 @@
 #pragma once
 
-// Taking apart what people type.
+// String functions for parsing text that people type, such as settings.
 
 #include <string>
 #include <string_view>
@@ -8,10 +8,10 @@
 
 namespace dropjit::jit {
 
-/// The runs of `value` between any of `separators`.
+/// Splits `value` at each character of `separators`, and drops the empty pieces.
 std::vector<std::string_view> split(std::string_view value, std::string_view separators);
 
-/// `value` without the spaces and quotes that a file of settings leaves around it.
+/// `value` without the spaces and quotes around it, which a settings file may leave there.
 std::string_view trim(std::string_view value);
 
 /// `value` with plain spaces in place of tabs, and of the no-break spaces in text from a web page.
