@@ -5,14 +5,14 @@
 
 namespace dropjit::jit {
 
-/// Something that moves with the kernel's indices: an address, or the value of an iota.
+/// A load, a store or an iota. In each, an offset or a value is affine in the kernel's indices.
 struct Access {
   enum class Kind : std::uint8_t {
     load,
     store,
-    row_store,     ///< One value for each row.
-    partials,      ///< One for each block along the reduced axis, whose stride here counts blocks.
-    custom_store,  ///< By a custom kernel, in an order that the planner does not know.
+    row_store,     ///< Stores one value for each row.
+    partials,      ///< Stores one value for each block. The reduced axis's stride is per block.
+    custom_store,  ///< A custom kernel's store, in an order that the planner does not know.
     iota,
   };
 
@@ -21,10 +21,11 @@ struct Access {
   Location location{};  ///< Its address is null for an iota, and for a buffer that is not needed.
 
   bool touches_memory() const { return location.address.source != Word::Source::fixed; }
-  /// Whether the offset's start goes into the address that the kernel is launched with. Kernels
-  /// that differ only in which slices they take, as the steps of a loop do, are then one kernel.
+  /// Whether `offset.start` is added to the address that the kernel is launched with, instead of
+  /// being compiled in. Steps that differ only in the slices that they take, as in a loop, then
+  /// share one kernel.
   bool starts_at_address() const { return touches_memory() && !location.packed; }
-  /// That address.
+  /// The address that the kernel is launched with.
   Word address() const {
     Word word = location.address;
     if (starts_at_address())

@@ -27,16 +27,17 @@ std::vector<Axis> axes_of(const Fusion& fusion) {
   return axes;
 }
 
+/// Whether two axes can be merged: for every access, a step along `outer` spans all of `inner`.
 bool continues(const Axis& outer, const Axis& inner) {
   const auto is_fixed = [](const Axis& axis) { return axis.reduced || axis.is_row; };
   if (is_fixed(outer) || is_fixed(inner) || outer.packed || inner.extent == 1) return false;
   return std::ranges::equal(outer.strides, inner.strides, [&](std::int64_t a, std::int64_t b) {
-    std::int64_t past_end = 0;  // A position, unlike an address, may be close to 2^63.
+    std::int64_t past_end = 0;  // An iota's value, unlike an address, may be close to 2^63.
     return !__builtin_mul_overflow(b, inner.extent, &past_end) && a == past_end;
   });
 }
 
-/// Merges one pair of axes, in any order, if there is one.
+/// Merges one pair of axes, which need not be adjacent or in order. False if no pair can be merged.
 bool merge_pair(std::vector<Axis>& axes) {
   for (auto outer = axes.begin(); outer != axes.end(); ++outer) {
     for (Axis& inner : axes) {
@@ -50,7 +51,8 @@ bool merge_pair(std::vector<Axis>& axes) {
   return false;
 }
 
-/// Whether `rows` runs along the stream of a mask that `columns` cuts across.
+/// Whether masks can be drawn down `rows`: some mask's stream is consecutive along `rows`, and
+/// strided along `columns`.
 bool runs_down(const Axis& rows, const Axis& columns, const Fusion& fusion) {
   const bool is_too_wide =
       (columns.is_row || columns.reduced) && columns.extent > widest_drawn_down;
@@ -62,8 +64,8 @@ bool runs_down(const Axis& rows, const Axis& columns, const Fusion& fusion) {
   return false;
 }
 
-/// A rough cost for each element if vectors run along `axis`, in contiguous accesses. `down` is the
-/// axis that masks would be drawn along then, if there is one.
+/// A rough cost per element if vectors run along `axis`, in units of one contiguous access. `down`
+/// is the axis that masks would then be drawn down, or null.
 double cost_as_columns(const Axis& axis, const Axis* down, const Fusion& fusion, bool generic) {
   if (axis.packed || axis.is_row) return 0;
   constexpr double gather = 6;
@@ -107,15 +109,16 @@ bool has_transposed(const Axis& rows, const Axis& columns, const Fusion& fusion)
   return false;
 }
 
-/// The axis for the rows, among `axes`, the closest of which come first.
+/// Chooses the axis for the rows. `axes` is sorted by `distance`, shortest first.
 std::vector<Axis>::iterator choose_rows(std::vector<Axis>& axes, const Axis& columns,
                                         const Fusion& fusion, bool has_groups) {
   const auto reduced = std::ranges::find(axes, true, &Axis::reduced);
   if (reduced != axes.end()) return reduced;
-  // A tensor that is consecutive along the rows is transposed, and any other is gathered.
+  // Prefer an axis along which a strided tensor is consecutive. If that axis is the rows, the
+  // tensor can be transposed, and otherwise it must be gathered.
   if (has_groups && !axes.empty() && has_transposed(axes[0], columns, fusion)) return axes.begin();
-  // Keys are derived once a tile, so an axis that changes them is better a batch axis, unless that
-  // leaves tiles too small to pay for themselves.
+  // Keys are derived once for each tile, so an axis along which they change is best left in the
+  // batch. The exception is when tiles would then be too small to be worth their overhead.
   constexpr std::int64_t small_tile = 256;
   const auto shared_key = std::ranges::find(axes, false, &Axis::varies_key);
   const std::int64_t rows = shared_key != axes.end() ? shared_key->extent : 1;

@@ -13,7 +13,8 @@ Access no_access(Access::Kind kind, const Type& type) {
       kind, {filled(type.shape.size(), 0)}, {.address = {}, .dtype = type.dtype, .strides = {0}}};
 }
 
-/// Staging has put a barrier under the operand's views, so they end at a home.
+/// The access that reads an operand. Staging has put a barrier beneath the operand's views, so
+/// skipping the views always reaches a node with a home.
 Access operand_access(const Graph& graph, const Homes& homes, NodeId operand) {
   const Type& type = graph[operand].type;
   if (element_count(type.shape) == 0) return no_access(Access::Kind::load, type);

@@ -16,11 +16,12 @@ struct CustomCall {
   FramedKernel framed;
 };
 
-/// Asks the primitive for its kernel.
+/// Asks the job's primitive for its custom kernel, given where its operands and results lie.
 CustomCall bind_custom(const Graph& graph, const CustomJob& job, const Homes& homes, bool generic,
                        const Printer& printer);
 
-/// The step that launches that kernel. It adds to `hasher` all that decides the kernel.
+/// The step that launches the call's kernel. Everything that determines the kernel's text is added
+/// to `hasher`.
 Step outline(const CustomCall& call, Hasher& hasher);
 
 }  // namespace dropjit::jit

@@ -1,5 +1,6 @@
-// One walk from the results back to the arguments. Each job starts a cone, which takes in the nodes
-// that the job needs for as long as it has room. A node that is left out starts a cone of its own.
+// The cuts are found in one walk from the results back to the arguments. A *cone* is the set of
+// nodes that one job computes. It takes in the nodes that the job needs for as long as it has room.
+// A node that does not fit is stored, and starts a cone of its own.
 
 #include "jit/plan/cuts.hpp"
 
@@ -12,8 +13,8 @@ namespace {
 /// A node that is needed at more sites than this is stored instead of computed at each.
 constexpr std::size_t max_sites = 3;
 
-/// A cone keeps this much free for each node that it has yet to compute. Without that, a cone that
-/// fills up would have room for none of them, and each would get a kernel of its own.
+/// The room that a cone reserves for each node that it needs but has not computed yet. Without it,
+/// a full cone would have room for none of those nodes, and each would get a kernel of its own.
 constexpr Size headroom{.instructions = 64};
 
 class Cutter {
@@ -32,7 +33,8 @@ class Cutter {
       if (is_computed(id) && !needs_[id].empty() && !compute_where_needed(id)) {
         cuts.push_back(id);
         for (const auto& need : needs_[id]) cones_[need.first].size -= headroom;
-        // Across seams this measures only the first part. The schedule then measures the real jobs.
+        // If the node has seams, this cone measures only its first part. `make_schedule` calls
+        // `find_cuts` again, which then measures the real jobs.
         start_cone({.node = id,
                     .destination = {},
                     .recompute = true,
@@ -45,7 +47,7 @@ class Cutter {
   }
 
  private:
-  /// What one job computes.
+  /// The domain of one job, and the size of the work that it has taken in so far.
   struct Cone {
     Domain domain;
     Size size;
@@ -65,7 +67,8 @@ class Cutter {
     need(cone, site);
   }
 
-  /// What a cone pays for needing a node. One that it may compute must also be affordable to load.
+  /// The size that a cone is charged when it first needs a node. A computed node may yet be stored,
+  /// so it is charged as a load, plus the headroom.
   Size price(const Cone& cone, NodeId id) {
     if (is_computed(id)) return sizes_.of_access(cone.rank()) + headroom;
     if (!homes_[id]) return sizes_.of_node(id, cone.rank());
@@ -113,8 +116,9 @@ class Cutter {
     return std::ranges::all_of(grown, [](const auto& item) { return item.second.fits(); });
   }
 
-  /// False if the node should be stored instead. A row reduction cannot be, and has no need to: it
-  /// has one operand, and takes less than the headroom.
+  /// Computes the node in each cone that needs it, or returns false if it should be stored instead.
+  /// A row reduction cannot be stored, but always fits: it has one operand, and is smaller than the
+  /// headroom.
   bool compute_where_needed(NodeId id) {
     const bool can_store = graph_[id].family() == Family::pointwise;
     if (can_store && (needs_[id].size() > max_sites || !is_affordable(id))) return false;
@@ -129,7 +133,7 @@ class Cutter {
   const Graph& graph_;
   const Homes& homes_;
   Sizes& sizes_;
-  std::vector<Cone> cones_;  ///< Those of the jobs come first.
+  std::vector<Cone> cones_;  ///< The jobs' cones, followed by the cones of the cut nodes.
   /// For each node, the cones that need it, and at which index.
   std::vector<std::multimap<std::size_t, IndexMap>> needs_;
 };

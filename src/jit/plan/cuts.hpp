@@ -9,9 +9,9 @@
 
 namespace dropjit::jit {
 
-/// Sets the size of each job, and returns the pointwise nodes that must get a home for every job to
-/// fit a kernel. Each node is then computed at no more than a few sites, so the kernels together
-/// are at most a few times the size of the program.
+/// Sets the size of each job, and returns the pointwise nodes that must be stored so that every job
+/// fits in a kernel. Each node is then computed at no more than a few sites, so the kernels
+/// together are at most a few times the size of the program.
 std::vector<NodeId> find_cuts(const StagedGraph& staged, const Homes& homes, std::vector<Job>& jobs,
                               Sizes& sizes);
 

@@ -31,7 +31,7 @@ class DemandFinder {
   }
 
  private:
-  /// What later nodes ask of a node.
+  /// How a node is used by the nodes after it, and by the graph's outputs.
   struct Uses {
     std::vector<Location> destinations;  ///< Where it must be written, besides its home.
     std::optional<int> last_read;        ///< The depth of the last kernel that uses its value.
@@ -93,7 +93,7 @@ class DemandFinder {
     }
   }
 
-  /// Has the node written to `destination`, straight from its operands where that can be.
+  /// Arranges for the node to be written to `destination`, straight from its operands if possible.
   void write(NodeId id, const Location& destination) {
     const Node& node = graph_[id];
     const Residence& residence = residences_[id];
@@ -116,8 +116,9 @@ class DemandFinder {
           return;
         break;
       case Family::cat:
-        // One that goes to several places is copied there. Otherwise each part of a list that grows
-        // by `cat` would be written into every later list.
+        // A `cat` that goes to several places is copied to each, and not written part by part.
+        // Otherwise, if a list grows by repeated `cat`, each part would be written separately into
+        // every later list.
         if (uses_[id].destinations.size() > 1 || (home(id) && uses_[id].last_read)) break;
         return write_parts(node, destination);
       case Family::reduce:
@@ -142,7 +143,7 @@ class DemandFinder {
       case Family::joint:
       case Family::result: break;
     }
-    // The job finds the node as any user would: in its home, or else by computing it.
+    // The job gets the value as any user would: from its home, or else by computing it.
     add_job({id, destination, residence.readable_at()});
     read(id, residence.readable_at());
   }
@@ -168,26 +169,30 @@ class DemandFinder {
     note_write(destination, depth);
   }
 
-  /// One for each piece between the node's seams.
+  /// Adds a copy of `job` for each window between the node's seams.
   void add_job(Job job) {
     const bool is_computed = job.recompute || !home(job.node);
     const Seams& seams = is_computed ? residences_[job.node].seams : Seams();
     const std::vector<Window> windows = seams.windows(graph_[job.node].type.shape);
-    for (std::size_t which = windows.size(); which-- > 0;) {  // The jobs are reversed in the end.
+    // Backwards, since `run` reverses the jobs at the end.
+    for (std::size_t which = windows.size(); which-- > 0;) {
       job.window = windows[which];
       jobs_.push_back(job);
     }
     note_write(job.destination, job.depth);
   }
 
-  /// A view's operand can be written to its home sooner than the view itself could be.
+  /// Extends a temporary's lifetime back to this write. A stored view's operand may be written
+  /// straight to the view's home, at a lower depth than the view's own.
   void note_write(const Location& destination, int depth) {
     if (destination.address.source != Word::Source::workspace) return;
     int& first = memory_.temporaries[destination.address.index].first;
     first = std::min(first, depth);
   }
 
-  /// Until now, a workspace address has been the index of its temporary, and only owners had one.
+  /// Packs the workspace, and gives each workspace address its offset. Before this, such an address
+  /// holds only the index of its temporary, and a home that shares its owner's memory has no
+  /// address of its own.
   void assign_addresses() {
     memory_.workspace_bytes = pack_workspace(memory_.temporaries);
     const auto assign = [&](Word& address) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// The second half of scheduling, from the results back: what must be written where, and when.
+// The second half of scheduling. It walks back from the results, and decides which values must be
+// written, where, and when.
 
 #include <vector>
 
@@ -10,11 +11,12 @@
 
 namespace dropjit::jit {
 
-/// Where a plan's values are.
+/// The memory that a plan's values lie in.
 struct Memory {
   Homes homes;
   std::vector<Tensor> captured;
-  std::vector<Temporary> temporaries;  ///< The `index` of a workspace address counts these.
+  /// The `index` of a workspace address points into this list.
+  std::vector<Temporary> temporaries;
   std::size_t workspace_bytes = 0;
 };
 
@@ -24,7 +26,7 @@ struct Demand {
   std::vector<CustomJob> custom_jobs;
 };
 
-/// The jobs that give the graph's results. Only the homes that those read get an address.
+/// Finds the jobs that compute the graph's results. A home gets an address only if a job reads it.
 Demand find_demand(const Graph& graph, const PlanRequest& request, FoundHomes found);
 
 }  // namespace dropjit::jit

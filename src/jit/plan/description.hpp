@@ -1,6 +1,6 @@
 #pragma once
 
-// What a kernel's cache entry, and the comment that opens its text, say of it.
+// Describes a kernel, for its cache entry and for the comment at the top of its source.
 
 #include <string>
 #include <vector>
@@ -12,13 +12,13 @@
 
 namespace dropjit::jit {
 
-/// All but which kernel of the program it is.
+/// Fills in every field but `kernel`, which differs between the kernels of one program.
 Description describe(const Graph& graph, const PlanRequest& request);
 
-/// The lines of that comment.
+/// The lines of the comment at the top of a kernel's source.
 std::vector<std::string> heading(const Description& description);
 
-/// Stands for those lines, without formatting them.
+/// A hash of the facts that `heading` shows, computed without formatting any text.
 Fingerprint fingerprint_heading(const Graph& graph, const PlanRequest& request);
 
 }  // namespace dropjit::jit

@@ -10,7 +10,7 @@ std::string name_of(const PlanDetails& details, const Word& address) {
     case Word::Source::argument: return text("argument {}", address.index);
     case Word::Source::captured: return text("captured tensor {}", address.index);
     case Word::Source::output: return text("result {}", address.index);
-    case Word::Source::workspace:  // They were found from the last to the first.
+    case Word::Source::workspace:  // Temporaries are listed from the last to the first.
       return text("temporary {}", details.temporaries.size() - 1 - address.index);
     case Word::Source::fixed: break;
   }

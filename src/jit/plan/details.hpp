@@ -17,17 +17,17 @@ inline const std::vector<Access>& accesses_of(const PlannedKernel& kernel) {
                     kernel);
 }
 
-/// All that the planner decided. Only `plan` is kept for launching.
+/// Everything that the planner decided. Only `plan` is kept for launching.
 struct PlanDetails {
   PlanRequest request;
-  const Printer* printer = nullptr;  ///< Of the target.
+  const Printer* printer = nullptr;  ///< The target's printer.
   StagedGraph staged;
   std::vector<PlannedKernel> kernels;  ///< One for each step.
   std::vector<Temporary> temporaries;
   Plan plan;
 };
 
-/// What people call the memory at `address`: "argument 1", "result 0", "temporary 2".
+/// A readable name for the memory at `address`, such as "argument 1", "result 0" or "temporary 2".
 std::string name_of(const PlanDetails& details, const Word& address);
 
 }  // namespace dropjit::jit

@@ -10,7 +10,7 @@
 namespace dropjit::jit {
 namespace {
 
-/// The name of a node's operation, as near as can be to the one that the user called.
+/// The name of a node's operation, as close as possible to the name that the user called.
 std::string operation_name(const Node& node) {
   const std::string_view name = node.primitive->name;
   if (!node.primitive->draws || node.family() == Family::joint) return std::string(name);
@@ -49,7 +49,7 @@ class Explainer {
   }
 
  private:
-  /// Memory, or an argument that is passed by value. Each is listed once, in this order.
+  /// The memory and the by-value arguments that a kernel uses. The set lists each once, in order.
   using Places = std::set<std::pair<Word::Source, std::size_t>>;
 
   std::string explain_kernel(std::size_t step) const {
@@ -90,8 +90,8 @@ class Explainer {
     }
   }
 
-  /// Each operation once. Arithmetic on host scalars alone, such as the scale that comes of `p`, is
-  /// left out unless there is nothing else.
+  /// Lists each operation of the kernel once. Arithmetic on host scalars alone, such as computing
+  /// the scale from `p`, is left out unless the kernel does nothing else.
   std::string work_of(const Fusion& fusion) const {
     std::vector<std::string> names;
     std::vector<std::string> of_scalars;
@@ -146,7 +146,8 @@ class Explainer {
     return temporary.copies > 1 ? text("{} partial results of {}", temporary.copies, name) : name;
   }
 
-  /// What made a temporary, past all that only moves it.
+  /// Names the operation or argument that a temporary's value comes from, looking through views,
+  /// reshapes and barriers, and from a result to its joint node.
   std::string origin_of(std::size_t temporary) const {
     NodeId id = details_.temporaries[temporary].node;
     while (rearranges(graph_[id]) || graph_[id].family() == Family::barrier ||

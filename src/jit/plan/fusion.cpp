@@ -21,7 +21,7 @@ class Fuser {
     fusion_.apart = group_.apart;
     fusion_.varies_key.resize(group_.domain.shape.size());
     for (const Job& job : group_.jobs) add_store(job);
-    // A list rather than recursion, which a long chain of operations would take too deep.
+    // A work list and not recursion, since a long chain of operations would overflow the stack.
     for (std::size_t fused = 0; fused < fusion_.nodes.size(); ++fused) {
       expand(fused);
       if (may_stop && !fusion_.size.fits()) return std::move(fusion_);
@@ -52,13 +52,14 @@ class Fuser {
     if (std::ranges::none_of(group_.jobs, recomputes)) return homes_[id];
     if (graph_[id].family() != Family::input) return std::nullopt;
 
-    // An argument that is being copied out of an output's way.
+    // This kernel copies the argument before an output overwrites it, so it reads the original.
     const std::size_t index = graph_.input_index(id);
     const Tensor& tensor = *request_.arguments[index].tensor();
     return Location{{Word::Source::argument, index}, tensor.dtype(), tensor.strides()};
   }
 
-  /// The fused node for a node at one of `indices_`, looking through views.
+  /// Finds or adds the fused node for node `id` at `index`, which points into `indices_`. It looks
+  /// through views.
   std::size_t request(NodeId id, const IndexMap* index) {
     if (is_seen_through(graph_, homes_, id)) {
       Site site{id, *index};
@@ -77,7 +78,8 @@ class Fuser {
     return fusion_.nodes.size() - 1;
   }
 
-  /// An index is large, and most fused nodes have that of their user or of the view before.
+  /// Stores an index map, and returns a stable pointer to it. Maps are large, so fused nodes share
+  /// them: most have the same map as their user, or as the view that was resolved just before.
   const IndexMap* keep(const IndexMap& index) {
     if (indices_.empty() || indices_.front() != index) indices_.push_front(index);
     return &indices_.front();
@@ -116,7 +118,7 @@ class Fuser {
     return fusion_.accesses.size() - 1;
   }
 
-  /// Into the graph's order, in which operands come first.
+  /// Sorts the fused nodes into the graph's order, in which operands come before their users.
   void sort_nodes() {
     std::vector<FusedNode> sorted;
     std::vector<std::size_t> moved_to(fusion_.nodes.size());
@@ -138,7 +140,7 @@ class Fuser {
   Fusion fusion_;
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::forward_list<IndexMap> indices_{&memory_};
-  std::vector<const IndexMap*> index_of_;  ///< Of each fused node.
+  std::vector<const IndexMap*> index_of_;  ///< The index map of each fused node.
   std::pmr::multimap<NodeId, std::size_t> fused_of_{&memory_};
 };
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// A kernel's part of the graph, with every view folded away. What is left is pointwise work and
-// row reductions over one domain, between accesses that are affine in it.
+// A *fusion* is one kernel's part of the graph, with every view folded into the indices. It holds
+// only pointwise work and row reductions over one domain, and accesses that are affine in that
+// domain.
 
 #include <optional>
 #include <vector>
@@ -12,17 +13,17 @@
 
 namespace dropjit::jit {
 
-/// One node, at one index.
+/// A graph node at one index map. A node that is needed at two maps becomes two fused nodes.
 struct FusedNode {
   NodeId node = 0;
-  std::vector<std::size_t> operands{};  ///< Other fused nodes.
-  std::optional<std::size_t> access{};  ///< If it is loaded, or is an iota.
+  std::vector<std::size_t> operands{};  ///< Indices into `Fusion::nodes`.
+  std::optional<std::size_t> access{};  ///< Set if the node is loaded, or is an iota.
 };
 
 struct FusedStore {
-  std::size_t fused = 0;  ///< The node that it writes.
+  std::size_t fused = 0;  ///< The fused node whose value is written.
   std::size_t access = 0;
-  const Primitive* reduction = nullptr;  ///< Of partials.
+  const Primitive* reduction = nullptr;  ///< The reduction, if the store is of partial results.
 };
 
 struct Fusion {
@@ -31,12 +32,13 @@ struct Fusion {
   std::vector<Access> accesses;
   std::vector<FusedStore> stores;
   std::vector<bool> varies_key;  ///< For each axis, whether some key changes along it.
-  bool draws_numbers = false;    ///< Whether it draws anything but masks.
+  bool draws_numbers = false;    ///< Whether it draws random numbers other than masks.
   Size size;
   Reason apart;  ///< As in `JobGroup`.
 };
 
-/// If it `may_stop`, it does so once the size no longer fits, and the fusion is of no use.
+/// Fuses the jobs of `group`. With `may_stop`, it gives up as soon as the size exceeds a kernel's
+/// limits. The fusion is then incomplete, and only its `size` may be used.
 Fusion fuse(const Graph& graph, const JobGroup& group, const Homes& homes,
             const PlanRequest& request, Sizes& sizes, bool may_stop);
 

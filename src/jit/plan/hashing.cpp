@@ -2,7 +2,8 @@
 
 namespace dropjit::jit {
 
-// Each struct is spelled out, so that a new member does not compile until it is thought of here.
+// The structured bindings name every member, so adding a member breaks the build here until someone
+// decides whether to hash it.
 
 void add_kernel(Hasher& hasher, const Kernel& kernel) {
   const auto& [comment, buffers, instructions, stores, words, reduced, tile_is_accumulator,

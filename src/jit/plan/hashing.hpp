@@ -1,6 +1,7 @@
 #pragma once
 
-// Adds all that decides a kernel's text to a fingerprint.
+// Adds the parts of a kernel that determine its text to a fingerprint. The caller adds the kernel's
+// opening comment, and a fused kernel's stores.
 
 #include "jit/emit/custom.hpp"
 #include "jit/graph/fingerprint.hpp"

@@ -9,8 +9,8 @@
 namespace dropjit::jit {
 namespace {
 
-/// A value that has been carried past this many launches is stored. Otherwise each layer of a deep
-/// program would recompute all the layers before it.
+/// A value is stored if recomputing it would reach back past more than this many launches.
+/// Otherwise each layer of a deep program would recompute all the layers before it.
 constexpr int max_carries = 3;
 
 class HomeFinder {
@@ -89,12 +89,12 @@ class HomeFinder {
     }
   }
 
-  /// Makes the node another look at its operand's memory.
+  /// Gives the node a home in its operand's memory, laid out as `location` says.
   void share_home(NodeId id, const Location& location) {
     give_home(id, location, *residences_[graph_[id].operands[0]].owner);
   }
 
-  /// Does nothing if there is no reason to.
+  /// Gives the node a home in the workspace, unless `reason` is empty.
   void keep_in_workspace(NodeId id, Reason reason) {
     if (reason.empty()) return;
     const Type& type = graph_[id].type;
@@ -130,7 +130,7 @@ class HomeFinder {
     keep_in_workspace(id, why_not_recomputed(id));
   }
 
-  /// Gives a view or a reshape the seams of its operand, or else a home.
+  /// Gives a view or a reshape the seams of its operand. If they cannot be mapped, it is stored.
   void see_seams(NodeId id, const IndexMap& map) {
     const Node& node = graph_[id];
     if (homes_[node.operands[0]]) return;
@@ -187,7 +187,8 @@ class HomeFinder {
   std::vector<Reason> needed_whole_;
   Homes homes_;
   std::vector<Residence> residences_;
-  /// For each node, how often the depth rises along the work that recomputing it repeats.
+  /// For each node, how many launches its recomputation reaches back past. That is how often the
+  /// depth rises along the chain of recomputed operands.
   std::vector<int> carries_;
 };
 

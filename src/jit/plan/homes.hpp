@@ -1,7 +1,7 @@
 #pragma once
 
-// The first half of scheduling, from the arguments forward: which nodes are held in memory, and how
-// early each can be computed.
+// The first half of scheduling. It walks forward from the arguments, and decides which nodes are
+// held in memory, and how early each node can be computed.
 
 #include <vector>
 
@@ -12,23 +12,25 @@
 
 namespace dropjit::jit {
 
+/// Where a node's value is held, and when it is ready.
 struct Residence {
-  std::optional<NodeId> owner;  ///< The node whose memory this one's home is in.
-  Reason stored;                ///< Set if its home is workspace that a kernel must fill.
-  int depth = 0;                ///< How many kernels in a row must run before it can be computed.
-  Seams seams;                  ///< Of computing it. Reading it from a home has none.
+  std::optional<NodeId> owner;  ///< The node that owns the memory of this node's home.
+  Reason stored;  ///< Why a kernel must write it to the workspace. Empty if none must.
+  int depth = 0;  ///< How many kernels must run in sequence before it can be computed.
+  Seams seams;    ///< The seams of computing it. Reading it from a home has none.
 
   bool is_stored() const { return !stored.empty(); }
   int readable_at() const { return is_stored() ? depth + 1 : depth; }
 };
 
 struct FoundHomes {
-  Homes homes;  ///< Those in the workspace and in captured tensors have no address yet.
+  Homes homes;  ///< Homes in the workspace or in captured tensors have no address yet.
   std::vector<Residence> residences;
 };
 
-/// The nodes that are `cut` get a home, whether or not they need one otherwise. With
-/// `protect_inputs`, an argument that an output overwrites has a copy of itself for its home.
+/// The nodes marked in `cut` get a home, whether or not they need one otherwise. With
+/// `protect_inputs`, an argument that an output overwrites is copied to the workspace, and the copy
+/// becomes its home.
 FoundHomes find_homes(const StagedGraph& staged, const PlanRequest& request, const Printer& printer,
                       const std::vector<bool>& cut, bool protect_inputs);
 

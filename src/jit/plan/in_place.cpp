@@ -7,6 +7,7 @@
 namespace dropjit::jit {
 namespace {
 
+/// Whether `read` and `write` touch the same element at each of the kernel's indices.
 bool is_in_step(const Access& read, const Access& write) {
   return write.kind == Access::Kind::store && write.offset == read.offset &&
          write.location.packed == read.location.packed &&
@@ -30,7 +31,7 @@ bool is_safe_in_place(std::span<const PlannedKernel> kernels, const PlanRequest&
       const std::optional<std::size_t> output = request.overwritten_by[address.index];
       if (!output) continue;
       if (written[*output]) return false;
-      // No two writes overlap, so a read that is in step with one is clear of the others.
+      // Writes never overlap, so a read that is in step with one write touches no other write.
       const auto follows = [&](const Access* write) { return is_in_step(read, *write); };
       if (!writes[*output].empty() && std::ranges::none_of(writes[*output], follows)) return false;
     }

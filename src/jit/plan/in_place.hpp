@@ -6,8 +6,9 @@
 
 namespace dropjit::jit {
 
-/// Whether no element of an argument is read after an output has overwritten it. Within a kernel
-/// that holds only if it is read where it is written.
+/// Whether the kernels never read an element of an argument after an output has overwritten it. A
+/// kernel that does both is safe only if it reads each element at the index at which it writes that
+/// element.
 bool is_safe_in_place(std::span<const PlannedKernel> kernels, const PlanRequest& request);
 
 }  // namespace dropjit::jit

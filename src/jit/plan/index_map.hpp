@@ -12,14 +12,14 @@ inline bool rearranges(const Node& node) {
   return node.family() == Family::view || node.family() == Family::reshape;
 }
 
-/// Each index of `shape` to itself.
+/// The map that takes each index of `shape` to itself.
 IndexMap identity_map(const Shape& shape);
 
-/// `outer`, and then `inner`.
+/// The map that applies `outer`, and then `inner`.
 IndexMap compose(const IndexMap& outer, const IndexMap& inner);
 
-/// From the indices of a view or a reshape to its operand's. A reshape that merges axes has no such
-/// map, since that would take a division.
+/// The map from the indices of a view or a reshape to its operand's. A reshape that merges axes has
+/// no such map, since finding the operand's index would need a division.
 std::optional<IndexMap> operand_map(const Graph& graph, const Node& node);
 
 /// An offset that is affine in a kernel's indices.

@@ -19,7 +19,8 @@ Tile choose_tile(const Space& space, const Printer& printer) {
   return tile;
 }
 
-/// A bound on the columns of a tile. Many shapes share that of a generic kernel.
+/// An upper bound on the columns of a tile, or 0 for none. A generic kernel gets one of a few fixed
+/// bounds, so that many shapes share its text.
 std::int64_t widest_tile(const Tiling& tiling, const Arrangement& arrangement, bool generic) {
   const std::int64_t columns = std::min(tiling.tile.columns, tiling.space.columns);
   if (!generic) return columns;
@@ -92,15 +93,15 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   kernel.has_scale = printer.has_scale();
   kernel.is_staged = tiling.tile.is_staged;
   kernel.widest = tiling.widest = widest_tile(tiling, arrangement_, generic);
-  // A printer sizes its arrays on the stack by that.
+  // A printer sizes its stack arrays by `widest`, so a wider tile would overflow them.
   if (kernel.widest != 0 && kernel.widest < std::min(tiling.tile.columns, tiling.space.columns)) {
     fail<Error>("dropjit made an invalid kernel: a tile is wider than {} columns", kernel.widest);
   }
   if (!generic) kernel.tile = {divide_up(tiling.tile.rows, accumulators), tiling.tile.columns};
   kernel.tiles = size(tiling.tiles, "tiles").ref();
 
-  // A tile's number counts along the columns, the accumulators, the rows, and the batch axes from
-  // the inside.
+  // Splits the tile's number into indices. The column tile varies fastest, then the accumulator,
+  // then the row tile, and then the batch axes from the innermost out.
   Expr rest = builder.emit(Op::tile, type_).named("tile");
   const auto take = [&](Expr count, std::string_view name) {
     const Expr index = rest % count;
@@ -136,8 +137,8 @@ Indexing::Indexing(const Fusion& fusion, bool generic, const Printer& printer, B
   }
 }
 
-/// Until now the tile has been a block of rows. From now on it counts through one accumulator of
-/// those.
+/// Narrows the tile from a whole block of rows to the rows that go to one of the block's
+/// accumulators. The kernel's row then counts that accumulator's terms from 0.
 void Indexing::take_one_accumulator(Accumulators accumulators, Kernel& kernel) {
   const Expr block_begin(row_.builder(), kernel.row_begin);
   const Expr terms = Expr(row_.builder(), kernel.row_end) - block_begin;
@@ -169,9 +170,9 @@ Indexing::Line Indexing::line(std::size_t access) {
   for (std::size_t axis = 0; axis < members_.size(); ++axis) {
     advance(members_[axis], arrangement_.batch[axis]);
   }
-  // Even a generic kernel fixes the strides of 0 that lower a rate, since they decide what is
-  // hoisted, and a stride of 1 that a group of rows relies on. It fixes no others, so that an
-  // extent of 1 seldom needs a kernel of its own.
+  // Even a generic kernel compiles in two kinds of row stride: a 0 that lowers the access's rate,
+  // since rates decide what is hoisted, and a 1 that a group of rows relies on. Other row strides
+  // are passed at launch, so a shape with an extent of 1 seldom needs a kernel of its own.
   const bool writes = what.writes();
   const bool is_drawn_down = arrangement_.draws_down && what.kind == Access::Kind::iota &&
                              arrangement_.rows.strides[access] == 1;
@@ -190,7 +191,7 @@ Indexing::Line Indexing::line(std::size_t access) {
     return {start, start.like(0)};
   }
 
-  // Along a single column any step will do, and a store needs one.
+  // With a single column any step gives the same offset, but a store needs a step other than 0.
   const std::int64_t step =
       writes && arrangement_.columns.extent == 1 ? 1 : arrangement_.columns.strides[access];
   return {start, step == 0 || step == 1 ? start.like(step) : number(step, "step")};

@@ -31,7 +31,7 @@ class Words {
 /// Cuts an arrangement into tiles, and computes where each access is in them.
 class Indexing {
  public:
-  /// Sets the bounds of `kernel`, and all of `tiling`.
+  /// Sets the tile bounds and the tiling flags of `kernel`, and fills in all of `tiling`.
   Indexing(const Fusion& fusion, bool generic, const Printer& printer, Builder& builder,
            Words& words, Kernel& kernel, Tiling& tiling);
 
@@ -42,7 +42,7 @@ class Indexing {
   };
   Line line(std::size_t access);
 
-  /// Whether the access's rows are runs of bits that start on a byte.
+  /// Whether each row of a packed access is a run of consecutive bits that starts on a byte.
   bool is_byte_aligned_run(std::size_t access) const;
 
   /// Whether the kernel's reduced axis became its rows.
@@ -60,7 +60,7 @@ class Indexing {
   Expr row_;
   Expr row_tile_;
   Expr column_tile_;
-  Expr accumulator_;  ///< The accumulator, where a tile is one.
+  Expr accumulator_;  ///< Which accumulator the tile is, if `Kernel::tile_is_accumulator`.
 };
 
 }  // namespace dropjit::jit

@@ -7,10 +7,10 @@
 namespace dropjit::jit {
 namespace {
 
-/// Each needs accumulators, on a CPU's stack or in a GPU's registers.
+/// Limited because each reducing job needs accumulators, on a CPU's stack or in a GPU's registers.
 constexpr std::size_t max_reducing_jobs = 4;
 
-/// The axis that both name, or that only one does. False if they name two.
+/// Sets `axis` to `other` if it is unset. Returns false if both are set, to different axes.
 bool unify(std::optional<std::size_t>& axis, std::optional<std::size_t> other) {
   if (!axis) axis = other;
   return !other || axis == other;
@@ -72,7 +72,7 @@ Domain domain_of(const StagedGraph& staged, const Job& job) {
   return domain;
 }
 
-// Jobs of one depth need nothing from each other.
+// Jobs of the same depth do not depend on each other, so they may share a kernel.
 std::vector<JobGroup> group_jobs(const StagedGraph& staged, std::vector<Job> jobs, bool fuse) {
   std::ranges::stable_sort(jobs, {}, &Job::depth);
   std::vector<JobGroup> groups;

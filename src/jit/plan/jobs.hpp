@@ -11,11 +11,11 @@
 
 namespace dropjit::jit {
 
-/// The axes that a kernel is not free to arrange.
+/// The shape that a kernel runs over, and the axes whose roles are fixed by its reductions.
 struct Domain {
   Shape shape;
-  std::optional<std::size_t> reduced{};  ///< Reduced block by block.
-  std::optional<std::size_t> row{};      ///< Row reductions run along it.
+  std::optional<std::size_t> reduced{};  ///< The axis that is reduced block by block.
+  std::optional<std::size_t> row{};      ///< The axis that row reductions run along.
   std::int64_t block = block_terms;      ///< The terms in a block of the reduced axis.
 };
 
@@ -23,18 +23,19 @@ struct Domain {
 struct Job {
   NodeId node = 0;
   Location destination;
-  int depth = 0;           ///< It runs after every job of a lower one.
+  int depth = 0;           ///< The job runs after every job of a lower depth.
   bool recompute = false;  ///< Computes `node` from its operands, although it has a home.
-  std::optional<NodeId> reduction{};  ///< If set, what is written is this reduction of `node`.
-  Window window{};  ///< The part of `node` that it computes: all, unless that has seams.
-  Size size{1, 1};  ///< At least that of its store. `find_cuts` finds all of it.
+  std::optional<NodeId> reduction{};  ///< If set, the job writes this reduction of `node`.
+  Window window{};  ///< The part of `node` to compute, which is all of it unless it has seams.
+  Size size{1, 1};  ///< Starts as the least that a store takes. `find_cuts` measures the whole job.
 };
 
-/// The jobs of one kernel. Their windows have its shape, or else one element for each of its rows.
+/// The jobs of one kernel. Each job's window has the domain's shape, or else has one element for
+/// each row of the domain.
 struct JobGroup {
   Domain domain;
   std::vector<Job> jobs{};
-  Size size{};     ///< The sum of its jobs'.
+  Size size{};     ///< The sum of its jobs' sizes.
   Reason apart{};  ///< Why it is not part of the kernel before it, if both were ready together.
 };
 
@@ -42,13 +43,13 @@ struct JobGroup {
 struct CustomJob {
   NodeId node = 0;
   int depth = 0;
-  std::vector<std::optional<Location>> results{};  ///< Absent where nothing needs one.
+  std::vector<std::optional<Location>> results{};  ///< Empty for a result that nothing needs.
 };
 
 /// The domain of a kernel that does only `job`.
 Domain domain_of(const StagedGraph& staged, const Job& job);
 
-/// The kernels in launch order. Without `fuse`, each has one job.
+/// Groups jobs into kernels, in launch order. Without `fuse`, each kernel has one job.
 std::vector<JobGroup> group_jobs(const StagedGraph& staged, std::vector<Job> jobs, bool fuse);
 
 }  // namespace dropjit::jit

@@ -12,13 +12,14 @@
 namespace dropjit::jit {
 namespace {
 
-/// What leaves any value of the type of `like` unchanged under `combine`.
+/// The identity element of `combine`, in the type of `like`.
 Expr identity_of(Op combine, Expr like) {
   if (combine == Op::add) return like.like(0);
   if (is_float(like.type())) return like.like(-std::numeric_limits<double>::infinity());
   return like.like(is_signed(like.type()) ? std::uint64_t{1} << (bit_width(like.type()) - 1) : 0);
 }
 
+/// Combines the accumulators into one, in the order that `Accumulators` defines.
 Expr halve(Op combine, std::vector<Expr> accumulators) {
   for (std::size_t half = accumulators.size() / 2; half > 0; half /= 2) {
     for (std::size_t accumulator = 0; accumulator < half; ++accumulator) {
@@ -29,7 +30,7 @@ Expr halve(Op combine, std::vector<Expr> accumulators) {
   return accumulators[0];
 }
 
-/// The sign of a largest zero would depend on the order, so it is made positive.
+/// The maximum of +0 and -0 would depend on the order of the terms. Adding 0 makes it +0.
 Expr finished(Op combine, Expr result) {
   return combine == Op::maximum && is_float(result.type()) ? result + 0 : result;
 }
@@ -58,8 +59,9 @@ class Lowering {
     return std::move(kernel_);
   }
 
-  /// It takes the same launch words in the same order as `lower`, since only nodes without operands
-  /// and the addresses of stores take any.
+  /// Allocates the same launch words in the same order as `lower`, although it skips the
+  /// arithmetic. That works because only nodes without operands, and the addresses of stores, use
+  /// launch words.
   Step outline(Hasher& hasher) {
     for (const FusedNode& fused : fusion_.nodes) {
       const Node& node = graph_[fused.node];
@@ -154,7 +156,8 @@ class Lowering {
   }
 
   std::string name_of(const Word& address) const {
-    // A generic sum is the same kernel whether it leaves partial sums or the result.
+    // These names do not tell the workspace from an output, so that one generic kernel serves a sum
+    // whether it writes partial sums or the result.
     if (generic_ && address.source != Word::Source::argument) {
       return text("buffer{}", kernel_.buffers.size());
     }
@@ -219,7 +222,7 @@ class Lowering {
   struct Destination {
     std::size_t buffer;
     Expr offset;
-    Expr other_offset;  ///< Of a key's second word, or of a packed row's first byte.
+    Expr other_offset;  ///< The offset of a key's second word, or of a packed row's first byte.
   };
 
   Destination destination(std::size_t access) {
@@ -258,7 +261,7 @@ class Lowering {
   Builder builder_;
   Words words_;
   Indexing indexing_;
-  std::vector<Expr> values_;  ///< Of each fused node.
+  std::vector<Expr> values_;  ///< The value of each fused node.
 };
 
 }  // namespace

@@ -10,8 +10,8 @@ namespace dropjit::jit {
 Kernel lower(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
              const Printer& printer);
 
-/// The step that launches that kernel. It lowers only the addresses and the launch words, and adds
-/// to `hasher` all that decides the kernel.
+/// The step that launches the fusion's kernel. It lowers only the addresses and the launch words,
+/// and adds everything that determines the kernel's text to `hasher`.
 Step outline(const Graph& graph, const Fusion& fusion, const PlanRequest& request,
              const Printer& printer, Hasher& hasher);
 

@@ -7,7 +7,8 @@
 namespace dropjit::jit {
 namespace {
 
-/// Whether node `id` merges the axes of a stack along the last one, and splits none.
+/// Whether node `id` interleaves: it is a reshape that merges axes and splits none, and its operand
+/// is a stack along the last axis.
 bool interleaves(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   if (node.family() != Family::reshape) return false;
@@ -17,7 +18,8 @@ bool interleaves(const Graph& graph, NodeId id) {
          operand_map(graph, {node.primitive, stack.type, {id}});
 }
 
-/// Whether computing each node takes a reduction or a draw. Those are slow on every other element.
+/// For each node, whether computing it involves a reduction or a draw. Both are slow on a row that
+/// is read at every other element, as it would be in the stack's shape.
 std::vector<bool> nodes_that_want_rows(const Graph& graph) {
   std::vector<bool> wants(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -30,11 +32,11 @@ std::vector<bool> nodes_that_want_rows(const Graph& graph) {
   return wants;
 }
 
-/// What becomes of a value. Each kind allows less than the one before it.
+/// How a value is used. Each kind restricts the planner more than the kind before it.
 enum class Fate : std::uint8_t {
   written,      ///< It only goes, perhaps rearranged, to a result or to a custom kernel.
   worked_on,    ///< It also goes through pointwise work that could be done in any shape.
-  read_merged,  ///< Something needs it in its own shape.
+  read_merged,  ///< Some user needs it in its own, merged shape.
 };
 
 std::vector<Fate> fates_of(const Graph& graph, const std::vector<bool>& live) {

@@ -1,8 +1,8 @@
 #pragma once
 
-// A reshape that merges axes cannot be read through, but it can be written through. So pointwise
-// work that follows one is better done before it. That is how values are interleaved: a stack, and
-// then a reshape.
+// A program interleaves values with a `stack` and then a reshape that merges axes. A kernel can
+// write through such a reshape, but cannot read through it. So pointwise work that follows the
+// reshape is better done before it.
 
 #include <map>
 #include <vector>
@@ -11,7 +11,7 @@
 
 namespace dropjit::jit {
 
-/// The pointwise nodes that should be computed in the shape of such a stack, and that shape.
+/// Maps each pointwise node that should move before such a reshape to the shape of the stack.
 std::map<NodeId, Shape> unmerged_shapes(const Graph& graph, const std::vector<bool>& live);
 
 }  // namespace dropjit::jit

@@ -17,8 +17,8 @@ struct Word {
     fixed,      ///< `value` itself: a trace-time p or key, or a generic kernel's extent.
     by_value,   ///< Word `value` of argument `index`, a host scalar or key.
     argument,   ///< The address `value` bytes into argument `index`.
-    captured,   ///< The same for captured tensor `index`.
-    output,     ///< The same for output `index`.
+    captured,   ///< The address `value` bytes into captured tensor `index`.
+    output,     ///< The address `value` bytes into output `index`.
     workspace,  ///< The address `value` bytes into the workspace, which is in temporary `index`.
   };
   Source source = Source::fixed;
@@ -32,14 +32,14 @@ struct Step {
   Geometry geometry;
 };
 
-/// A host scalar argument that an operation wants checked on every call.
+/// A check of a host scalar argument, such as `p`, that must run on every call.
 struct ScalarCheck {
   std::size_t argument = 0;
   std::string_view operation;
   void (*check)(std::string_view operation, double value) = nullptr;
 };
 
-/// All that is needed to run a program on arguments of one signature.
+/// Everything needed to run a program on arguments of one signature.
 struct Plan {
   std::string program;  ///< Its name, for errors.
   std::vector<Step> steps;

@@ -15,7 +15,8 @@
 namespace dropjit::jit {
 namespace {
 
-/// The checks on host scalar arguments. Those on constants are made here. Dead nodes count too.
+/// Returns the checks on host scalar arguments, which each call must run. Checks on constants are
+/// run here instead. The checks of dead nodes are included.
 std::vector<ScalarCheck> scalar_checks(const Graph& graph) {
   std::vector<ScalarCheck> checks;
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -33,8 +34,8 @@ std::vector<ScalarCheck> scalar_checks(const Graph& graph) {
   return checks;
 }
 
-/// None if a kernel is too large, or if they repeat each other's work too often. Neither is so once
-/// the schedule has been `cut`.
+/// Builds the schedule's kernels. Returns nothing if a kernel is too large, or if the kernels
+/// repeat each other's work too often. Neither can happen once the schedule has been `cut`.
 std::optional<std::vector<PlannedKernel>> plan_kernels(const Graph& graph, const Schedule& schedule,
                                                        const PlanRequest& request,
                                                        const Printer& printer, bool cut) {

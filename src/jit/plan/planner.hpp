@@ -18,17 +18,17 @@ struct PrintedStep {
 
 using LoweredKernel = std::variant<Kernel, FramedKernel>;
 
-/// Fuses a traced function into kernels. It prints one only when asked, since the kernels of most
-/// new shapes are loaded already, and printing would take ten times as long as the rest.
+/// Fuses a traced function into kernels. It prints a kernel only on request, since the kernels of
+/// most new shapes are loaded already, and printing would take ten times as long as planning.
 ///
-/// The graph, the plan and the kernel are verified before any kernel is printed. That is little
+/// The graph, the plan and the kernel are verified before any kernel is printed. That costs little
 /// beside a compile, so it is never turned off.
 class Planner {
  public:
-  /// `traced`, `printer` and what `request` views must outlive it.
+  /// `traced`, `printer` and the data that `request` points to must outlive the planner.
   Planner(const Graph& traced, const PlanRequest& request, const Printer& printer);
 
-  /// Its steps lack the `scratch_bytes` that come with their text.
+  /// The steps' geometry does not include the extra `scratch_bytes` that `print` reports.
   const Plan& plan() const { return details_.plan; }
   /// With one printer, steps whose fingerprints are equal have the same text.
   Fingerprint fingerprint(std::size_t step) const { return fingerprints_[step]; }

@@ -11,7 +11,7 @@ using Reason = std::string_view;
 
 namespace because {
 
-// A value is stored.
+// Why a value is stored.
 inline constexpr Reason fusion_is_off = "fusion is turned off";
 inline constexpr Reason not_last_axis = "it is reduced along an axis other than the last";
 inline constexpr Reason several_axes =
@@ -37,7 +37,7 @@ inline constexpr Reason overwritten =
 inline constexpr Reason custom_operand = "a custom kernel reads its operands from memory";
 inline constexpr Reason custom_result = "a custom kernel leaves its results in memory";
 
-// Values that are ready together do not share a kernel.
+// Why values that are ready together do not share a kernel.
 inline constexpr Reason shapes_differ = "they run over different shapes";
 inline constexpr Reason axes_differ = "they reduce or pack along different axes";
 inline constexpr Reason too_large_together = "together they would be too large";

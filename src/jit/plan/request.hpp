@@ -8,11 +8,12 @@
 
 namespace dropjit::jit {
 
-/// What a plan may depend on, besides the graph. Of tensors it reads only the layout.
+/// Everything that a plan may depend on, besides the graph. The planner reads the tensors' layouts,
+/// but not their data.
 struct PlanRequest {
   std::string_view name;
   std::span<const Argument> arguments;
-  std::span<const Tensor> outputs;  ///< Empty if they will be new and row-major.
+  std::span<const Tensor> outputs;  ///< Empty if the outputs will be allocated, in row-major order.
   /// For each argument, the output that is the same memory, if any.
   std::span<const std::optional<std::size_t>> overwritten_by;
   bool fuse = true;

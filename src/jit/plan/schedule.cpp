@@ -31,8 +31,8 @@ Schedule make_schedule(const StagedGraph& staged, const PlanRequest& request,
                        const Printer& printer, Precautions precautions) {
   std::vector<bool> cut(staged.graph.size());
   Sizes sizes(staged.graph, request.generic);
-  // Cuts add launches, past which other values are then carried and so stored. That changes the
-  // jobs, which must be measured again.
+  // Cuts add launches. Other values may then be recomputed across too many launches, and be stored
+  // too. That changes the jobs, so they are measured again until no new cut is needed.
   while (true) {
     Demand demand =
         find_demand(staged.graph, request,
@@ -42,7 +42,8 @@ Schedule make_schedule(const StagedGraph& staged, const PlanRequest& request,
                         : std::vector<NodeId>();
     if (cuts.empty()) return in_launch_order(staged, std::move(demand), request.fuse);
     for (const NodeId id : cuts) cut[id] = true;
-    // What is stored stays so, or the jobs that were measured with it would grow.
+    // A value that is stored in this round must stay stored. Otherwise the jobs that were measured
+    // as loading it would grow.
     for (const Job& job : demand.jobs) cut[job.node] = cut[job.node] || job.recompute;
   }
 }

@@ -14,7 +14,7 @@ struct Schedule {
   Memory memory;
 };
 
-/// What most programs can do without. Each costs memory traffic.
+/// Measures that most programs do not need. Each costs memory traffic.
 struct Precautions {
   bool protect_inputs = false;  ///< First copies every argument that an output overwrites.
   bool cut = false;             ///< Stores values until every kernel fits: see cuts.hpp.

@@ -16,7 +16,8 @@ using WholeAxes = std::bitset<max_rank>;
 
 constexpr WholeAxes all_axes{~0ULL};
 
-/// What a node that is not stored asks of its operands, given what is asked of it.
+/// The axes along which the operands of a node that is not stored may have no seam, given the axes
+/// `asked` along which the node itself may have none.
 WholeAxes asked_of_operands(const StagedGraph& staged, NodeId id, WholeAxes asked) {
   const Node& node = staged.graph[id];
   if (staged.rows[id].any() || node.family() == Family::pack) return all_axes;
@@ -46,7 +47,8 @@ void Seams::add(const Seams& others, std::size_t axis, std::int64_t offset) {
 std::optional<Seams> Seams::through(const IndexMap& map, const Shape& shape) const {
   Seams seen;
   for (const auto& [along, index] : places_) {
-    // Only a reshape moves an axis with several of its own, of which the first is the outermost.
+    // Finds the view's axes that move along the seam's axis. There are several only if a reshape
+    // splits that axis, and then the first is the outermost.
     std::vector<std::size_t> movers;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       if (map.axis[axis] == static_cast<std::int64_t>(along)) movers.push_back(axis);

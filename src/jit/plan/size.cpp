@@ -9,7 +9,8 @@
 namespace dropjit::jit {
 namespace {
 
-// These become many instructions in the text. Each weighs about as much as it takes to compile.
+// A Philox call or a reduction is one instruction in the kernel IR, but many in the text. Each
+// counts as the number of plain instructions that would take about as long to compile.
 constexpr std::size_t philox_instructions = 32;
 constexpr std::size_t reduction_instructions = 32;
 
@@ -44,7 +45,7 @@ Size Sizes::of_node(NodeId id, std::size_t rank) {
   return {};
 }
 
-/// Lowers the node by itself, once for all nodes like it.
+/// Counts a pointwise node's instructions by lowering it alone. Similar nodes reuse the count.
 std::size_t Sizes::body_instructions(const Node& node) {
   const auto [place, is_new] =
       bodies_.try_emplace({node.primitive, node.type.dtype, graph_[node.operands[0]].type.dtype});
@@ -63,7 +64,7 @@ std::size_t Sizes::body_instructions(const Node& node) {
   node.primitive->body(node, operands);
   std::size_t count = 0;
   for (Ref ref = before; ref < kernel.instructions.size(); ++ref) {
-    if (kernel[ref].op == Op::constant) continue;  // All uses in a kernel share one.
+    if (kernel[ref].op == Op::constant) continue;  // A kernel's nodes share their constants.
     count += kernel[ref].op == Op::philox ? philox_instructions : 1;
   }
   return place->second = std::max<std::size_t>(count, 1);

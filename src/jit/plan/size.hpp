@@ -10,13 +10,15 @@
 
 namespace dropjit::jit {
 
-/// Up to here a kernel compiles in time proportional to its size: about half a second for LLVM.
+/// Up to this many instructions, compile time is proportional to a kernel's size. At the limit,
+/// LLVM takes about half a second.
 inline constexpr std::size_t max_instructions = 8192;
 
-/// The size of a kernel or of a part of one, without what every kernel needs for its tiles.
+/// The size of a kernel or of a part of one. It leaves out the tile arithmetic that every kernel
+/// has.
 struct Size {
   std::size_t instructions = 0;
-  std::size_t words = 0;  ///< Launch words. Never less than it will take.
+  std::size_t words = 0;  ///< An upper bound on the launch words.
 
   /// Whether one kernel may be this large.
   bool fits() const {
@@ -33,14 +35,15 @@ struct Size {
   }
 };
 
-/// The sizes of the parts of one graph's kernels.
+/// Estimates the sizes of the nodes and accesses in one graph's kernels.
 class Sizes {
  public:
   Sizes(const Graph& graph, bool generic) : graph_(graph), generic_(generic) {}
 
-  /// A load or a store in a kernel of `rank` axes, which has `copies` of each element to combine.
+  /// The size of a load or a store in a kernel of `rank` axes. A load of an unfinished reduction
+  /// combines `copies` accumulators for each element.
   Size of_access(std::size_t rank, std::int64_t copies = 1) const;
-  /// Computing a node from its operands, in a kernel of `rank` axes.
+  /// The size of computing a node from its operands, in a kernel of `rank` axes.
   Size of_node(NodeId id, std::size_t rank);
 
  private:
@@ -48,7 +51,7 @@ class Sizes {
 
   const Graph& graph_;
   bool generic_;
-  /// By primitive, and by the dtypes of the result and the first operand.
+  /// Caches `body_instructions` by primitive, and by the dtypes of the result and first operand.
   std::map<std::tuple<const Primitive*, DType, DType>, std::size_t> bodies_;
 };
 

@@ -13,7 +13,8 @@
 namespace dropjit::jit {
 namespace {
 
-// The nodes that staging adds. No transform meets them, so they need no rules.
+// The primitives that staging adds. It runs after the transforms, so they need no batching or
+// derivative rules.
 constexpr Primitive barrier{.name = "stored", .family = Family::barrier};
 constexpr Primitive regroup{.name = "partials", .family = Family::reshape};
 constexpr Primitive reorder{.name = "partials", .family = Family::view, .index_map = permutation};
@@ -71,7 +72,7 @@ class Stager {
       const bool feeds = node.family() == Family::pointwise || (rearranges(node) && feeds_[id]);
       for (const NodeId operand : node.operands) feeds_[operand] = feeds_[operand] || feeds;
       if (node.family() == Family::joint) {
-        // Its results stay together, so that each keeps its place.
+        // All results of a joint node are kept, since they are found by their position after it.
         std::fill_n(live_.begin() + static_cast<std::ptrdiff_t>(id) + 1, traced_.result_count(id),
                     true);
       }
@@ -97,7 +98,7 @@ class Stager {
     return std::ranges::count(row_domains_, shape) != 0;
   }
 
-  // Copies, since adding a node moves the others.
+  // These return copies, since adding a node may move the others in memory.
   RowReductions rows(NodeId id) const { return staged_.rows[id]; }
   Type type(NodeId id) const { return staged_.graph[id].type; }
 
@@ -109,8 +110,9 @@ class Stager {
            std::ranges::any_of(node.operands, [&](NodeId each) -> bool { return costly_[each]; });
   }
 
-  /// Whether a view has costly work done so many times over that a launch of its own is quicker.
-  /// What is repeated along the last axis is computed once for each row anyway.
+  /// Whether a broadcast would repeat costly work so often that storing its operand with a separate
+  /// launch is quicker. A value that is broadcast along the last axis does not count, since it is
+  /// computed only once for each row anyway.
   bool repeats_costly_work(const Node& view) const {
     constexpr std::int64_t worth_a_launch = 1 << 16;
     const NodeId operand = view.operands[0];
@@ -157,8 +159,9 @@ class Stager {
     return add(std::move(node));
   }
 
-  /// The same views as `id` is, of what `replace` makes of the value that they show. A broadcast
-  /// of a stored value then takes no more memory than the value.
+  /// Finds the value beneath the chain of views that ends at `id`, applies `replace` to it, and
+  /// rebuilds the views on the result. So if a broadcast is to be stored, only its operand takes
+  /// memory.
   template <class Replace>
   NodeId beneath_views(NodeId id, Replace replace) {
     const auto is_view = [&](const Node& node) {
@@ -175,7 +178,8 @@ class Stager {
     return id;
   }
 
-  /// The same value, read from memory if computing it would take row reductions.
+  /// If computing `id` involves row reductions, returns a node that reads the same value from
+  /// memory. Otherwise returns `id`.
   NodeId stored(NodeId id, Reason reason) {
     if (!rows(id).any()) return id;
     return beneath_views(id, [&](NodeId shown) {
@@ -192,7 +196,7 @@ class Stager {
     });
   }
 
-  /// A pointwise node that is computed in the shape `unmerged`, and reshaped afterwards.
+  /// Stages a pointwise node so that it is computed in the shape `unmerged`, and then reshaped.
   NodeId stage_unmerged(Node node, const Shape& unmerged) {
     for (NodeId& operand : node.operands) {
       const Node given = staged_.graph[operand];
@@ -231,14 +235,15 @@ class Stager {
       return add(node);
     }
     if (const std::optional<RowReductions> seen = rows_through(node)) return add(node, *seen);
-    // The schedule stores such a reshape itself, and straight into an output if it can.
+    // A reshape needs no barrier: the schedule stores it, straight into an output if possible.
     if (node.family() == Family::view) {
       node.operands[0] = stored(node.operands[0], because::rows_differ);
     }
     return add(node);
   }
 
-  /// The rows of a view, if a kernel over it could run along them with no great waste.
+  /// The row reductions of a view's operand, in terms of the view's axes. Returns nothing if a
+  /// kernel over the view could not run along those rows, or would waste much work.
   std::optional<RowReductions> rows_through(const Node& view) const {
     const std::optional<IndexMap> map = operand_map(staged_.graph, view);
     if (!map) return std::nullopt;
@@ -259,11 +264,13 @@ class Stager {
     return !repeats && has_room ? std::optional(seen) : std::nullopt;
   }
 
-  /// Over several axes, the innermost is reduced in blocks, and all their results as one axis.
+  /// Stages a reduction. With several axes, the innermost is first reduced in blocks. The blocks'
+  /// results and the other reduced axes are then merged into one axis, which is reduced in turn.
   NodeId stage_reduction(const Node& node, bool feeds) {
     const Dims& axes = node.attributes.dims;
     if (axes.size() == 1) {
-      // Even with nothing after it, it should share a kernel with the work before or beside it.
+      // Even if no pointwise work uses the result, a row reduction can share a kernel with the work
+      // that computes its terms, or with other row reductions over the same shape.
       const Node& terms = staged_.graph[node.operands[0]];
       const bool fuses =
           feeds || is_row_domain(terms.type.shape) ||
@@ -272,7 +279,8 @@ class Stager {
     }
 
     NodeId partials = blocks_of(node, node.operands[0], last_of(axes), because::several_axes);
-    // Pairwise sums must not depend on the size of the blocks, so no pair may span two rows early.
+    // Pairwise sums must not depend on the block size. So each row is reduced until it has a power
+    // of two of partial sums: once the axes are merged, no pair then spans two unfinished rows.
     while (!printer_.accumulators() &&
            !std::has_single_bit(static_cast<std::uint64_t>(type(partials).shape[last_of(axes)]))) {
       partials = blocks_of(node, partials, last_of(axes), because::several_axes);
@@ -299,8 +307,8 @@ class Stager {
     return stage_view({&regroup, node.type, {along(node, partials, last_of(axes), feeds)}});
   }
 
-  /// `x` reduced along all of `axis`, with the operation of `like`. It is a row reduction if it can
-  /// be, and if `x` needs some or it is `wanted` as one.
+  /// Reduces `x` along all of `axis`, with the operation of `like`. This is a row reduction if one
+  /// is possible, and if it is `wanted` or `x` already has row reductions along `axis`.
   NodeId along(const Node& like, NodeId x, std::size_t axis, bool wanted) {
     const bool fuses = is_row(type(x).shape, axis) && (wanted || rows(x).axis == axis);
     if (!fuses) return in_blocks(like, x, axis, why_in_blocks(type(x).shape, axis));
@@ -325,7 +333,7 @@ class Stager {
     return x;
   }
 
-  /// One result for each block of `x` along `axis`, in memory.
+  /// One round of a reduction: stores a result for each block of `x` along `axis`.
   NodeId blocks_of(const Node& like, NodeId x, std::size_t axis, Reason reason) {
     const Shape shape = type(x).shape;
     const RowReductions own = rows(x);
@@ -334,7 +342,8 @@ class Stager {
       return stored(along(like, x, axis, true), reason);
     }
     if (!own.axis || own.axis == axis) x = stored(x, reason);
-    // Even if it needs no row reduction, it should share the pass over the data with those that do.
+    // Even if `x` has no row reductions, this round should share its pass over the data with any
+    // row reductions over the same shape.
     const bool is_last = axis + 1 == shape.size();
     Round round{.elements = element_count(shape), .terms = shape[axis]};
     if (rows(x).any() || (!is_last && is_row_domain(shape))) {
@@ -367,8 +376,8 @@ class Stager {
   std::vector<bool> feeds_;         ///< Whether pointwise work uses a node, or a view of it.
   std::vector<bool> costly_;        ///< Whether recomputing a staged node takes a costly primitive.
   std::vector<Shape> row_domains_;  ///< The shapes that row reductions run over.
-  /// Values with all the row reductions that a kernel may have, and their copies in memory. Later
-  /// work starts afresh from those.
+  /// Maps each value that has reached `max_row_reductions` to its copy in memory. Later users read
+  /// the copy, and so start with no row reductions.
   std::map<NodeId, NodeId> full_;
   StagedGraph staged_;
 };

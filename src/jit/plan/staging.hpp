@@ -1,8 +1,9 @@
 #pragma once
 
-// Decides how each reduction is computed. One along the last axis that feeds pointwise work is a
-// row reduction: like that work, it is computed inside whichever kernel needs it. Any other is cut
-// into blocks, with a launch for each round of them.
+// Decides how each reduction is computed. A reduction along the last axis that feeds pointwise work
+// is a row reduction: like that work, it is computed inside whichever kernel needs it. Any other
+// reduction is cut into blocks. The blocks' results are reduced in the same way, with one launch
+// for each round.
 
 #include <optional>
 #include <vector>
@@ -19,10 +20,11 @@ inline constexpr std::size_t max_row_reductions = 16;
 
 /// How a reduction along the one axis `dims[0]` is computed.
 enum class Form : std::uint8_t {
-  blocks,       ///< A kernel leaves a result for each block of terms.
-  beside_rows,  ///< The same, but the kernel works row by row, and may leave the blocks'
-                ///< accumulators unfinished.
-  row,          ///< It is not stored.
+  blocks,  ///< A kernel leaves a result for each block of terms.
+  /// Like `blocks`, but the kernel works row by row, and may leave the blocks' accumulators
+  /// unfinished.
+  beside_rows,
+  row,  ///< A row reduction, which is not stored.
 };
 
 inline Form form_of(const Node& node) { return static_cast<Form>(node.attributes.words[0]); }
@@ -36,14 +38,16 @@ inline bool is_row_reduction(const Node& node) {
   return node.family() == Family::reduce && form_of(node) == Form::row;
 }
 
-/// Whether a barrier is for a custom kernel, which takes any strides but only plain elements.
+/// Whether a barrier is for a custom kernel. Such a kernel accepts any strides, but cannot read
+/// packed bits or an unfinished reduction.
 inline bool feeds_custom_kernel(const Node& barrier) { return barrier.attributes.words[0] != 0; }
 
-/// The row reductions that computing a value takes.
+/// The row reductions that a kernel must run to compute a value.
 struct RowReductions {
   std::vector<NodeId> nodes{};  ///< Sorted.
   std::int64_t width = 0;
-  /// The value's axis that runs along those rows. Without one, it has one element for each row.
+  /// The value's axis that runs along the reduced rows. If unset, the value has one element per
+  /// row.
   std::optional<std::size_t> axis{};
 
   bool any() const { return !nodes.empty(); }
@@ -51,19 +55,19 @@ struct RowReductions {
 
 struct StagedGraph {
   Graph graph;
-  std::vector<RowReductions> rows;  ///< Of each node.
+  std::vector<RowReductions> rows;  ///< The row reductions of each node.
   std::vector<Reason> reasons;      ///< Why each barrier, and each reduction in blocks, is stored.
 
-  /// The axis of a reduction's terms that its kernel's rows run along, if it is `beside_rows`.
+  /// For a `beside_rows` reduction, the axis of its operand that the kernel's rows run along.
   std::size_t row_axis(const Node& reduction) const {
     const NodeId terms = reduction.operands[0];
     return rows[terms].axis.value_or(graph[terms].type.shape.size() - 1);
   }
 };
 
-/// The live part of `graph`, with a form for each reduction, and a barrier wherever a value's user
-/// cannot run along its rows or is a custom kernel. Without `fuse` there are only blocks. No form
-/// changes a bit.
+/// Returns the live part of `graph`, with a `Form` chosen for each reduction. It adds a barrier
+/// wherever a value's user cannot run along the value's rows, or is a custom kernel. Without
+/// `request.fuse`, every reduction is in blocks. The choice of form never changes a result's bits.
 StagedGraph stage(const Graph& graph, const PlanRequest& request, const Printer& printer);
 
 /// The union of two sorted lists.

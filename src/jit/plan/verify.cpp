@@ -11,7 +11,7 @@
 namespace dropjit::jit {
 namespace {
 
-/// From the lowest offset to just past the highest.
+/// A range of offsets, from the lowest to just past the highest.
 struct Reach {
   std::int64_t begin = 0;
   std::int64_t end = 1;
@@ -21,7 +21,7 @@ struct Reach {
   }
 };
 
-/// In bytes from the address of its location.
+/// The bytes that an access touches over `shape`, counted from its location's address.
 Reach reach_of(const Access& access, const Shape& shape) {
   const Location& location = access.location;
   Reach reach{access.offset.start, access.offset.start + 1};
@@ -46,7 +46,7 @@ Reach reach_of(const Tensor& tensor) {
   return reach_of(tensor.dtype(), tensor.shape(), tensor.strides());
 }
 
-/// How many elements of its location a write at each index of `shape` fills.
+/// How many distinct elements of its location `write` fills, over all the indices of `shape`.
 std::int64_t elements_written(const Access& write, Shape shape) {
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (write.offset.strides[axis] == 0) shape[axis] = 1;
@@ -104,7 +104,8 @@ class PlanVerifier {
             "a kernel has no tile or no thread");
     require(geometry.scratch_bytes % 64 == 0, "a kernel's scratch is not a multiple of 64 bytes");
 
-    // Its tiles run in any order, so whatever it writes is gone before it reads anything.
+    // Tiles run in any order, so any write may come before any read. Writes are therefore noted
+    // first, and the data that they overwrite counts as lost to this kernel's reads.
     const std::vector<Access>& accesses = accesses_of(details_.kernels[step]);
     for (const bool writes : {true, false}) {
       for (std::size_t index = 0; index < accesses.size(); ++index) {
@@ -121,7 +122,7 @@ class PlanVerifier {
     }
   }
 
-  /// The indices that an access is made at.
+  /// The shape of the indices that an access runs over.
   Shape shape_of(const PlannedKernel& kernel, std::size_t access) const {
     if (const auto* custom = std::get_if<CustomCall>(&kernel)) {
       return details_.staged.graph[custom->values[access]].type.shape;
@@ -190,13 +191,13 @@ class PlanVerifier {
   struct Held {
     std::size_t temporary;
     std::size_t end;
-    std::size_t step;       ///< The last that wrote to it.
-    std::int64_t elements;  ///< That have been written.
+    std::size_t step;       ///< The last step that wrote to it.
+    std::int64_t elements;  ///< How many of its elements have been written.
   };
 
   const PlanDetails& details_;
-  std::vector<std::int64_t> writes_of_result_;  ///< In elements.
-  std::map<std::size_t, Held> held_;            ///< By offset.
+  std::vector<std::int64_t> writes_of_result_;  ///< The elements written to each result.
+  std::map<std::size_t, Held> held_;            ///< Keyed by offset in the workspace.
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace dropjit::jit {
 namespace {
 
-/// The first offset after a temporary that is aligned for any access.
+/// The end of a temporary, rounded up so that the next is aligned for any access.
 std::size_t end_of(const Temporary& temporary) {
   constexpr std::size_t alignment = 256;
   const std::size_t padded = (temporary.bytes + alignment - 1) / alignment * alignment;
@@ -27,10 +27,10 @@ std::size_t pack_workspace(std::span<Temporary> temporaries) {
   std::ranges::stable_sort(waiting, {}, &Temporary::first);
 
   std::size_t total = 0;
-  std::vector<const Temporary*> live;  // By offset.
+  std::vector<const Temporary*> live;  // Sorted by offset.
   for (Temporary* next : waiting) {
     std::erase_if(live, [&](const Temporary* held) { return held->last < next->first; });
-    // It takes the first gap that is large enough.
+    // `next` takes the first gap that is large enough.
     auto after = live.begin();
     for (; after != live.end() && end_of(*next) > (*after)->offset; ++after) {
       next->offset = end_of(**after);
