@@ -47,8 +47,8 @@ std::vector<Slot> slots_to_combine(Op op, Scalar type, int lanes) {
           {"less", std::string(opcode(Op::less, type))}};
 }
 
-/// Calls a function of templates/llvm/helpers. Those take and return vectors, so a scalar goes in
-/// and out as a vector of one lane.
+/// Calls a function from templates/llvm/helpers. Helpers take and return vectors, so a scalar is
+/// passed and returned as a vector of one lane.
 void call_helper(Scope& scope, Ref ref, std::string_view helper) {
   const Instruction& instruction = scope.kernel()[ref];
   const int lanes = scope.lanes();
@@ -73,7 +73,8 @@ void call_helper(Scope& scope, Ref ref, std::string_view helper) {
   if (is_scalar) scope.define(result, "extractelement {} {}.lane, i64 0", type, result);
 }
 
-/// Calls a helper that is written for one register, once for each that a vector of columns fills.
+/// Calls a helper that works on exactly one SIMD register. The scope's vectors may be several
+/// registers wide, so this prints a call for each register and joins the results.
 void call_by_register(Scope& scope, Ref ref, std::string_view helper) {
   const Instruction& instruction = scope.kernel()[ref];
   const int lanes = scope.helpers().processor().lanes;
@@ -137,7 +138,8 @@ void print_arithmetic(Scope& scope, Ref ref) {
     default: break;
   }
 
-  // An operand may print its splat, so the operands are taken in a fixed order first.
+  // The first use of an operand may print a splat. C++ leaves the order of a call's arguments open,
+  // so evaluate the operands here, where their order is fixed.
   const std::vector<Ref>& operands = instruction.operands;
   std::vector<std::string> typed;
   typed.reserve(operands.size());

@@ -13,7 +13,8 @@
 namespace dropjit::jit::cpu {
 namespace {
 
-/// Less than this takes no longer than waking a thread for it.
+/// The least work for each thread. Fewer elements take no longer to process than a thread takes to
+/// wake.
 constexpr std::int64_t elements_per_thread = 32768;
 
 struct Workspace {
@@ -21,7 +22,7 @@ struct Workspace {
   std::size_t bytes = 0;
 };
 
-/// Keeps workspaces between calls, so that a warm call allocates nothing. It has no lock.
+/// A lock-free pool that keeps workspaces between calls, so that a warm call allocates nothing.
 class WorkspacePool {
  public:
   ~WorkspacePool() {
@@ -51,8 +52,9 @@ class WorkspacePool {
   std::array<std::atomic<Workspace*>, 64> slots_{};
 };
 
-/// The tiles of one launch. Each task has a share of them, the same on every call, so that its data
-/// is still in its core's cache. It then helps the others, so that a slow thread holds up nobody.
+/// Divides the tiles of one launch among tasks. A task starts with the same share on every call, so
+/// its data is still in its core's cache. It then steals chunks from the other shares, so that one
+/// slow thread does not delay the launch.
 class Launch {
  public:
   Launch(LinkedKernel::Entry entry, const std::uint64_t* words, std::int64_t tiles,
@@ -122,7 +124,7 @@ class CpuBackend : public Backend {
     std::optional<TeamScope> team;
     if (call.openmp_team != 0) team.emplace(call.openmp_team);
 
-    // The threads' scratch follows the plan's own workspace.
+    // One allocation holds the plan's workspace, followed by each thread's scratch memory.
     std::size_t scratch_bytes = 0;
     for (const Step& step : call.plan.steps) {
       if (step.geometry.scratch_bytes == 0) continue;
@@ -169,7 +171,7 @@ class CpuBackend : public Backend {
       launch.work(task, scratch + task * step.geometry.scratch_bytes);
     };
     parallel_for_(static_cast<int>(count), std::ref(work));
-    // A host's pool that is shutting down may drop its tasks, and must not leave tiles unwritten.
+    // The host's thread pool may drop tasks while it shuts down, so run any tiles that are left.
     work(0);
   }
 

@@ -9,8 +9,8 @@
 
 namespace dropjit::jit::cpu {
 
-/// Runs kernels for `processor` on up to `threads` threads. `allocator` and `parallel_for` may be
-/// empty.
+/// Makes a back end that runs kernels for `processor` on up to `threads` threads. `allocator` and
+/// `parallel_for` may be empty.
 std::unique_ptr<Backend> make_backend(const Processor& processor, int threads, Allocator allocator,
                                       ParallelFor parallel_for);
 

@@ -7,7 +7,7 @@
 
 namespace dropjit::jit::cpu {
 
-/// Prints a custom kernel in its frame, templates/llvm/custom.ll.
+/// Prints a custom kernel, wrapped in the entry point from templates/llvm/custom.ll.
 std::string print_custom(const FramedKernel& framed, const Processor& processor);
 
 }  // namespace dropjit::jit::cpu

@@ -18,7 +18,7 @@ struct Draw {
         threshold(kernel[ref].operands.back()) {}
 
   Ref seed, offset, start;
-  Ref threshold;  ///< Of a mask.
+  Ref threshold;  ///< Only a mask has one: a `word_run` does not.
 };
 
 }  // namespace
@@ -37,9 +37,11 @@ bool Draws::is_for_group(Ref ref) const {
   if (kernel_[ref].op == Op::keep_down) return true;
   if (kernel_[ref].op != Op::keep_run || kernel_[ref].pass != 0) return false;
   if (kernel_.widest == 0 || kernel_.widest > short_row) return false;
-  // A generic kernel cannot tell whether its rows follow each other in the stream.
+  // A generic kernel cannot tell whether its rows are consecutive in the mask stream, so it draws
+  // by groups only if the key or threshold changes with each row.
   if (!kernel_.tile) return stream_rate(ref) == Rate::row;
-  // Rows that follow each other in one stream share a stretch of it, which wastes no block.
+  // Rows that are consecutive in one stream can share a stretch, so strips waste no Philox block on
+  // them. Groups then pay off only for narrower rows.
   const bool share_stretch =
       stream_rate(ref) < Rate::row && row_step(kernel_, Draw(kernel_, ref).start) == kernel_.widest;
   const std::int64_t widest = share_stretch ? short_row / 2 : short_row - 1;
@@ -60,7 +62,7 @@ std::int64_t Draws::philox_blocks(Ref ref) const {
 
 int Draws::strip_lanes(Ref ref) const {
   if (!kernel_.tile) return counters_;
-  // Short rows have few Philox blocks, and narrower vectors get through those sooner.
+  // A short row needs few Philox blocks, and a narrower vector computes those sooner.
   const std::int64_t needed = std::clamp<std::int64_t>(philox_blocks(ref), 2, counters_);
   return static_cast<int>(std::bit_ceil(static_cast<unsigned>(needed)));
 }
@@ -72,13 +74,13 @@ std::string Draws::in_strip(Ref ref, const std::string& strip) const {
 void Draws::allocate(const Scope& launch) const {
   for (Ref ref = 0; ref < kernel_.instructions.size(); ++ref) {
     if (kernel_[ref].op == Op::keep_down) {
-      const std::int64_t columns = kernel_.widest + 2 * column_granule;  // With room past the last.
+      const std::int64_t columns = kernel_.widest + 2 * column_granule;  // Padded at the end.
       launch.print("draws.ll#allocate", {{"bits", bits(ref)}, {"bytes", 4 * columns}});
     } else if (is_for_group(ref)) {
-      const std::int64_t words = philox_blocks(ref) / 8 + 2;  // Likewise.
+      const std::int64_t words = philox_blocks(ref) / 8 + 2;  // Padded too.
       launch.print("draws.ll#allocate", {{"bits", bits(ref)}, {"bytes", words * 8 * group_rows_}});
     } else if (is_draw(kernel_[ref].op)) {
-      // What is left of one strip and all of the next, with room for a vector past their end.
+      // Room for the unread rest of one strip, all of the next strip, and one vector more.
       const std::int64_t blocks = 2 * strip_columns / per_block(ref) + counters_;
       launch.print("draws.ll#allocate",
                    {{"bits", bits(ref)}, {"bytes", blocks * holding(ref).block_bytes + 64}});

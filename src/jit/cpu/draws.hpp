@@ -1,6 +1,7 @@
 #pragma once
 
-// Prints the draws, which are `keep_run`, `keep_down` and `word_run`: templates/llvm/draws.ll.
+// Prints the instructions that draw random bits (`keep_run`, `keep_down` and `word_run`), from
+// templates/llvm/draws.ll.
 
 #include "jit/cpu/scope.hpp"
 
@@ -10,9 +11,12 @@ inline bool is_draw(Op op) {
   return op == Op::keep_run || op == Op::word_run || op == Op::keep_down;
 }
 
-/// The most columns in a strip. They are so few that drawing overlaps with the memory traffic.
+/// The most columns in a strip. Strips are short so that Philox's arithmetic overlaps with the
+/// kernel's memory traffic.
 inline constexpr std::int64_t strip_columns = 512;
 
+/// Prints each draw in two parts: Philox fills a buffer on the stack, for a strip or for a group of
+/// rows, and each vector of columns later reads its bits from that buffer.
 class Draws {
  public:
   Draws(const Kernel& kernel, const Processor& processor, int group_rows);
@@ -24,7 +28,8 @@ class Draws {
   bool need_groups() const { return !by_rows_.empty() || !by_columns_.empty(); }
 
   void allocate(const Scope& launch) const;
-  /// Drops what was drawn from the streams that change at this `rate`: with each tile or row.
+  /// Discards the stretches of the streams whose key or threshold changes at `rate`, which is
+  /// `Rate::tile` or `Rate::row`.
   void forget(const Scope& scope, Rate rate) const;
   /// Makes the draws for the rows from %group to %group.end.
   void draw_group(const Scope& group) const;
@@ -34,14 +39,14 @@ class Draws {
   void read(const Scope& vector, Ref ref, const std::string& strip) const;
 
  private:
-  /// How the stack holds the draws of a strip.
+  /// The format of a strip's buffer: the helper that fills it, and the bytes for each Philox block.
   struct Holding {
     std::string_view helper;
     std::int64_t block_bytes;
   };
 
   Holding holding(Ref ref) const;
-  /// How often the key or the threshold changes. Once a tile at least.
+  /// How often the draw's key or threshold changes. The result is never below `Rate::tile`.
   Rate stream_rate(Ref ref) const;
   std::string bits(Ref ref) const { return name_for(kernel_, ref, ".drawn"); }
   /// The prefix of the names that a draw has in one strip.
@@ -62,8 +67,8 @@ class Draws {
   int counters_;
   int group_rows_;
   bool has_mask_registers_;
-  std::vector<Ref> by_rows_;     ///< Those for a group, with a row in each lane.
-  std::vector<Ref> by_columns_;  ///< And with a column in each.
+  std::vector<Ref> by_rows_;     ///< Group draws with a row in each lane.
+  std::vector<Ref> by_columns_;  ///< Group draws with a column in each lane.
 };
 
 }  // namespace dropjit::jit::cpu

@@ -83,7 +83,7 @@ class FusedPrinter {
   Room room_;
   Writer writer_;
   Helpers helpers_;
-  Scope scope_;  ///< Of the launch and its tiles, whose values are all scalars.
+  Scope scope_;  ///< The outermost scope, whose launch and tile values are all scalars.
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
-// Prints the values that one pass holds for a later one: templates/llvm/held.ll.
+// Prints the buffers in which one pass over a row keeps expensive values for a later pass:
+// templates/llvm/held.ll.
 
 #include "jit/cpu/room.hpp"
 #include "jit/emit/passes.hpp"
@@ -9,10 +10,10 @@ namespace dropjit::jit::cpu {
 
 class HeldRows {
  public:
-  /// Each pass takes `rows` rows before the next begins.
+  /// `rows` is how many rows a pass takes before the next pass begins: a band's rows, or 1.
   HeldRows(const Kernel& kernel, int rows) : kernel_(kernel), rows_(rows) {}
 
-  /// Of all that `passes` hold.
+  /// The total size of the buffers for the values that `passes` hold.
   std::int64_t bytes(const std::vector<Pass>& passes) const;
 
   void allocate(const Scope& launch, Room& room, const Pass& pass) const;

@@ -10,7 +10,8 @@
 namespace dropjit::jit::cpu {
 namespace {
 
-/// Which helper calls which. The caller has a slot with the name of the other.
+/// Pairs of a helper and a helper that it calls. The caller's template has a slot named after the
+/// callee.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 7> calls = {{
     {"draw_across", "philox_run"},
     {"draw_bits", "philox_run"},
@@ -21,7 +22,8 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> calls = {
     {"narrow_register_to_bfloat16", "narrow_bfloat16"},
 }};
 
-/// What each of Philox's ten rounds has added to the two words of its key.
+/// A vector constant with the amounts to add to the two words of the key, for each of Philox's ten
+/// rounds.
 std::string key_steps() {
   std::vector<std::string> steps;
   steps.reserve(10);
@@ -31,9 +33,11 @@ std::string key_steps() {
   return text("<{}>", join(steps));
 }
 
-/// The slots of templates/llvm/philox.ll and of the helpers that draw, for a block in each lane.
+/// The slots of templates/llvm/philox.ll and of the helpers that draw, which compute one Philox
+/// block in each lane.
 std::vector<Slot> philox_slots(int lanes, const Processor& processor) {
-  // A register's first blocks are in its even lanes, and its others in the odd ones.
+  // The first half of a register's Philox blocks goes to its even lanes, and the second half to its
+  // odd lanes.
   const int width = std::min(lanes, processor.lanes / 2);
   std::vector<std::string> dealt(static_cast<std::size_t>(lanes));
   const auto lane_of = [&](int block) {
@@ -44,7 +48,8 @@ std::vector<Slot> philox_slots(int lanes, const Processor& processor) {
     dealt[static_cast<std::size_t>(lane_of(block))] = text("i64 {}", block);
   }
   const auto gathered = [&](int half) { return lane_of(half / 2) + half % 2 * lanes; };
-  // Each word gives four halves: its low one, its high one twice, and its low one.
+  // Each 32-bit word becomes four 16-bit halves: low, high, high, low. That is the word itself, and
+  // then the word with its halves swapped.
   const auto with_swapped = [](int half) {
     return half / 8 * 8 + half / 4 * 2 + (half % 4 + 1) / 2 % 2;
   };

@@ -10,7 +10,7 @@ namespace dropjit::jit::cpu {
 /// and transposed loads need more than a scope, so `PassLoops` prints those.
 void print_instruction(Scope& scope, Ref ref);
 
-/// Prints the instructions of row rate that `roots` need, in a scope that has a row of its own.
+/// Prints the instructions of row rate that `roots` depend on. The scope's `row()` must be defined.
 void print_row_values(Scope& row, const std::vector<Ref>& roots);
 
 }  // namespace dropjit::jit::cpu

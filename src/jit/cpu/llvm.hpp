@@ -1,6 +1,6 @@
 #pragma once
 
-// All that dropjit asks of LLVM's compiler and of ORC, without LLVM's headers.
+// dropjit's whole interface to LLVM's compiler and to ORC. It includes none of LLVM's headers.
 
 #include <cstdint>
 #include <memory>

@@ -16,7 +16,7 @@ LoopNest choose_loops(const Kernel& kernel, const Processor& processor) {
   if (!all_of(kernel, Op::keep_down).empty()) {
     nest.group_rows = rows_drawn_down;
   } else if (has_transposes(kernel) && may_have_rows(kernel, cache_line_rows)) {
-    // A wide group of more rows would not stay in the cache.
+    // With long rows, a taller group would not stay in the cache.
     nest.group_rows =
         kernel.widest > short_row ? cache_line_rows : std::max(nest.group_rows, cache_line_rows);
   }
@@ -42,8 +42,8 @@ int vectors_in_flight(const Kernel& kernel, const Pass& pass, int lanes) {
     longest = std::max(longest, depth[ref]);
   }
   constexpr int long_chain = 12;
-  constexpr std::size_t max_instructions = 400;  // Each takes time to compile.
-  // A short row would spend as long on its loop as on its work.
+  constexpr std::size_t max_instructions = 400;  // Bounds the compile time.
+  // With one vector a step, a short row would spend as long on loop overhead as on its work.
   const bool is_short = kernel.tile && kernel.widest <= short_row;
   const bool folds =
       std::ranges::any_of(pass.reductions, [&](Ref ref) { return is_maximum(kernel[ref]); });
@@ -52,7 +52,8 @@ int vectors_in_flight(const Kernel& kernel, const Pass& pass, int lanes) {
                          (kernel.tile && std::int64_t{vectors} * lanes > kernel.widest))) {
     vectors /= 2;
   }
-  // The ragged end takes one masked register at a time, so it should not get much of a short row.
+  // The ragged end is slower, since it takes one masked register at a time. So use narrower steps
+  // if they leave less of a short row to it.
   if (is_short && vectors == 4 && kernel.widest / lanes % 4 >= 2) vectors = 2;
   return vectors;
 }

@@ -7,9 +7,9 @@ namespace {
 struct Access {
   std::string address;
   std::string vector;  ///< The type that is read or written.
-  std::string suffix;  ///< That type in an intrinsic's name.
-  int count = 1;       ///< Of its elements.
-  std::string mask{};  ///< Empty if all of them are touched.
+  std::string suffix;  ///< That type, as an intrinsic's name spells it.
+  int count = 1;       ///< How many elements that type has.
+  std::string mask{};  ///< The active lanes, or empty if all are active.
   bool is_scattered = false;
 
   void read(const Scope& scope, const std::string& result) const {
@@ -49,7 +49,8 @@ Access access_elements(Scope& scope, const std::string& name, const Buffer& buff
           .is_scattered = !start && scope.lanes() > 1};
 }
 
-/// How far apart the columns at `offset` are, if that is a constant and they fill the vector.
+/// The stride of `offset` along the columns, if it is a constant and the scope has whole vectors
+/// with no inactive lanes.
 std::optional<std::int64_t> known_step(const Scope& vector, Ref offset) {
   const Kernel& kernel = vector.kernel();
   const bool is_whole = vector.lanes() > 1 && vector.cursor().active.empty();
@@ -59,12 +60,13 @@ std::optional<std::int64_t> known_step(const Scope& vector, Ref offset) {
   return static_cast<std::int64_t>(step.immediate);
 }
 
-/// For the steps that slices most often leave, -1 and 2. A gather or a scatter would take several
-/// times as long.
+/// The slots for accesses with a stride of -1 or 2, which slices produce most often. These have
+/// templates of their own, since a gather or a scatter would take several times as long.
 std::vector<Slot> stepping_slots(const Scope& vector, const std::string& name, const Buffer& buffer,
                                  Ref offset) {
   const int lanes = vector.lanes();
-  // Of two loads, the second starts an element early, so that it ends with the last column.
+  // A stride of 2 takes two loads. The second starts one element early, so that it does not read
+  // past the last column.
   const auto alternate = [&](int lane) { return 2 * lane + (2 * lane < lanes ? 0 : 1); };
   return {{"name", name},
           {"type", type_name(buffer.element)},
@@ -91,7 +93,8 @@ void store_elements(Scope& scope, const std::string& name, const Buffer& buffer,
   }
 }
 
-/// The bytes that hold a vector's bits, in the row that begins at byte `start`.
+/// An access to the bytes of a packed mask that hold one vector's bits. The row begins at byte
+/// `start`.
 Access access_bits(const Scope& vector, const std::string& name, const Buffer& buffer, Ref start) {
   const int bytes = vector.lanes() / 8;
   vector.print("memory.ll#address_of_bits",

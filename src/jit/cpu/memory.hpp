@@ -6,7 +6,7 @@
 
 namespace dropjit::jit::cpu {
 
-/// The part of memory.ll that best stores some lanes of a vector on this processor.
+/// The name of the part of memory.ll that does a masked store fastest on this processor.
 const char* masked_store(const Scope& scope);
 
 /// Defines `result` as launch word `word`.
@@ -18,7 +18,7 @@ void print_load(Scope& scope, const std::string& result, const Buffer& buffer, R
 /// Prints a `load_bits` instruction.
 void print_load_bits(const Scope& vector, Ref ref);
 
-/// Writes `value` where `store` writes. `name` is for the temporaries.
+/// Writes `value` to the destination of `store`. `name` is the prefix for temporary values.
 void print_store(Scope& scope, const std::string& name, const Store& store,
                  const std::string& value);
 

@@ -38,7 +38,7 @@ void PassLoops::print(const Scope& row) const {
   std::vector<Ref> draws = pass_.instructions;
   std::erase_if(draws, [&](Ref ref) { return !printers_.draws.is_for_strip(ref); });
 
-  // Whether every loop over vectors is known to cover a multiple of so many columns.
+  // Whether every loop over vectors is known to cover a multiple of `columns` columns.
   const auto is_multiple = [&](int columns) { return ends_on(kernel_, columns); };
   const int lanes = printers_.nest.lanes;
   Scope whole =
@@ -58,7 +58,7 @@ void PassLoops::print(const Scope& row) const {
     if (index_ == 0) printers_.transposes.prefetch(whole);
   };
 
-  // ${column}, ${lanes} and ${active} are those of the ragged end.
+  // Printed in the ragged end's scope, so ${column}, ${lanes} and ${active} describe that loop.
   ragged.print(
       "passes.ll#pass",
       {{"number", index_ + 1},

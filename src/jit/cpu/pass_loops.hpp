@@ -10,8 +10,8 @@
 
 namespace dropjit::jit::cpu {
 
-/// What the loops of a kernel call on to fill their slots. Each prints nothing if the kernel has no
-/// use for it.
+/// The printers that fill the slots of a kernel's loops. Each prints nothing if the kernel does not
+/// need it.
 struct Printers {
   Printers(const Kernel& kernel, const Processor& processor);
 
@@ -31,7 +31,7 @@ class PassLoops {
  public:
   PassLoops(const Kernel& kernel, const Printers& printers, std::size_t index);
 
-  /// Tells the values of this pass from those of the others.
+  /// The suffix, such as ".pass2", that distinguishes this pass's names from other passes' names.
   const std::string& tag() const { return tag_; }
 
   void allocate(const Scope& launch, Room& room) const;
@@ -40,7 +40,7 @@ class PassLoops {
   void finish_band(const Scope& band) const;
 
  private:
-  /// A slot that has each reduction take `step`.
+  /// A slot that calls the member function `step` on each of the pass's reductions.
   template <class Step, class... Arguments>
   Lines each_reduction(Step step, Arguments&... arguments) const {
     return [this, step, &arguments...] {
@@ -55,12 +55,12 @@ class PassLoops {
   std::size_t index_;
   const Pass& pass_;
   std::string tag_;
-  std::string strip_;  ///< The counter of its loop over strips.
+  std::string strip_;  ///< The name of the counter in the pass's loop over strips.
   std::vector<RowReduction> reductions_;
 };
 
-/// Prints the instructions and the stores of `pass` for one vector. `strip` is the first column of
-/// the strip that it lies in, if it reads any draws.
+/// Prints the instructions and the stores of `pass` for one vector. If the pass reads any draws,
+/// `strip` names the first column of the strip that the vector lies in.
 void print_work(Scope& vector, const Printers& printers, const Pass& pass,
                 const std::string& strip = {});
 

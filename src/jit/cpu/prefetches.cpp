@@ -8,9 +8,11 @@
 namespace dropjit::jit::cpu {
 namespace {
 
-/// A kernel with more streams is finishing a reduction, whose terms are still in the cache.
+/// A kernel with more streams than this prefetches nothing: it is finishing a reduction, whose
+/// terms are still in the cache.
 constexpr std::size_t max_streams = 12;
-/// Two rows of each stream must fit the nearest cache, or nearly.
+/// The longest row that is prefetched a row ahead. Two rows of each stream must roughly fit in the
+/// L1 cache.
 constexpr std::int64_t widest_prefetched_row = 2048;
 
 Scope row_ahead_of(const Scope& scope) { return scope.of_rows(1, scope.row_tag() + ".ahead"); }
@@ -26,13 +28,14 @@ Prefetches::Prefetches(const Kernel& kernel, const LoopNest& nest, const Streami
   }
   const auto add = [&](std::size_t buffer, Ref offset, std::size_t pass) {
     const std::optional<Ref> start = run_start(kernel, offset);
-    // What every row shares is in the cache already.
+    // Skip strided accesses, and data that all rows share, which is in the cache already.
     if (!start || (has_rows && kernel[*start].rate < Rate::row)) return;
     const auto is_known = [&](const Stream& other) {
       return other.buffer == buffer && other.start == *start;
     };
     if (rows_ahead_ == 0) return streams_.push_back({buffer, *start, pass});
-    // Any pass can fetch the next row, so they share the work and memory is never idle.
+    // Any pass can prefetch the next row, so deal the streams out to keep memory busy in all
+    // passes.
     if (std::ranges::none_of(streams_, is_known)) {
       streams_.push_back({buffer, *start, streams_.size() % passes.size()});
     }

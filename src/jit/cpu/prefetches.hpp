@@ -10,7 +10,7 @@ class Prefetches {
  public:
   Prefetches(const Kernel& kernel, const LoopNest& nest, const Streaming& streaming);
 
-  /// Finds where each stream starts in the row that is to be fetched.
+  /// Prints the code that finds where each stream starts in the row that will be prefetched.
   void find_row_ahead(const Scope& row) const;
   /// Prints the prefetches of a vector in pass number `pass`.
   void print(const Scope& vector, std::size_t pass) const;

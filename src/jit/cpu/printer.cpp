@@ -10,7 +10,7 @@
 namespace dropjit::jit::cpu {
 
 Tile LlvmPrinter::tile(const Space& space) const {
-  // Large enough to hide what a tile costs, and small enough to share out evenly.
+  // Large enough to hide a tile's overhead, and small enough to share evenly among threads.
   const std::int64_t tile_elements = space.transposed > 0 ? 32768 : 16384;
   std::int64_t columns = tile_elements;
   if (space.reduced == Reduced::rows) columns = total_columns(space.totals);
@@ -19,7 +19,7 @@ Tile LlvmPrinter::tile(const Space& space) const {
   if (space.draws_down) columns = std::min(columns, widest_drawn_down);
   columns = std::min(columns, space.columns);
   const std::int64_t rows = std::max<std::int64_t>(tile_elements / columns, 1);
-  // Groups of rows should be whole, unless one would be too large to be of use.
+  // A tile should hold whole groups of rows, unless a single group would be too large to help.
   std::int64_t least = space.transposed > 0 && columns <= 16384 ? cache_line_rows : 1;
   if (space.draws_down) least = rows_drawn_down;
   const std::int64_t unit =
@@ -37,7 +37,8 @@ std::optional<Accumulators> LlvmPrinter::accumulators() const {
 }
 
 bool LlvmPrinter::keeps_accumulators(std::int64_t rows, std::int64_t columns) const {
-  // With few rows to each, the accumulators would take as much memory traffic as the data.
+  // If each accumulator gets only a few rows, writing the accumulators to the workspace would take
+  // as much memory traffic as the data.
   constexpr std::int64_t few_rows = std::int64_t{8} * accumulators_per_block;
   return columns <= short_row || (rows <= few_rows && columns <= 8 * block_terms);
 }

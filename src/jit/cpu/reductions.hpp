@@ -7,11 +7,11 @@
 
 namespace dropjit::jit::cpu {
 
-/// The same along either axis and at any vector width, so that neither changes a bit.
-/// reductions.ll#halve is written for this number.
+/// The count is the same along either axis and at any vector width, so that neither changes a
+/// result's bits. reductions.ll#halve assumes this number.
 inline constexpr int accumulators_per_block = 16;
 
-/// One `reduce` instruction.
+/// Prints the steps of one `reduce` instruction.
 class RowReduction {
  public:
   RowReduction(const Kernel& kernel, Ref ref, const LoopNest& nest);
@@ -24,7 +24,7 @@ class RowReduction {
   /// Defines the result, with a row in each lane.
   void finish_band(const Scope& band) const;
 
-  /// These three are for a row of several blocks. `block` is the first column of one.
+  /// These three are for a row of several blocks. `block` names the current block's first column.
   void start_row(const Scope& row) const;
   void finish_block(const Scope& row, const std::string& block) const;
   void finish_row(const Scope& row) const;
@@ -39,7 +39,7 @@ class RowReduction {
   std::string name_;
   int lanes_;
   bool in_band_;
-  std::vector<Slot> slots_;  ///< Those that all of its templates have.
+  std::vector<Slot> slots_;  ///< The slots that all of this reduction's templates share.
 };
 
 }  // namespace dropjit::jit::cpu

@@ -32,7 +32,7 @@ std::vector<Ref> RowLoops::operands_of(std::size_t index) const {
   for (const Store& store : pass.stores)
     operands.insert(operands.end(), {store.offset, store.value});
   for (const Ref user : users) {
-    // A group derives the keys of all its rows, so a row has no need of them.
+    // A group's draw derives the keys of all its rows at once, so a single row does not need them.
     if (printers_.draws.is_for_group(user)) continue;
     std::ranges::copy(kernel_[user].operands, std::back_inserter(operands));
   }

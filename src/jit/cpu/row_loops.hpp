@@ -6,7 +6,7 @@
 
 namespace dropjit::jit::cpu {
 
-/// The rows from one scalar up to another.
+/// A half-open range of rows, whose bounds are scalars in the printed text.
 struct RowRange {
   std::string begin;
   std::string end;
@@ -20,7 +20,8 @@ class RowLoops {
   void print(const Scope& outer, const RowRange& rows) const;
 
  private:
-  /// The operands of pass `index`. After the last pass come those of the row's own stores.
+  /// The operands that pass `index` uses. An index one past the last pass gives the operands of the
+  /// stores that are made once for each row.
   std::vector<Ref> operands_of(std::size_t index) const;
   /// The values of row rate that `roots` need, in order. With `in_band`, it leaves out those that
   /// are needed only to compute the band's values.
@@ -39,7 +40,7 @@ class RowLoops {
   const Printers& printers_;
   std::vector<PassLoops> passes_;
   std::vector<Store> stores_;
-  /// What a band computes for all its rows at once, because it follows from their reductions.
+  /// The values that depend on the rows' reductions. A band computes them for all its rows at once.
   std::set<Ref> band_values_;
 };
 

@@ -17,8 +17,9 @@ struct Cursor {
   std::string active{};  ///< The lanes that lie inside the tile. Empty if all do.
 };
 
-/// A place in the text, such as the body of a loop. It knows what each instruction of the kernel is
-/// called there, and whether that is a scalar or a vector. All scopes print to one `Writer`.
+/// A place in the text, such as the body of a loop. It knows the name that each of the kernel's
+/// values has there, and whether the value is a scalar or a vector. All scopes print to one
+/// `Writer`.
 class Scope {
  public:
   /// The body of a function, in which every value is `lanes` wide.
@@ -27,7 +28,8 @@ class Scope {
   /// A scope inside this one, in which the values that change along a row are `lanes` wide. They
   /// have `tag` in their names, because a kernel may compute one value in several scopes.
   Scope of_columns(int lanes, const std::string& tag, const Cursor& cursor = {}) const;
-  /// The same for the values that change from row to row. The caller defines its `row()`.
+  /// Like `of_columns`, for the values that change from row to row. The caller must print a
+  /// definition of the new scope's `row()`.
   Scope of_rows(int lanes, const std::string& tag) const;
 
   const Kernel& kernel() const { return kernel_; }
@@ -38,7 +40,7 @@ class Scope {
   std::string row() const { return "%row" + place_.row_tag; }
   const Cursor& cursor() const { return place_.cursor; }
 
-  /// Prints a template. Besides `slots` and `more`, it has the slots that describe this scope.
+  /// Prints a template. It can use `slots`, `more`, and the slots that describe this scope.
   void print(std::string_view part, std::initializer_list<Slot> slots = {},
              std::span<const Slot> more = {}) const {
     writer_.print(part, {slots, more, slots_});
@@ -49,17 +51,17 @@ class Scope {
     writer_.line(result + " = " + text<T...>(pattern, values...));
   }
 
-  /// The register that holds `ref`, or its literal. It is a scalar if `ref` comes from outside.
+  /// The register that holds `ref`, or its literal. A value from an outer scope is a scalar.
   std::string name(Ref ref) const;
-  /// `ref` in every lane. The first use of a scalar from outside prints its splat.
+  /// `ref` at this scope's width. The first use of a scalar from an outer scope prints its splat.
   std::string value(Ref ref);
-  /// The same, after its type.
+  /// `value(ref)` with its type in front, such as "<8 x float> %add.17".
   std::string typed(Ref ref);
 
  private:
   struct Place {
     int lanes = 1;
-    Rate lowest_rate = Rate::launch;  ///< Of the values that have those lanes.
+    Rate lowest_rate = Rate::launch;  ///< Values of this rate and above are `lanes` wide.
     std::string tag{};
     std::string row_tag{};
     Cursor cursor{};

@@ -6,8 +6,8 @@
 namespace dropjit::jit::cpu {
 namespace {
 
-/// With its inputs, a result of this size overflows the 32 MiB of cache that most cores can use.
-/// Its next reader would then not find it there anyway.
+/// Together with its inputs, a result of this size overflows the 32 MiB of cache that most cores
+/// can use. So the next reader would not find the result in the cache even after normal stores.
 constexpr double least_streamed_bytes = 16 << 20;
 
 /// Whether `store` is large, and fills whole vectors of `lanes`, and whole cache lines if its

@@ -1,6 +1,6 @@
 #pragma once
 
-// Prints the stores that go past the caches: templates/llvm/streaming.ll.
+// Prints non-temporal stores, which bypass the caches: templates/llvm/streaming.ll.
 
 #include "jit/cpu/loop_nest.hpp"
 #include "jit/cpu/scope.hpp"
@@ -11,16 +11,17 @@ class Streaming {
  public:
   Streaming(const Kernel& kernel, const LoopNest& nest, const Processor& processor);
 
-  /// Whether the stores of `buffer` are printed here.
+  /// Whether this class prints the stores to `buffer`.
   bool covers(std::size_t buffer) const { return buffers_.contains(buffer); }
 
-  /// Tests the buffers' addresses, which the text does not know.
+  /// Prints the tests of the buffers' addresses, which are known only at launch.
   void decide(const Scope& launch) const;
   void store(Scope& vector, const std::string& name, const Store& store) const;
   void finish(const Scope& launch) const;
 
  private:
-  /// The flag that is true if `buffer` is aligned, and is none of the first `inputs` inputs.
+  /// The name of the flag that is true if `buffer` starts on a cache line, and its address differs
+  /// from those of the first `inputs` inputs.
   std::string streams(std::size_t buffer, std::size_t inputs) const;
 
   const Kernel& kernel_;

@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The size that a `TeamScope` has set, or 0.
+/// The team size that a `TeamScope` has set on this thread, or 0.
 thread_local int host_team = 0;
 
 /// The number that `stream` holds next, or 0 if it holds "max" or nothing.
@@ -56,8 +56,8 @@ std::int64_t within_quota(std::int64_t cores) {
   return cores;
 }
 
-/// Whether this process was forked and has not called `exec`. Only the kernel knows of a fork from
-/// before the library was loaded, and the threads that it lost may be the host's.
+/// Whether this process was forked and has not called `exec`. This asks Linux, because the fork may
+/// have happened before the library was loaded, and have lost OpenMP threads that the host started.
 bool forked_without_exec() {
   std::ifstream file("/proc/self/stat");
   std::string line;
@@ -95,8 +95,8 @@ ParallelFor openmp_parallel_for(int threads) {
       for (int index = 0; index < count; ++index) task(index);
       return;
     }
-    // Always the whole team: libgomp ends the threads that a smaller one leaves out, and allocates
-    // whenever the size changes.
+    // Always ask for the whole team, even for fewer tasks. libgomp ends the threads that a smaller
+    // team leaves out, and allocates whenever the team's size changes.
 #pragma omp parallel for num_threads(team) schedule(static, 1)
     for (int index = 0; index < count; ++index) task(index);
   };

@@ -7,10 +7,11 @@
 
 namespace dropjit::jit::cpu {
 
-/// The widest tile whose accumulators fit on the stack, if it has so many totals.
+/// The most columns that a tile with `totals` totals can have, if its accumulators are to fit on
+/// the stack.
 std::int64_t total_columns(std::size_t totals);
 
-/// The `total` instructions of a kernel.
+/// Prints the steps of all of a kernel's `total` instructions.
 class Totals {
  public:
   Totals(const Kernel& kernel, int lanes);
@@ -28,16 +29,17 @@ class Totals {
   std::vector<Slot> slots_of(const Scope& scope, Ref total) const;
   void for_columns(const Scope& tile, const std::string& name, const std::string& purpose,
                    const std::function<void(Scope&)>& work) const;
-  /// These two are for a tile that is one accumulator, which is kept where it is stored.
+  /// These two are for a kernel with `tile_is_accumulator`, whose tiles accumulate directly in
+  /// their outputs.
   void clear_outputs(Scope& vector) const;
   void accumulate_in_outputs(Scope& vector) const;
 
   const Kernel& kernel_;
   int lanes_;
   Pass finishing_;
-  std::vector<Ref> totals_;  ///< Those that have accumulators of their own.
-  std::int64_t accumulators_ = accumulators_per_block;  ///< As many as can get a term.
-  std::int64_t width_ = 0;                              ///< The columns of each.
+  std::vector<Ref> totals_;  ///< Empty if the tiles accumulate in their outputs.
+  std::int64_t accumulators_ = accumulators_per_block;  ///< Fewer if a tile has fewer rows.
+  std::int64_t width_ = 0;                              ///< The columns of each accumulator.
 };
 
 }  // namespace dropjit::jit::cpu

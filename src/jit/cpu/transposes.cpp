@@ -17,7 +17,8 @@ bool is_transposed(const Kernel& kernel, Ref offset) {
          row_step(kernel, ramp.operands[0]) == 1;
 }
 
-/// Moves one square between a tensor and its copy. It has a vector's lanes of columns, and `rows`.
+/// Moves one square between a tensor and its copy. A square has `rows` rows, and as many columns as
+/// a vector has lanes.
 struct Square {
   using Vectors = std::vector<std::string>;
 
@@ -40,7 +41,8 @@ struct Square {
     return vectors;
   }
 
-  /// This goes backwards, so that the last column is written after those that stand for it.
+  /// Stores the vectors in reverse order. In a ragged square, the columns past the end share the
+  /// last column's address, so the real last column must be written after them.
   void store(std::string_view part, std::size_t count, const Vectors& vectors) const {
     for (std::size_t index = count; index-- > 0;) {
       scope.print(
@@ -109,7 +111,7 @@ struct Square {
     return vectors;
   }
 
-  /// The reverse, for up to four rows.
+  /// The reverse of `load_dense_rows`, for up to four rows.
   void store_dense_rows(const Vectors& vectors) const {
     const int lanes = scope.lanes();
     const auto join = [&](const std::string& first, const std::string& second, int width,

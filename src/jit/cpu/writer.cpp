@@ -11,7 +11,8 @@ namespace {
 
 std::size_t indent_of(std::string_view lines) { return lines.find_first_not_of(' '); }
 
-/// Removes all up to the first `mark` from `rest`, and the mark too. Returns what came before it.
+/// Removes the text up to and including the first `mark` from `rest`, and returns the text before
+/// the mark.
 std::string_view take_until(std::string_view& rest, std::string_view mark) {
   const std::string_view taken = rest.substr(0, rest.find(mark));
   rest.remove_prefix(std::min(rest.size(), taken.size() + mark.size()));
@@ -23,7 +24,8 @@ struct Body {
   bool has_else = false;
 };
 
-/// Removes all up to the line that closes a brace at `indent`, and that line too.
+/// Removes a block's body from `lines`, up to and including the line with its closing brace at
+/// `indent`.
 Body take_body(std::string_view& lines, std::size_t indent) {
   const std::string_view text = take_until(lines, "\n" + std::string(indent, ' ') + "}");
   return {text, take_line(lines) == " else {"};
@@ -37,7 +39,8 @@ struct Writer::Filling {
   SlotLists slots;
   const Filling* outer = nullptr;  ///< The template that expands this one.
 
-  /// A slot that `stands_alone` on its line must print lines, and any other must be a word.
+  /// Looks up a slot here, and then in the outer templates. A slot that `stands_alone` on its line
+  /// must print lines, and any other slot must be a word.
   const Slot& find(std::string_view name, bool stands_alone) const {
     for (const std::span<const Slot> list : slots) {
       const auto found = std::ranges::find(list, name, &Slot::name);

@@ -12,7 +12,7 @@
 
 namespace dropjit::jit::cpu {
 
-/// Prints lines at the place that the text has reached.
+/// A callback that prints lines at the current end of the text.
 using Lines = std::function<void()>;
 
 /// What a `${name}` in a template stands for.
@@ -27,16 +27,17 @@ struct Slot {
   Lines lines;
 };
 
-/// The first list that has a slot decides its value.
+/// If several lists have a slot of the same name, the first list wins.
 using SlotLists = std::initializer_list<std::span<const Slot>>;
 
+/// Builds a kernel's text: it fills templates, and turns their loops and branches into LLVM IR.
 class Writer {
  public:
   /// Prints `templates/llvm/<part>`, such as "passes.ll#strips", indented like the slot it is in.
   void print(std::string_view part, SlotLists slots);
   /// The same for a template that is given as text.
   void print_text(std::string_view lines, SlotLists slots);
-  /// Prints one line in the same way.
+  /// Prints one line at the current indent.
   void line(std::string_view line);
   /// Adds whole lines as they are.
   void append(std::string_view lines) { text_ += lines; }
@@ -56,7 +57,7 @@ class Writer {
 
   std::string text_;
   std::size_t indent_ = 0;
-  std::size_t branches_ = 0;  ///< So far. Numbered labels let several branches share a condition.
+  std::size_t branches_ = 0;  ///< Numbers the labels, so that branches can share a condition.
 };
 
 }  // namespace dropjit::jit::cpu
