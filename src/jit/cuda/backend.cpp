@@ -17,7 +17,7 @@ const Module& module_of(const Call& call, std::size_t step) {
   return static_cast<const Module&>(*call.code[step]);
 }
 
-/// The tensor whose address `word` is, or null.
+/// The tensor whose address `word` holds, or null if the word holds something else.
 const Tensor* tensor_of(const Word& word, const Call& call) {
   switch (word.source) {
     case Word::Source::argument: return call.arguments[word.index].tensor();
@@ -27,7 +27,8 @@ const Tensor* tensor_of(const Word& word, const Call& call) {
   }
 }
 
-/// One misaligned access would ruin the context for the whole process.
+/// Refuses a misaligned tensor, since one misaligned access would break the CUDA context for the
+/// whole process.
 void check_alignment(const Tensor& tensor, const Word& word, std::string_view program) {
   const std::size_t alignment = size_of(tensor.dtype());
   if (reinterpret_cast<std::uintptr_t>(tensor.data()) % alignment == 0) return;
@@ -48,13 +49,13 @@ void check_geometry(const Geometry& geometry, std::size_t shared_bytes, std::str
   }
 }
 
-/// An array of keys in host memory, and its copy in the workspace. The copy has the same strides,
-/// since those are compiled in.
+/// An array of keys in host memory, and its copy in the workspace. The copy must have the same
+/// strides, since they are compiled into the kernel.
 struct HostKeys {
   const Tensor* tensor = nullptr;
   const Module* uploader = nullptr;
-  std::span<const std::byte> memory;  ///< From its lowest element to its highest.
-  std::size_t offset = 0;             ///< Of the copy.
+  std::span<const std::byte> memory;  ///< From the array's lowest element to its highest.
+  std::size_t offset = 0;             ///< Where the copy starts in the workspace.
 
   std::uint64_t device_address(const std::byte* workspace) const {
     const std::ptrdiff_t origin = static_cast<const std::byte*>(tensor->data()) - memory.data();
@@ -72,7 +73,7 @@ std::span<const std::byte> memory_of(const Tensor& keys) {
   return std::as_bytes(std::span(lowest, highest + 1));
 }
 
-/// What a call needs besides its plan.
+/// The keys that a call must upload, and the size of its workspace with those keys in it.
 struct Needs {
   std::vector<HostKeys> keys;
   std::size_t workspace_bytes = 0;
@@ -83,7 +84,8 @@ struct Needs {
   }
 };
 
-/// Refuses whatever can be refused, before the first launch.
+/// Checks the whole call and finds what it needs, so that a bad call is refused before its first
+/// launch.
 Needs examine(const Call& call, std::size_t shared_bytes) {
   Needs needs{.keys = {}, .workspace_bytes = (call.plan.workspace_bytes + 15) / 16 * 16};
   for (std::size_t index = 0; index < call.plan.steps.size(); ++index) {
@@ -162,7 +164,8 @@ class CudaBackend final : public Backend {
         module_of(call, step).keep_for_graph();
       }
     }
-    // It is let go of while the kernels are yet to run, and so can be reused only on their stream.
+    // The workspace is released while its kernels are still queued, so only later work on the same
+    // stream may reuse it.
     const std::shared_ptr<void> memory =
         needs.workspace_bytes > 0 ? take_memory(needs.workspace_bytes, scope) : nullptr;
     auto* workspace = static_cast<std::byte*>(memory.get());
@@ -201,7 +204,7 @@ class CudaBackend final : public Backend {
   std::unique_ptr<Compiler> compiler_;
   Handle context_;
   Progress& progress_;
-  std::size_t shared_bytes_;  ///< The most that a block can have.
+  std::size_t shared_bytes_;  ///< The most shared memory that a block can have.
   Allocator allocator_;
   std::shared_ptr<Pool> pool_;
 };

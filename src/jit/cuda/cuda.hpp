@@ -18,16 +18,17 @@ std::unique_ptr<Printer> make_printer();
 /// NVRTC for an architecture such as "sm_90". Throws an error that names what is missing.
 std::unique_ptr<Compiler> make_compiler(const std::string& architecture);
 
-/// Adds a folder of Python packages to those in which NVRTC is looked for.
+/// Adds a folder of Python packages to the places that are searched for NVRTC.
 void add_site_packages(const std::string& folder);
 
-/// Device `index`. `allocator` may be empty. Throws an error that names what is missing.
+/// Makes the back end for device `index`. `allocator` may be empty. Throws an error that names what
+/// is missing.
 std::unique_ptr<Backend> make_backend(int index, Allocator allocator);
 
 /// Waits for a stream of device `index`.
 void synchronize(int index, void* stream);
 
-/// A library that is loaded at run time. Just one of the two fields is empty.
+/// The state of a library that is loaded at run time. Exactly one of the two fields is empty.
 struct Component {
   std::string version;  ///< Such as "13.0".
   std::string problem;  ///< Why it cannot be used.
@@ -38,14 +39,15 @@ struct DeviceDescription {
   std::string architecture;  ///< Such as "sm_90".
 };
 
-/// What this machine has of CUDA.
+/// The CUDA libraries and devices on this machine.
 struct Installation {
   Component nvrtc;
   Component driver;                        ///< Its version is the newest CUDA that it supports.
   std::vector<DeviceDescription> devices;  ///< By ordinal.
 };
 
-/// Loads NVRTC and the driver to ask them. It creates no context, and reports rather than throws.
+/// Loads NVRTC and the driver, and queries them. It creates no context, and reports problems in its
+/// result instead of throwing.
 Installation describe();
 
 }  // namespace dropjit::jit::cuda

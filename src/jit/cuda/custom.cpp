@@ -32,7 +32,7 @@ std::string print_custom(const FramedKernel& framed) {
   const CustomKernel& kernel = framed.kernel;
   Helpers helpers;
   for (const CustomHelper& helper : kernel.helpers) helpers.use(helper.name);
-  std::vector<std::string> parameters;  // Of `run_tile`.
+  std::vector<std::string> parameters;  // The parameters of `run_tile`.
   std::vector<std::string> arguments;
   for (std::size_t index = 0; index < kernel.buffers.size(); ++index) {
     const Scalar element = framed.elements[index];

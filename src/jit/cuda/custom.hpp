@@ -6,7 +6,7 @@
 
 namespace dropjit::jit::cuda {
 
-/// Prints a custom kernel in its frame, templates/cuda/custom.cu.
+/// Prints a custom kernel, wrapped in the entry point from templates/cuda/custom.cu.
 std::string print_custom(const FramedKernel& framed);
 
 }  // namespace dropjit::jit::cuda

@@ -6,12 +6,12 @@
 
 namespace dropjit::jit::cuda {
 
-/// What the printer of each skeleton works with.
+/// The state of a kernel's text that is passed to the printer of each skeleton.
 struct Draft {
   const Kernel& kernel;
   Spelling& names;
   SharedMemory& shared;
-  Slots slots;  ///< At first, those that all skeletons have.
+  Slots slots;  ///< Starts with the slots that all skeletons share.
 };
 
 }  // namespace dropjit::jit::cuda

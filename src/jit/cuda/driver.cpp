@@ -10,7 +10,8 @@
 namespace dropjit::jit::cuda {
 namespace {
 
-/// The one function that is looked up by its symbol. The others' plain symbols are older ABIs.
+/// Returns `cuGetProcAddress`, the only function that is looked up with `dlsym`. The unversioned
+/// symbols of the other functions have older ABIs.
 GetAddress load_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail<Error>("CUDA: the NVIDIA driver is missing: {}", dlerror());

@@ -1,6 +1,7 @@
 #pragma once
 
-// The CUDA driver, declared here and loaded at run time. tests/cuda holds this against cuda.h.
+// The CUDA driver's API, declared here and loaded at run time. tests/cuda checks these declarations
+// against cuda.h.
 
 #include <array>
 #include <cstddef>
@@ -9,13 +10,14 @@
 
 namespace dropjit::jit::cuda {
 
-/// Every function is asked for as it was in this version of CUDA.
+/// Every driver function is requested with the ABI that it had in this version of CUDA.
 inline constexpr int driver_interface = 12000;
 
 /// A context, module, function, stream, event or pool.
 using Handle = void*;
 using DevicePointer = unsigned long long;
-/// Unlike a handle, it is never reused, and tells apart the threads' own default streams.
+/// Unlike a stream's handle, its id is never reused, and differs between the per-thread default
+/// streams.
 using StreamId = unsigned long long;
 
 /// The values of the driver's enumerations that are used here.
@@ -26,14 +28,14 @@ enum Constant : std::uint16_t {
   implicit_capture = 906,
   capability_major = 75,
   capability_minor = 76,
-  most_shared_bytes = 97,  ///< For a block whose function asks for them.
+  most_shared_bytes = 97,  ///< The limit for a block, if its function opts in.
   dynamic_shared_bytes = 8,
   memory_pools_supported = 115,
   release_threshold = 4,
   not_capturing = 0,
   relaxed_capture = 2,
   event_without_timing = 2,
-  legacy_stream = 1,  ///< A null stream is the legacy default one, whatever the host's is.
+  legacy_stream = 1,  ///< Null means the legacy default stream, whatever it means to the host.
 };
 
 /// `CUmemPoolProps`.
@@ -64,9 +66,9 @@ class DriverFunction {
   explicit DriverFunction(const char* name)
       : name_(name), pointer_(reinterpret_cast<Pointer>(find_driver_function(name))) {}
 
-  /// Calls it, and throws `Error` if it fails.
+  /// Calls the function, and throws `Error` if it fails.
   void operator()(Parameters... arguments) const { check(pointer_(arguments...)); }
-  /// Calls it, and returns its status.
+  /// Calls the function, and returns its status.
   int attempt(Parameters... arguments) const { return pointer_(arguments...); }
   void check(int status) const {
     if (status != 0) fail_in_driver(name_, status);
@@ -125,9 +127,10 @@ class Gpu {
   int index() const { return index_; }
   int handle() const { return handle_; }
   int attribute(Constant which) const;
-  /// Such as 90.
+  /// The compute capability, such as 90.
   int capability() const { return 10 * attribute(capability_major) + attribute(capability_minor); }
-  /// The context that the CUDA runtime and PyTorch use too. It is retained once and for good.
+  /// The context that the CUDA runtime and PyTorch also use. It is retained once, and never
+  /// released.
   Handle primary_context() const;
 
  private:
@@ -150,8 +153,8 @@ class ContextScope {
 /// Lets this thread allocate, free, load and wait while a graph is being captured, and later puts
 /// back the thread's capture mode.
 ///
-/// By default a capture forbids those calls on every thread and is ruined by them, in case the
-/// graph needed to repeat them. So this is only for calls that are no part of any graph.
+/// By default, a capture forbids those calls on every thread and is invalidated by them, since the
+/// graph could not replay them. So use this only for calls that are not part of any graph.
 class RelaxedScope {
  public:
   RelaxedScope() : exchanged_(driver().exchange_capture_mode.attempt(&mode_) == 0) {}
@@ -166,8 +169,9 @@ class RelaxedScope {
   bool exchanged_;
 };
 
-/// Readies this thread for work on a stream: its context is current, and the thread is relaxed
-/// unless that very stream is being captured. Throws `Error` if the stream is unusable.
+/// Prepares this thread for work on a stream. It makes the context current, and enters a
+/// `RelaxedScope` unless this stream itself is being captured. Throws `Error` if the stream is
+/// unusable.
 class StreamScope {
  public:
   StreamScope(Handle context, Handle stream);
@@ -186,8 +190,8 @@ class StreamScope {
   StreamId id_ = 0;
 };
 
-/// Runs `release` in `context` and relaxed, for a destructor. If the driver has shut down, as it
-/// may have while the process exits, there is nothing left to release.
+/// For destructors: runs `release` with `context` current, inside a `RelaxedScope`. It does nothing
+/// if the driver has shut down, as it may have while the process exits.
 template <class Release>
 void release_in(Handle context, Release release) noexcept {
   if (driver().push_context.attempt(context) != 0) return;

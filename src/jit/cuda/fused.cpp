@@ -46,7 +46,8 @@ class FusedText {
     return std::ranges::count(kernel_.stores, buffer, &Store::buffer) > 0;
   }
 
-  /// Keys may be in host memory, so a module that reads some brings the means to upload them.
+  /// Keys may be in host memory, so the module of a kernel that loads keys also gets a kernel that
+  /// uploads them.
   bool reads_keys() const {
     return std::ranges::any_of(kernel_.instructions, [&](const Instruction& instruction) {
       return instruction.op == Op::load && instruction.type == Scalar::u64;
@@ -58,8 +59,8 @@ class FusedText {
                 spell(kernel_.buffers[buffer].element));
   }
 
-  /// One for each launch word. An address is declared as a pointer, so that the compiler knows that
-  /// it points to global memory.
+  /// The kernel's parameters, one for each launch word. An address is declared as a pointer, so
+  /// that the compiler knows that it points to global memory.
   std::string parameters() const {
     std::vector<std::string> declarations;
     for (std::size_t word = 0; word < kernel_.words; ++word) {
@@ -71,7 +72,7 @@ class FusedText {
     return join(declarations, ",\n");
   }
 
-  /// The buffers that share their word with an earlier one.
+  /// Declares a pointer for each buffer that shares its launch word with an earlier buffer.
   std::string aliases() const {
     std::string lines;
     for (std::size_t buffer = 0; buffer < kernel_.buffers.size(); ++buffer) {

@@ -9,21 +9,22 @@
 namespace dropjit::jit::cuda {
 namespace {
 
-/// Blocks are no larger than they need be, so that the last wave of them is short.
+/// The usual size of a block. Blocks are kept small, so that a grid's last wave is short.
 constexpr std::int64_t usual_threads = 128;
 /// CUDA's limit on a block's z.
 constexpr std::int64_t max_teams = 64;
-/// A thread derives its member's key once, so it should take a few steps with it.
+/// The most steps for a thread. Taking several spreads the cost of deriving its member's key.
 constexpr std::int64_t max_steps = 4;
-/// About as many threads as a large GPU runs at once. Less work than that is spread, not stacked.
+/// About as many threads as a large GPU runs at once. A thread takes several steps only if that
+/// leaves at least this many threads.
 constexpr std::int64_t resident_threads = std::int64_t{1} << 18;
-/// An H100's multiprocessors. Fewer blocks than that leave some of it idle.
+/// The multiprocessors of an H100. A grid with fewer blocks leaves some of them idle.
 constexpr std::int64_t processors = 132;
-/// Blocks are made larger only while there are still this many.
+/// A reduction's blocks are made larger only while at least this many remain.
 constexpr std::int64_t enough_blocks = 256;
-/// A launch with fewer elements is over before a further launch could help it.
+/// With fewer elements, spreading the work over the GPU saves less time than an extra launch costs.
 constexpr std::int64_t worth_spreading = std::int64_t{1} << 18;
-/// The longest row that is summed down in the same kernel that reduces it.
+/// The longest row for which one kernel both reduces along the rows and sums down them.
 constexpr std::int64_t widest_with_totals = 32 * block_terms;
 
 std::int64_t power_of_two_below(std::int64_t count) {
@@ -36,8 +37,8 @@ std::int64_t threads_for(std::int64_t count, std::int64_t limit) {
       std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(count, 1, limit))));
 }
 
-/// Threads along a row of a pointwise tile. A narrower team is taken where it leaves fewer idle:
-/// 96 runs are three steps of 32 threads, and not one of 128.
+/// The threads along a row of a pointwise tile. It picks a narrower team if that leaves fewer
+/// threads idle: 96 runs take three steps of 32 threads, and not one step of 128.
 std::int64_t threads_across(std::int64_t rows, std::int64_t columns) {
   const std::int64_t runs = divide_up(columns, run);
   std::int64_t across = threads_for(runs, usual_threads);
@@ -72,7 +73,7 @@ Tile pointwise_tile(const Space& space) {
   }
   const std::int64_t runs = divide_up(space.columns, run);
   const std::int64_t capacity = usual_threads * steps_for(space.batch * space.rows * runs);
-  // Threads that are neighbours along the rows then share the sectors that they gather.
+  // Threads on neighbouring rows then share the memory sectors that their gathers read.
   if (space.transposed > 0 && space.columns > column_granule) {
     const std::int64_t rows = threads_for(space.rows, worth_staging);
     return {.rows = rows, .columns = std::min(capacity / rows * run, widest_transposed)};
@@ -86,7 +87,7 @@ std::array<unsigned, 3> as_block(std::int64_t across, std::int64_t down, std::in
   return {static_cast<unsigned>(across), static_cast<unsigned>(down), static_cast<unsigned>(teams)};
 }
 
-/// With as many teams as make a block of the usual size. It then has whole warps.
+/// A block with enough `across` by `down` teams to reach the usual size. It then has whole warps.
 std::array<unsigned, 3> in_teams(std::int64_t across, std::int64_t down) {
   return as_block(across, down,
                   std::clamp<std::int64_t>(usual_threads / (across * down), 1, max_teams));
@@ -97,8 +98,8 @@ std::array<unsigned, 3> in_teams(std::int64_t across, std::int64_t down) {
 RowTeam::RowTeam(std::int64_t widest, std::optional<std::int64_t> rows, bool has_totals)
     : blocks(divide_up(has_totals ? std::min(widest, widest_with_totals) : widest, block_terms)) {
   const std::int64_t runs = divide_up(std::min(widest, block_terms), run);
-  // Fewer lanes take more steps each, over which they spread the work that a row takes once. But
-  // eight lanes should read neighbouring memory.
+  // With fewer lanes, each lane takes more steps, which spreads the cost of the work that is done
+  // once a row. But at least eight lanes should read neighbouring memory.
   if (rows || has_totals || blocks > 1) {
     lanes = std::max(threads_for(divide_up(runs, max_steps), warp), threads_for(runs, 8));
   }
@@ -108,13 +109,14 @@ RowTeam::RowTeam(std::int64_t widest, std::optional<std::int64_t> rows, bool has
 
   if (blocks > 4) warps = 2;
   lanes = std::max<std::int64_t>(lanes, 2);
-  // A generic kernel has only a bound on the row, and must come to the same height.
+  // A generic kernel knows only a bound on the row's length, and must arrive at the same height as
+  // a specialised one.
   if (widest <= short_row) {
-    height = 16;  // Of up to 8 lanes.
+    height = 16;  // Each row has up to 8 lanes.
   } else if (blocks == 1 || takes_turns()) {
-    height = 4;  // Of one warp or two.
+    height = 4;  // Each row has one or two warps.
   } else {
-    height = 2;  // Of up to four warps.
+    height = 2;  // Each row has up to four warps.
   }
   if (rows) height = std::min(height, std::max(threads_for(*rows, height), warp / lanes));
 }
@@ -145,7 +147,7 @@ std::array<unsigned, 3> choose_threads(const Tiling& tiling) {
   const RowTeam team(tiling.widest, tiling.generic ? std::nullopt : std::optional(rows),
                      tiling.space.totals > 0);
   const std::int64_t across = threads_along(team, columns);
-  // These meet at barriers, so they have a block to themselves.
+  // The threads of such a team synchronise at barriers, so the team gets a block to itself.
   if (team.height > 0 || team.blocks > 1) {
     return as_block(across, std::max<std::int64_t>(team.height, 1), 1);
   }
@@ -158,7 +160,7 @@ std::int64_t choose_block(const Round& round) {
   if (round.row == 0) {
     if (round.is_contiguous || round.elements < worth_spreading) return block_terms;
     const std::int64_t terms = round.elements / enough_blocks / column_granule;
-    // Each doubling of a thread's trips takes registers, and moves between them.
+    // Each doubling of a thread's trips costs more registers, and more moves between registers.
     return std::clamp(power_of_two_below(terms), column_granule, block_terms / 4);
   }
   if (round.row > widest_with_totals) return 1;

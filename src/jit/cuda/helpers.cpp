@@ -14,7 +14,7 @@ struct Helper {
   std::array<std::string_view, 2> needs{};
 };
 
-/// Each comes after those that it needs.
+/// Each helper is listed after the helpers that it needs, since they are printed in this order.
 constexpr std::array all_helpers{
     Helper{"bits_as"},
     Helper{"wrapping"},

@@ -6,10 +6,10 @@
 
 namespace dropjit::jit::cuda {
 
-/// The functions of templates/cuda/helpers that a kernel's text needs.
+/// Collects the functions from templates/cuda/helpers that a kernel's text needs.
 class Helpers {
  public:
-  /// Notes that it needs <helper>.cu, and returns `helper`.
+  /// Records that the kernel needs <helper>.cu, and returns `helper`.
   std::string_view use(std::string_view helper);
   /// The text of every helper in use.
   std::string definitions() const;

@@ -13,16 +13,17 @@ struct Allocation {
   DevicePointer address = 0;
   Handle context = nullptr;
   Handle stream = nullptr;
-  std::optional<StreamId> stream_id;  ///< None if the memory is a graph's.
+  std::optional<StreamId> stream_id;  ///< Empty if the memory belongs to a graph.
 };
 
-/// What could not be freed when it was let go of. It outlives its pool, as the driver allows.
+/// Allocations that could not be freed when they were released. They may outlive their pool, which
+/// the driver allows.
 struct Deferred {
   ForkSafeMutex mutex;
   std::vector<Allocation> allocations;
 };
 
-/// Spares nearly every call the lock.
+/// Lets nearly every call skip the lock.
 std::atomic<bool> any_deferred = false;
 
 Deferred& deferred() {
@@ -31,7 +32,8 @@ Deferred& deferred() {
   return *instance;
 }
 
-/// The id of a stream that can take a free right now. The thread must be relaxed.
+/// The id of `stream`, if memory can be freed on it at this moment. Call it inside a
+/// `RelaxedScope`.
 std::optional<StreamId> id_if_usable(Handle stream) {
   int status = not_capturing;
   StreamId id = 0;
@@ -40,7 +42,8 @@ std::optional<StreamId> id_if_usable(Handle stream) {
   return usable ? std::optional(id) : std::nullopt;
 }
 
-/// Frees what waits for `stream`, which is usable. The thread must be relaxed.
+/// Frees the deferred allocations of `stream`, which must be usable. Call it inside a
+/// `RelaxedScope`.
 void free_deferred_on(Handle context, Handle stream, StreamId id) {
   if (!any_deferred) return;
   const std::lock_guard lock(deferred().mutex);
@@ -82,7 +85,7 @@ void Pool::open() {
   const RelaxedScope relaxed;
   const PoolProperties properties{.device = device_};
   driver().create_pool(&pool_, &properties);
-  // By default a pool returns all that is free at each synchronisation, and maps it anew after.
+  // By default, a pool releases all its free memory at each synchronisation, and must map it again.
   std::uint64_t kept_bytes = std::uint64_t{1} << 30;
   driver().set_pool_attribute.attempt(pool_, release_threshold, &kept_bytes);
 }

@@ -14,7 +14,8 @@ namespace {
 
 constexpr std::size_t word_bytes = sizeof(std::uint64_t);
 
-/// The modules that are out of use, by context. They outlive the runtimes that loaded them.
+/// The modules that are waiting to be unloaded, by context. They outlive the runtimes that loaded
+/// them.
 struct Retired {
   ForkSafeMutex mutex;
   std::map<Handle, std::vector<Handle>> modules;
@@ -38,7 +39,7 @@ void unload_retired(Handle context) {
     for (Handle module : modules) driver().unload_module.attempt(module);
     return;
   }
-  // Their kernels may still be queued, so the next load tries again.
+  // The modules' kernels may still be queued, so put the modules back for the next load to retry.
   const std::lock_guard lock(retired().mutex);
   std::vector<Handle>& waiting = retired().modules[context];
   waiting.insert(waiting.end(), modules.begin(), modules.end());
@@ -54,14 +55,15 @@ void Module::Retire::operator()(Handle module) const {
 Module::Module(Handle context, std::string_view binary) : module_(nullptr, Retire{context}) {
   const RelaxedScope relaxed;
   unload_retired(context);
-  // The driver reads the ELF headers in place, and a cache entry may hold them at any offset.
+  // Copy the binary to aligned memory. The driver reads the ELF headers in place, and a cache entry
+  // may hold them at any offset.
   std::vector<std::uint64_t> image(binary.size() / word_bytes + 1);
   std::memcpy(image.data(), binary.data(), binary.size());
   Handle module = nullptr;
   driver().load_module(&module, image.data());
   module_.reset(module);
 
-  // Asking for a function also completes a lazy load, which must not be left for a capture.
+  // Looking up a function also completes a lazy load, which must not happen later during a capture.
   driver().get_function(&kernel_, module, "dropjit_kernel");
   constexpr const char* upload = "dropjit_upload";
   if (binary.find(upload) != std::string_view::npos) {
@@ -75,7 +77,7 @@ Module::~Module() {
 
 void Module::allow_shared_memory(std::size_t bytes) const {
   if (bytes <= plain_shared_bytes) return;
-  // A generic kernel's launches may differ, so the allowance only ever grows.
+  // A generic kernel's launches may need different amounts, so the limit is only ever raised.
   const std::lock_guard lock(mutex_);
   if (bytes <= allowed_shared_bytes_) return;
   const RelaxedScope relaxed;

@@ -14,40 +14,42 @@
 
 namespace dropjit::jit::cuda {
 
-/// How many modules may be out of use in one context before the next load unloads them.
+/// Once a context has this many unused modules, the next load unloads them.
 inline constexpr std::size_t max_retired_modules = 64;
 
 /// The most blocks in a grid.
 inline constexpr std::int64_t max_blocks = std::numeric_limits<std::int32_t>::max();
 
-/// The shared memory that a block may have on any GPU, without asking.
+/// The shared memory that a block may have on any GPU, without opting in to more.
 inline constexpr std::size_t plain_shared_bytes = std::size_t{48} << 10;
 
 inline std::int64_t blocks_of(const Geometry& geometry) {
   return divide_up(geometry.tiles, geometry.threads[2]);
 }
 
-/// A loaded CUBIN. Its context must be current for all but its destruction.
+/// A loaded CUBIN. Its context must be current for every call except the destructor.
 ///
-/// That may come while its kernel is still queued, and must not wait. So it calls nothing, and
-/// leaves the module for a later load to unload. That load waits only for `Progress::Launches`, so
-/// every launch outside a graph must be within one.
+/// The destructor may run while the kernel is still queued, and must not wait. So it does not call
+/// the driver, and leaves the module for a later load to unload. That load waits only for
+/// `Progress::Launches`, so every launch outside a graph must happen inside such a scope.
 class Module final : public Code {
  public:
   Module(Handle context, std::string_view binary);
   ~Module() override;
 
-  /// Keeps the module loaded for good: nothing tells when the last graph that holds it is gone.
+  /// Keeps the module loaded for ever, since there is no way to tell when the last graph that uses
+  /// it is destroyed.
   void keep_for_graph() const { in_graph_ = true; }
 
-  /// Lets the kernel's blocks have so much dynamic shared memory, which the device must have.
+  /// Lets the kernel's blocks use `bytes` of dynamic shared memory. The device must have that much.
   void allow_shared_memory(std::size_t bytes) const;
 
   void launch(const Geometry& geometry, std::span<std::uint64_t> words, Handle stream) const;
 
-  /// Whether it has `upload`, as every module whose kernel reads keys does.
+  /// Whether `upload` works. It does for every module whose kernel reads keys.
   bool can_upload() const { return upload_ != nullptr; }
-  /// Copies whole words of host memory, as they are now, without waiting for the device.
+  /// Queues a copy of whole 64-bit words from host memory to the device. It reads `source` before
+  /// it returns, and does not wait for the device.
   void upload(std::byte* destination, std::span<const std::byte> source, Handle stream) const;
 
  private:

@@ -23,7 +23,7 @@ void* open_library(const std::string& path) { return dlopen(path.c_str(), RTLD_N
 /// NVIDIA's Python package of one major version of NVRTC.
 struct Wheel {
   const char* name;
-  const char* folder;  ///< Of the library, within site-packages.
+  const char* folder;  ///< The library's folder within site-packages.
 };
 
 const Wheel& wheel_of(int major) {
@@ -44,7 +44,8 @@ SitePackages& site_packages() {
   return *instance;
 }
 
-/// Where that version may be if the dynamic loader does not know it: in wheels, then in toolkits.
+/// The folders to search for NVRTC `major` if the dynamic loader does not find it: wheels first,
+/// then toolkits.
 std::vector<std::string> folders_of(int major) {
   std::vector<std::string> folders;
   {
@@ -60,7 +61,8 @@ std::vector<std::string> folders_of(int major) {
   return folders;
 }
 
-/// Looks first where the dynamic loader does, which includes what the host has loaded.
+/// Tries the dynamic loader's own search first, which also finds a library that the host has
+/// loaded.
 void* find_library(int major) {
   const std::string name = text("libnvrtc.so.{}", major);
   if (void* library = open_library(name)) return library;
@@ -70,7 +72,8 @@ void* find_library(int major) {
   return nullptr;
 }
 
-/// NVRTC asks the loader for its builtins by name, and so misses them where they lie beside it.
+/// Loads the builtins library from NVRTC's own folder. NVRTC asks the dynamic loader for it by name
+/// alone, and would not find it there.
 void load_builtins(const Nvrtc& api) {
   Dl_info info{};
   if (dladdr(reinterpret_cast<void*>(api.get_version), &info) == 0) return;
@@ -107,7 +110,8 @@ std::unique_ptr<Nvrtc> bind(void* library) {
   return api;
 }
 
-/// NVRTC of that major version, or null. There is no lock for a forked child to inherit.
+/// Loads NVRTC of version `major`, or returns null. It takes no lock, which a forked child could
+/// inherit while it is held.
 const Nvrtc* load(int major) {
   static std::array<std::atomic<const Nvrtc*>, newest_cuda - oldest_cuda + 1> loaded;
   std::atomic<const Nvrtc*>& slot = loaded.at(static_cast<std::size_t>(major - oldest_cuda));
@@ -189,8 +193,8 @@ std::vector<std::string> Nvrtc::options() const {
   // IEEE arithmetic as written, so that the bits are the CPU's.
   std::vector<std::string> options{"--std=c++17", "--fmad=false", "--ftz=false", "--prec-div=true",
                                    "--prec-sqrt=true"};
-  // Unless told not to, NVRTC changes the process's stack limit. Since 12.9 it also starts the
-  // driver, for the sake of a cache of its own; before that, the option against it is an error.
+  // By default NVRTC changes the process's stack limit. From 12.9 on it also starts the driver, for
+  // a cache of its own. Earlier versions reject the option that turns that cache off.
   options.emplace_back("--modify-stack-limit=false");
   if (std::pair(major, minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
   return options;

@@ -1,6 +1,7 @@
 #pragma once
 
-// NVRTC, declared here and loaded at run time. tests/cuda holds this against nvrtc.h.
+// NVRTC's API, declared here and loaded at run time. tests/cuda checks these declarations against
+// nvrtc.h.
 
 #include <cstddef>
 #include <memory>

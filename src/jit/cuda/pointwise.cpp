@@ -6,8 +6,8 @@
 namespace dropjit::jit::cuda {
 namespace {
 
-/// Stages get no more shared memory than leaves room for several blocks. Other tensors are
-/// gathered.
+/// The most shared memory for stages, which leaves room for several blocks on a multiprocessor.
+/// Transposed tensors that do not fit are gathered instead.
 constexpr std::int64_t most_staged_bytes = 40 << 10;
 
 /// The copies between global and shared memory, in one direction.
@@ -15,8 +15,8 @@ class Copies {
  public:
   Copies(const Draft& draft, bool out) : draft_(draft), out_(out) {}
 
-  /// Stages the elements of `buffer` at `offset`, if they are consecutive down the rows. Gives an
-  /// expression for the current element then, and otherwise nothing.
+  /// Stages the elements of `buffer` at `offset` in shared memory, if they are consecutive down the
+  /// rows and fit. Returns an expression for the current element, or "" if they are not staged.
   std::string add(std::size_t buffer, Ref offset) {
     const auto& [kernel, names, shared, slots] = draft_;
     const Instruction& ramp = kernel[offset];
@@ -36,7 +36,7 @@ class Copies {
     return text("{}->at(down, across + element)", stage);
   }
 
-  /// With the barrier that parts them from the loop.
+  /// Prints the copies, with the barrier that separates them from the main loop.
   std::string print() const {
     if (lines_.empty()) return {};
     Slots slots = draft_.slots;

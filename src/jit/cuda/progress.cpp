@@ -12,7 +12,7 @@ struct Progress::Event {
   Event& operator=(const Event&) = delete;
 
   Handle handle = nullptr;
-  std::atomic<bool> behind = false;  ///< The last record failed, so kernels may follow the event.
+  std::atomic<bool> behind = false;  ///< Recording failed, so the event may miss later kernels.
 };
 
 Progress& Progress::of(Handle context) {
@@ -31,7 +31,8 @@ Progress::Launches::Launches(Progress& progress, const StreamScope& stream)
       event_(stream.is_captured() ? nullptr : progress.event_of(stream.id())) {}
 
 Progress::Launches::~Launches() {
-  // Not under the lock: a full queue blocks this call, and must not block other streams' calls.
+  // Do not hold the lock here. This call blocks if the queue is full, and calls on other streams
+  // must not wait for it.
   if (event_) event_->behind = driver().record_event.attempt(event_->handle, stream_) != 0;
 }
 

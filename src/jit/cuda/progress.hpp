@@ -9,23 +9,23 @@
 
 namespace dropjit::jit::cuda {
 
-/// How many streams of a context may have an event before the idle ones lose theirs.
+/// Once this many streams of a context have an event, the events of idle streams are destroyed.
 inline constexpr std::size_t max_idle_events = 64;
 
 /// Tells when the kernels that were launched in one context have finished.
 ///
-/// Waiting for the whole context would ruin any capture in it, in every mode, and a stream cannot
-/// be asked later because it may be gone by then. So each stream has an event, which every call
-/// moves to the end of its launches.
+/// Synchronising the whole context would invalidate any capture in it, in every capture mode. A
+/// stream cannot be queried later either, since it may have been destroyed by then. So each stream
+/// has an event, which every call records again after its launches.
 class Progress {
   struct Event;
 
  public:
-  /// It lasts as long as the process, as the context does.
+  /// The `Progress` of `context`. Like the context, it lasts as long as the process.
   static Progress& of(Handle context);
 
-  /// Covers what this thread launches on a stream while it lives, even if a launch throws. It
-  /// covers nothing on a captured stream, where no kernel runs.
+  /// A scope around this thread's launches on a stream. Its destructor records the stream's event,
+  /// even if a launch throws. It does nothing on a captured stream, where no kernel runs.
   class Launches {
    public:
     Launches(Progress& progress, const StreamScope& stream);
@@ -38,8 +38,8 @@ class Progress {
     std::shared_ptr<Event> event_;
   };
 
-  /// Waits for all `Launches` that have ended, and gives false if the driver could not tell. The
-  /// context must be current, and the thread relaxed.
+  /// Waits for the kernels of all `Launches` that have ended. Returns false if the driver cannot
+  /// confirm that they have finished. Call it with the context current, inside a `RelaxedScope`.
   bool wait();
 
  private:

@@ -9,6 +9,8 @@
 namespace dropjit::jit::cuda {
 namespace {
 
+/// Prints templates/cuda/rows.cu. It holds as many values between passes as the registers allow,
+/// and recomputes the rest.
 class RowsText {
  public:
   explicit RowsText(Draft draft)
@@ -58,16 +60,17 @@ class RowsText {
            kernel_[kernel_.row_end].zero_bits >= needed;
   }
 
-  /// The most trips of a tile with totals.
+  /// The most trips through the loop over rows, in a tile with totals.
   std::int64_t trips() const {
     if (kernel_.tile) return divide_up(kernel_.tile->rows, team_.height);
     return team_.takes_turns() ? 1 : most_trips_of_rows;
   }
 
-  /// The steps whose totals one thread sums.
+  /// For how many of the steps one thread sums the totals.
   std::int64_t owned_steps() const { return divide_up(team_.steps, team_.height); }
 
-  /// Of a thread's 255. The rest are for the work in between, and for tests of a ragged end.
+  /// How many of a thread's 255 registers may hold values. The rest are for temporaries, and for
+  /// the tests at a ragged end.
   std::int64_t spare_registers() const { return kernel_.tile && ends_on(kernel_, 8) ? 160 : 128; }
 
   static std::int64_t run_registers(Scalar type) { return bit_width(type) == 64 ? 16 : 8; }
@@ -78,7 +81,7 @@ class RowsText {
     return totals_.empty() ? 0 : owned_steps() * pending_.registers();
   }
 
-  /// The most that are held at any time between two passes.
+  /// The most registers that held values take between any two passes.
   std::int64_t held_registers() const {
     std::int64_t most = 0;
     std::set<Ref> live;
@@ -94,7 +97,7 @@ class RowsText {
     return most;
   }
 
-  /// Whether there are registers to load the runs of all steps before the first is used.
+  /// Whether there are enough registers to load the runs of all steps before the first run is used.
   bool can_load_ahead(const Pass& pass) const {
     std::int64_t registers = pending_registers();
     for (const Ref ref : pass.recalled) {
@@ -128,7 +131,7 @@ class RowsText {
   /// The parts of a pass, in the order in which they run.
   struct Parts {
     std::string declarations;
-    std::string draws;  ///< From here on, once for each block of columns.
+    std::string draws;  ///< This part and the next three run once for each block of columns.
     std::string step_start;
     std::string step_end;
     std::string block_end;
@@ -197,7 +200,8 @@ class RowsText {
     const std::string& identity = names_[reduction.operands[1]];
     const std::string terms = names_.fresh(names_[ref] + "_terms");
     const std::string partials = names_.fresh(names_[ref] + "_partials");
-    // The order matters only to a sum of floats. Otherwise a thread combines its steps at once.
+    // Only a sum of floats depends on the order. Any other reduction keeps one partial result for
+    // all of a thread's steps.
     const bool is_ordered = is_float(reduction.type) && !is_maximum(reduction);
     parts.draws +=
         text("{} {}[] = {{{}}};\n", type, partials,
@@ -211,7 +215,8 @@ class RowsText {
 
     std::string result =
         text("{}<{}>({}, lanes, {})", names_.use("reduce_along_x"), combine, partials, identity);
-    // A sum of negative zeros is positive, whether or not the row's end has padded it.
+    // Add the identity, +0, so that a sum of negative zeros is +0 whether or not the row was
+    // padded.
     if (is_ordered) result = text("{} + {}", result, identity);
     if (team_.blocks == 1) {
       parts.block_end += names_.define(ref, result);
@@ -229,7 +234,7 @@ class RowsText {
                                 team_.blocks, of_row, identity));
   }
 
-  /// `step`, and then the sums of its terms down the rows.
+  /// Returns `step`, followed by the code that sums its terms down the rows.
   std::string sum_down(const std::string& step) {
     Slots slots{{"height", text("{}", team_.height)}, {"totals", print_stores(totals_, draft_)}};
     std::string declarations;
@@ -257,7 +262,7 @@ class RowsText {
   RowTeam team_;
   PendingSums pending_;
   std::vector<Pass> passes_;
-  std::map<Ref, std::string> held_;  ///< An expression for the current element.
+  std::map<Ref, std::string> held_;  ///< For each held value, its current element.
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
 #pragma once
 
-// Prints a kernel that reduces its columns. Up to 1,024 of them go to a warp or a part of one, and
-// wider rows to a block of warps. A thread holds its part of the row in registers if that fits.
+// Prints a kernel that reduces its columns. A row of up to 1,024 columns goes to a warp or part of
+// a warp, and a wider row to several warps. A thread keeps its part of the row in registers if it
+// fits.
 
 #include "jit/cuda/draft.hpp"
 

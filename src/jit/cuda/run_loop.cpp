@@ -69,7 +69,7 @@ void RunLoop::add_store(const Store& store) {
   if (!run_start(kernel_, store.offset)) {
     after_ += text("store_strided({}, {}, count, {});\n", first,
                    names_[kernel_[store.offset].operands[1]], run);
-  } else if (kernel_[store.value].rate == Rate::total) {  // It is too rare to be tested ahead.
+  } else if (kernel_[store.value].rate == Rate::total) {  // Too rare to be part of `aligned`.
     after_ += text("store_run({0}, count, count == 8 && is_aligned({0}), {1});\n", first, run);
   } else {
     after_ += text("store_run({}, count, wide, {});\n", first, run);

@@ -10,29 +10,31 @@
 
 namespace dropjit::jit::cuda {
 
-/// What a skeleton has brought closer than global memory. Each entry is an expression for one
-/// `element`.
+/// Values and stores that the skeleton keeps in registers or shared memory, so that the loop does
+/// not use global memory for them. Each entry is an expression for one `element`.
 struct AtHand {
   std::map<Ref, std::string> values{};
   std::map<std::pair<std::size_t, Ref>, std::string> stores{};  ///< By buffer and offset.
 };
 
-/// A loop over those columns. Memory is read before it and written after it, so that accesses are
-/// wide and every load is under way before any store. The skeleton says whether they can be `wide`.
+/// A loop over a thread's eight columns. Memory is read before the loop and written after it, so
+/// that accesses are wide and every load is issued before any store. The skeleton defines `wide`,
+/// which says whether vector accesses are possible.
 class RunLoop {
  public:
-  /// With `steps`, the loads of so many runs are made together, ahead of all of them.
+  /// If `steps` is not 0, the loads of that many runs are issued together, before any run is used.
   RunLoop(const Kernel& kernel, Spelling& names, std::int64_t steps = 0)
       : kernel_(kernel), names_(names), steps_(steps) {}
 
   /// Adds lines that run for each `element`.
   void add(const std::string& lines) { each_ += lines; }
-  /// Adds the instructions of `pass`, except its totals, and its stores.
+  /// Adds the instructions and the stores of `pass`, but not its totals.
   void add(const Pass& pass, const AtHand& at_hand = {});
 
-  /// The loads. If they are made ahead, `for_each_step` repeats some lines for each run.
+  /// Prints the loads. If they are issued ahead, `for_each_step` wraps them in a loop over the
+  /// steps.
   std::string print_loads(const std::function<std::string(std::string)>& for_each_step = {}) const;
-  /// The loop, and then its stores if `busy`.
+  /// Prints the loop and then its stores. The condition `busy`, if given, guards the stores.
   std::string print(std::string_view busy = {}) const;
 
  private:
@@ -52,14 +54,14 @@ class RunLoop {
   const Kernel& kernel_;
   Spelling& names_;
   std::int64_t steps_;
-  std::vector<Load> loads_;  ///< They go first, so that Philox runs while they are in flight.
+  std::vector<Load> loads_;  ///< Issued first, so that Philox runs while they are in flight.
   std::string before_;
   std::string each_;
   std::string after_;
 };
 
 /// Defines `aligned`: whether every run that `passes` load or store starts at an aligned address.
-/// It names a row's start only where the strides leave that in doubt.
+/// The test includes a row's offset only if the strides do not prove that offset aligned.
 std::string print_aligned(const Kernel& kernel, std::span<const Pass> passes, Spelling& names);
 
 /// `lines`, inside an `if`.

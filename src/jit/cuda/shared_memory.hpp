@@ -13,7 +13,7 @@ inline std::int64_t bytes_of(Scalar type) { return divide_up(bit_width(type), 8)
 /// Shares out a block's dynamic shared memory, which the text calls `scratch`.
 class SharedMemory {
  public:
-  /// Gives `name`, a pointer to `type`, so many bytes of its own.
+  /// Reserves `bytes` bytes, and declares `name` as a `type*` that points to them.
   void add(std::string_view type, std::string_view name, std::int64_t bytes) {
     lines_ += text("{0}* const {1} = reinterpret_cast<{0}*>(scratch + {2});\n", type, name, used_);
     used_ += divide_up(bytes, 64) * 64;

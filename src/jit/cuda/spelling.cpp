@@ -9,7 +9,7 @@
 namespace dropjit::jit::cuda {
 namespace {
 
-/// What the skeletons, the helpers and the language have taken in a kernel's scope.
+/// The names that a value cannot have, because the skeletons, the helpers or C++ use them.
 constexpr std::string_view reserved =
     " team has_tile tile height width down across busy row column count element max_threads scratch"
     " aligned wide trip trips thread exchange is_last lane lanes turn owner"
@@ -38,7 +38,7 @@ std::string integer_literal(Scalar type, std::uint64_t bits) {
   return type == Scalar::i32 && value >= 0 ? text("{}", value) : text("{}({})", spell(type), value);
 }
 
-/// The spelling of a value that needs no variable of its own, or nothing.
+/// The text of a value that needs no variable of its own, or "" for any other value.
 std::string in_place(const Instruction& instruction) {
   if (instruction.op == Op::tile) return "tile";
   if (instruction.op == Op::row) return "row";
@@ -144,7 +144,8 @@ std::string Spelling::ramp_at(Ref ramp, const std::string& column) {
 }
 
 std::string Spelling::address(std::size_t buffer, Ref ramp) {
-  // Added to the pointer in turn, constant distances between runs become offsets in instructions.
+  // Add the terms to the pointer one by one, so that the compiler can turn the constant distances
+  // between runs into immediate offsets.
   const std::string& start = values_[kernel_[ramp].operands[0]];
   if (run_start(kernel_, ramp)) return text("{} + {} + column", buffers_[buffer], start);
   return text("{} + {}", buffers_[buffer], ramp_at(ramp, "column"));

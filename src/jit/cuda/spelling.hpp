@@ -24,12 +24,12 @@ class Spelling {
   const std::string& buffer(std::size_t index) const { return buffers_[index]; }
   /// The parameter that holds a launch word.
   const std::string& word(std::size_t index) const { return words_[index]; }
-  /// An identifier like `wanted` that nothing else has.
+  /// A new identifier: `wanted`, with a number added if that name is taken.
   std::string fresh(std::string_view wanted);
 
-  /// The line that defines `ref` from its operands, or nothing if it is written in place.
+  /// The line that defines `ref` from its operands, or "" if `ref` needs no variable of its own.
   std::string define(Ref ref);
-  /// The lines that define all that has this rate and is known after so many passes.
+  /// The lines that define the values of this rate that become known after `pass` passes.
   std::string define(Rate rate, std::size_t pass = 0);
   /// The line that defines `ref` as `expression`.
   std::string define(Ref ref, std::string_view expression) const;
@@ -38,7 +38,7 @@ class Spelling {
 
   /// The type that holds a thread's eight terms of a `reduce` or a `total`.
   std::string terms_of(const Instruction& reduction);
-  /// The type whose function `of` is the sum or the maximum.
+  /// The type, `Add` or `Maximum`, whose function `of` combines two values with `op`.
   std::string_view combiner(Op op);
   std::string_view use(std::string_view helper) { return helpers_.use(helper); }
 

@@ -63,7 +63,8 @@ std::string print_stores(const std::vector<Total>& totals, const Draft& draft) {
   AtHand sums;
   std::string lines;
   for (const Total& total : totals) {
-    // Whether a sum of negative zeros meets the identity must not depend on the size of a block.
+    // Always add the identity, so that the sign of a sum of negative zeros does not depend on the
+    // block size.
     lines += text("{0} = {0} + {1};\n", total.terms, total.identity);
     sums.values[total.ref] = total.terms + "[element]";
   }
@@ -79,7 +80,7 @@ std::string print_columns(Draft draft) {
                                  ? divide_up(kernel.tile->rows, threads_down(kernel.tile->rows))
                                  : most_trips_of_columns;
   const PendingSums pending(totals, trips, max_threads);
-  // The totals take turns in this.
+  // One exchange buffer serves all the totals in turn.
   const std::int64_t widest = std::ranges::max(totals, {}, &Total::bytes).bytes;
   shared.add("u8", "exchange", max_threads * widest);
   for (const Total& total : totals) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Prints sums down the rows. Threads take several rows at once, and then more in further trips.
+// Prints sums down the rows. A team's threads take several rows at once, and loop over the rest.
+// Each iteration of that loop is a *trip*.
 
 #include "jit/cuda/draft.hpp"
 #include "jit/cuda/run_loop.hpp"
@@ -10,25 +11,26 @@ namespace dropjit::jit::cuda {
 /// The variables of one `total`.
 struct Total {
   Ref ref = 0;
-  std::string type;        ///< That of a thread's eight terms.
+  std::string type;        ///< The type that holds a thread's eight terms.
   std::int64_t bytes = 0;  ///< The size of that type.
-  std::string identity;    ///< Eight terms that change nothing.
-  std::string terms;       ///< Those of the current row, and in the end the sums.
-  std::string pending;     ///< What earlier trips have left, if there can be any.
+  std::string identity;    ///< An expression for eight copies of the identity.
+  std::string terms;       ///< The current row's terms, and at the end the sums.
+  std::string pending;     ///< The partial sums from earlier trips, if there can be any.
 };
 
-/// Where the sums wait that earlier trips have left: in shared memory, which costs fewer registers
-/// and instructions, unless they are too many for it.
+/// Places the partial sums from earlier trips. They go in shared memory, which costs fewer
+/// registers and instructions, unless they are too large for it.
 class PendingSums {
  public:
-  /// `trips` is a power of two. A block's threads sum so many `runs` of columns between them.
+  /// `trips` is a power of two. `runs` is how many runs of columns a block's threads sum in all.
   PendingSums(const std::vector<Total>& totals, std::int64_t trips, std::int64_t runs);
 
-  /// Those that each of a thread's runs takes.
+  /// The registers that the partial sums take, for each of a thread's runs.
   std::int64_t registers() const { return is_shared_ ? 0 : levels_ * bytes_ / 4; }
-  /// For a thread that sums so many runs.
+  /// Declares the partial sums of `total`, for a thread that sums `own_runs` runs.
   std::string declare(const Total& total, std::int64_t own_runs, SharedMemory& shared) const;
-  /// Adds the current terms to a run, which has one number in the block and one in the thread.
+  /// Adds the current terms to a run's partial sums. The run's index is `in_block` if the sums are
+  /// in shared memory, and `in_thread` if they are in registers.
   std::string carry(const Total& total, std::string_view in_block,
                     std::string_view in_thread) const;
 
@@ -37,14 +39,14 @@ class PendingSums {
 
   std::int64_t levels_;
   std::int64_t runs_;
-  std::int64_t bytes_ = 0;  ///< Of one level, for all the totals.
+  std::int64_t bytes_ = 0;  ///< The size of one level of partial sums, over all the totals.
   bool is_shared_;
 };
 
-/// Each of the kernel's totals.
+/// Names the variables of each of the kernel's totals.
 std::vector<Total> name_totals(const Kernel& kernel, Spelling& names);
 
-/// Has `loop` set the totals' terms.
+/// Adds the lines to `loop` that set each total's terms.
 void add_terms(RunLoop& loop, const std::vector<Total>& totals, const Draft& draft);
 
 /// Stores a thread's finished sums.
