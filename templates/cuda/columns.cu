@@ -1,4 +1,5 @@
-// The team is as wide as its tile. Each thread sums a power of two of consecutive rows.
+// The team covers its tile's whole width. Each thread sums consecutive rows, whose number is a
+// power of two.
 const u32 across = 8 * threadIdx.x;
 const bool busy = has_tile && across < width;
 const ${index} column = ${column_begin} + ${index}(busy ? across : 0);

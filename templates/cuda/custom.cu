@@ -2,7 +2,7 @@ ${prelude}
 ${functions}
 ${skeleton}
 
-// A block takes a tile, and has `scratch` to itself.
+// Each block runs one tile. `scratch` is the block's own shared memory.
 extern "C" __global__ void __launch_bounds__(${threads}) dropjit_kernel(
     ${parameters}
 ) {

@@ -1,4 +1,4 @@
-// So many threads of a warp share a row.
+// The number of threads in a warp that share a row.
 const u32 lanes = ${lanes};
 const u32 lane = threadIdx.x & (lanes - 1);
 ${start}

@@ -1,4 +1,4 @@
-// The threads of one row add up the terms of all the rows, for this step's columns.
+// For this step's columns, the threads of row `owner` add up the terms of all the rows.
 const u32 owner = step % ${height};
 ${hand_over}
 if (threadIdx.y == owner && count > 0) {

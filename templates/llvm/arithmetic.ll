@@ -1,5 +1,6 @@
-;; The two ways to combine values. A slot ${combine} in another template names one of these parts.
-;; src/jit/cpu/arithmetic.cpp chooses among them, and itself spells what is one LLVM instruction.
+;; The two ways to combine values: a sum and a maximum. A slot ${combine} in another template names
+;; one of these parts. src/jit/cpu/arithmetic.cpp chooses among them, and prints any operation that
+;; is a single LLVM instruction without a template.
 
 ;; #combine
 ${name} = expand ${combine}()
@@ -12,7 +13,8 @@ ${name}.less = ${less} ${vector} ${a}, ${b}
 ${name} = select ${flags} ${name}.less, ${vector} ${b}, ${vector} ${a}
 
 ;; #float_maximum
-;; NaN if either is. A NaN in ${a} stays, and the test for one in ${b} need not wait for ${a}.
+;; The result is NaN if either operand is. A NaN in ${a} survives the first select, so only ${b} is
+;; tested, and that test does not have to wait for ${a}.
 ${name}.less = fcmp olt ${vector} ${a}, ${b}
 ${name}.larger = select ${flags} ${name}.less, ${vector} ${b}, ${vector} ${a}
 ${name}.nan = fcmp uno ${vector} ${b}, ${b}

@@ -1,8 +1,9 @@
-;; The frame around an operation's own skeleton. Filled by src/jit/cpu/custom.cpp.
+;; The entry point and the helpers around a custom kernel's skeleton. Filled by
+;; src/jit/cpu/custom.cpp.
 
 ;; #kernel
-;; The entry point is that of every kernel. A number that is compiled in reaches @run_tile as a
-;; constant, and is folded when that is inlined.
+;; The entry point has the same signature as a fused kernel's. A number that is compiled in reaches
+;; @run_tile as a constant, and is folded when @run_tile is inlined.
 ${comment}
 
 define void @kernel(i64 %first_tile, i64 %last_tile, ptr %words, ptr %scratch) nounwind "probe-stack"="inline-asm" {

@@ -1,28 +1,30 @@
-;; Runs of the mask stream, and of random words. Philox runs across the lanes of a vector and leaves
-;; what it drew on the stack, where the vectors of columns then read it. One Philox block serves
-;; eight elements of a mask, or four words. Filled by src/jit/cpu/draws.cpp.
+;; Draws runs of the mask stream, and of random words. Philox runs across the lanes of a vector and
+;; writes its output to the stack, where the vectors of columns then read it. One Philox block
+;; serves eight elements of a mask, or four words. Filled by src/jit/cpu/draws.cpp.
 
 ;; #allocate
 ${bits} = alloca [${bytes} x i8], align 64
 
 
 ;; A row is drawn a strip at a time, with a Philox block in each lane. A whole vector of blocks is
-;; more than a short or ragged strip needs, and the next strip or row usually goes on from there. So
-;; the stack holds a stretch of the stream, and a strip draws only what that lacks.
+;; more than a short or ragged strip needs, and the next strip or row usually continues the same
+;; stream. So the stack holds a stretch of the stream, and a strip draws only the blocks that the
+;; stretch lacks.
 
 ;; #allocate_stretch
-;; The position of its first element, which starts a Philox block, and how many elements it has.
+;; The stretch's first position in the stream, which starts a Philox block, and its number of
+;; elements.
 ${bits}.first = alloca i64
 ${bits}.count = alloca i64
 
 ;; #forget_stretch
-;; Wherever the key or the threshold may have changed.
+;; Empties the stretch. This is printed wherever the key or the threshold may have changed.
 store i64 0, ptr ${bits}.first
 store i64 0, ptr ${bits}.count
 
 ;; #strip
-;; ${draw}.origin is the column that the stretch starts at, and ${setting} the threshold of a mask or
-;; the domain of words.
+;; Makes sure that the stretch covers the strip. ${draw}.origin is the column at which the stretch
+;; starts. ${setting} is the threshold of a mask, or the Philox domain of random words.
 ${draw}.position = add i64 ${start}, ${strip}
 ${draw}.columns = sub i64 ${strip}.end, ${strip}
 ${draw}.old_first = load i64, ptr ${bits}.first
@@ -43,7 +45,7 @@ ${draw}.bounded = call i64 @llvm.umin.i64(i64 ${setting}, i64 u0xffffffff)
 ${draw}.limit = trunc i64 ${draw}.bounded to i32
 
 ;; #extend
-;; The blocks that are still of use move to the front, and more are drawn after them.
+;; Moves the stretch's unread Philox blocks to the front, and draws more after them.
 ${draw}.passed = udiv i64 ${draw}.index, ${per_block}
 ${draw}.old_blocks = udiv i64 ${draw}.old_count, ${per_block}
 ${draw}.rest = sub i64 ${draw}.old_blocks, ${draw}.passed
@@ -64,7 +66,8 @@ ${draw}.blocks = udiv i64 ${draw}.rounded, ${per_block}
 ${draw}.lacking = sub i64 ${draw}.blocks, ${draw}.kept
 ${draw}.padded = add i64 ${draw}.lacking, ${last_counter}
 ${draw}.needed = and i64 ${draw}.padded, -${counters}
-;; If this row goes on from the one before it, the next one is likely to go on from this.
+;; If this row continues the previous row's stream, the next row is likely to continue it too. So
+;; draw a whole strip's blocks at least.
 ${draw}.starts_row = icmp eq i64 ${strip}, ${column_begin}
 ${draw}.had_some = icmp ne i64 ${draw}.old_count, 0
 ${draw}.goes_on = icmp ugt i1 ${draw}.had_some, ${draw}.is_apart
@@ -112,7 +115,8 @@ ${name} = bitcast i${lanes} ${name}.bits to <${lanes} x i1>
 
 
 ;; A short row has too few Philox blocks to fill a vector, so a group of rows is drawn at once, with
-;; a row in each lane. The bits are an array of vectors, each of which has 64 columns of every row.
+;; a row in each lane. The bits form an array of vectors, in which each lane holds 64 columns of its
+;; row.
 
 ;; #group
 expand vectors.ll#row_in_each_lane(first: %group)
@@ -151,7 +155,8 @@ ${name} = bitcast i${lanes} ${name}.bits to <${lanes} x i1>
 
 
 ;; If the stream runs down the rows, the columns of a group of 32 rows are drawn side by side. Each
-;; leaves a word with a bit for every row, so the mask is transposed and the data need not be.
+;; column gets a 32-bit word with a bit for every row. That transposes the mask, so the data need
+;; not be transposed.
 
 ;; #down
 ${row} = add i64 %group, 0
@@ -171,7 +176,8 @@ for ${bits}.column from ${column_begin} to ${column_end} by ${lanes} {
   ${bits}.start = add i64 ${start}, ${bits}.across
   ${bits}.firsts = expand vectors.ll#splat(type: i64, scalar: ${bits}.start)
   ${bits}.starts = add ${vector} ${bits}.firsts, ${bits}.spread
-  ;; The wide words are drawn over the places of these columns and the next ones.
+  ;; The helper writes 64-bit words, which spill into the next columns' places until they are
+  ;; narrowed.
   ${bits}.in_tile = sub i64 ${bits}.column, ${column_begin}
   ${bits}.address = getelementptr i32, ptr ${bits}, i64 ${bits}.in_tile
   call void ${draw_across}(ptr ${bits}.address, i64 ${bits}.blocks, i64 ${seed}, i64 ${offset}, ${vector} ${bits}.starts, i64 ${threshold})

@@ -1,8 +1,8 @@
 ;; The outermost loops of a fused kernel. Filled by src/jit/cpu/fused.cpp.
 
 ;; #kernel
-;; A thread calls this for a range of tiles. %words holds the buffers' addresses and the numbers
-;; that the text leaves open, and %scratch is memory of the thread's own.
+;; A thread calls this for a range of tiles. %words holds the launch words: the buffers' addresses,
+;; and the numbers that are not compiled in. %scratch is the thread's own memory.
 ${comment}
 
 define void @kernel(i64 %first_tile, i64 %last_tile, ptr %words, ptr %scratch) nounwind "probe-stack"="inline-asm" {

@@ -1,5 +1,5 @@
 ;; Loads and stores of the kernel's buffers: first an address, and then an access. A caller's memory
-;; may have any alignment, so every access says 1. Filled by src/jit/cpu/memory.cpp.
+;; may have any alignment, so every access has `align 1`. Filled by src/jit/cpu/memory.cpp.
 
 ;; #launch_word
 ${name}.word = getelementptr i64, ptr %words, i64 ${word}
@@ -40,7 +40,7 @@ store ${vector} ${value}, ptr ${address}, align 1
 call void @llvm.masked.store.${suffix}.p0(${vector} ${value}, ptr ${address}, i32 1, <${count} x i1> ${mask})
 
 ;; #masked_store_unless_full
-;; Without mask registers, a masked store takes many times as long as a branch and a plain one.
+;; Without mask registers, a masked store takes many times as long as a branch and a plain store.
 ${address}.active = bitcast <${count} x i1> ${mask} to i${count}
 ${address}.is_full = icmp eq i${count} ${address}.active, -1
 if ${address}.is_full {
@@ -53,7 +53,7 @@ if ${address}.is_full {
 call void @llvm.masked.scatter.${suffix}.v${count}p0(${vector} ${value}, <${count} x ptr> ${address}, i32 1, <${count} x i1> ${mask})
 
 
-;; Columns that are a ${step} of -1 or 2 apart.
+;; The remaining parts are for columns whose stride, ${step}, is -1 or 2.
 
 ;; #first_column
 ${name}.along = mul i64 ${column}, ${step}
@@ -81,7 +81,8 @@ ${name}.back = load ${vector}, ptr ${name}.middle, align 1
 ${name} = shufflevector ${vector} ${name}.front, ${vector} ${name}.back, ${alternate}
 
 ;; #store_lane
-;; After #first_column. The elements between the columns may not be written, so each lane goes alone.
+;; Follows #first_column. The elements between the columns must not be written, so each lane is
+;; stored separately.
 ${name}.lane${lane} = extractelement ${vector} ${value}, i64 ${lane}
 ${name}.address${lane} = getelementptr ${type}, ptr ${name}.first, i64 ${distance}
 store ${type} ${name}.lane${lane}, ptr ${name}.address${lane}, align 1

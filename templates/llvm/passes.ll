@@ -37,8 +37,8 @@ ${draws}
 expand ${vectors}()
 
 ;; #whole_vectors
-;; These may be two or four times as wide as a register, which keeps several chains of
-;; instructions in flight.
+;; These vectors may be two or four times as wide as a register, which keeps several dependency
+;; chains in flight.
 for ${whole_column} from ${begin} to ${end} by ${whole_lanes} {
   ${prefetches}           ;; prefetches.ll and transposes.ll#prefetch
   ${whole_elements}       ;; #elements

@@ -3,7 +3,7 @@
 ;; halves of its product where the next round wants them.
 
 ;; #round
-;; From the words ${a} to ${d}, to ${name}.a and so on.
+;; One round. It reads the words ${a} to ${d}, and defines ${name}.a to ${name}.d.
 ${name}.a.low = and ${i64} ${a}, splat (i64 u0xffffffff)
 ${name}.c.low = and ${i64} ${c}, splat (i64 u0xffffffff)
 ${name}.d = mul ${i64} ${name}.a.low, splat (i64 u0xd2511f53)
@@ -16,7 +16,7 @@ ${name}.a = xor ${i64} ${name}.b.high, ${name}.a.mix
 ${name}.c = xor ${i64} ${name}.d.high, ${name}.c.mix
 
 ;; #return_block
-;; The words that round ${last} has left, as the pair (w0 + 2^32 w1, w2 + 2^32 w3).
+;; Returns the four words of round ${last}, as the pair (w0 + 2^32 w1, w2 + 2^32 w3).
 %w0 = and ${i64} ${last}.a, splat (i64 u0xffffffff)
 %w1 = shl ${i64} ${last}.b, splat (i64 32)
 %w2 = and ${i64} ${last}.c, splat (i64 u0xffffffff)
@@ -28,8 +28,8 @@ ${name}.c = xor ${i64} ${name}.d.high, ${name}.c.mix
 ret ${pair} %whole
 
 ;; #schedule
-;; The two key words of each round, from the scalar %seed. A round loads them straight into every
-;; lane, which takes no arithmetic and no register.
+;; Computes the two key words of each round from the scalar %seed. A round broadcasts them straight
+;; from memory, which takes no arithmetic and ties up no register.
 %keys = alloca [10 x <2 x i32>], align 64
 %seeds = expand vectors.ll#splat(type: i64, scalar: %seed, lanes: 10)
 %seed_words = bitcast <10 x i64> %seeds to <20 x i32>
@@ -43,7 +43,7 @@ ${name}.words = expand vectors.ll#splat(type: i32, scalar: ${name}.word, lanes: 
 ${name} = bitcast ${words} ${name}.words to ${i64}
 
 ;; #decide
-;; A byte for each lane's %block, with a bit for each of its elements that %thresholds keeps.
+;; Turns each lane's Philox %block into a byte, with a bit set for each element that is kept.
 %limit_words = bitcast ${i64} %thresholds to ${words}
 %limits = shufflevector ${words} %limit_words, ${words} poison, ${low_words}
 %front.pairs = extractvalue ${pair} %block, 0
@@ -74,7 +74,8 @@ ${name} = bitcast ${words} ${name}.words to ${i64}
 ${name} = and ${i64} %joined, %allowed
 
 ;; #next_blocks
-;; After #schedule: a %block in each lane, which is block %counter + %done + its entry in ${numbers}.
+;; Follows #schedule. Defines %block, with a Philox block in each lane. A lane's counter is %counter
+;; + %done + its entry in ${numbers}.
 %first_counter = add i64 %counter, %done
 %first_counters = expand vectors.ll#splat(type: i64, scalar: %first_counter)
 %counters = add ${i64} %first_counters, ${numbers}
@@ -95,7 +96,8 @@ draw:
 %earlier = phi ${i64} [ zeroinitializer, %start ], [ %latest, %draw ]
 %block = expand ${draw_block}()
 %kept = expand philox.ll#decide()
-; Bytes enter at the top. A word that is not full yet is moved down as it is stored.
+; Each new byte is shifted in at the top of the word. A word that is not yet full is shifted down
+; before it is stored.
 %latest = call ${i64} @llvm.fshr.v${lanes}i64(${i64} %kept, ${i64} %earlier, ${i64} splat (i64 8))
 %filled = and i64 %drawn, 7
 %missing = xor i64 %filled, 7

@@ -1,6 +1,6 @@
-;; The processor's own prefetcher rests while Philox or a later pass runs, and stops at each page,
-;; which leaves memory idle. So each vector prefetches for every stream of consecutive elements that
-;; it reads or writes. Filled by src/jit/cpu/prefetches.cpp.
+;; The hardware prefetcher does nothing while Philox or a later pass runs, and stops at each page
+;; boundary, which leaves memory idle. So each vector prefetches for every stream of consecutive
+;; elements that it reads or writes. Filled by src/jit/cpu/prefetches.cpp.
 
 ;; #row_ahead
 ${row} = add i64 ${current_row}, ${rows_ahead}

@@ -20,8 +20,8 @@ ${name} = expand ${combine}(a: ${name}.before, b: ${name}.terms)
 store ${vector} ${name}, ptr ${reduction}.accumulators0
 
 ;; #accumulate_in_turns
-;; Two vectors of accumulators take turns by changing places. It does not matter which ends up
-;; first, because the first halving combines one with the other.
+;; Two vectors of accumulators take terms in turn, by swapping places after each step. It does not
+;; matter which ends up first, because the first halving combines one with the other.
 ${name}.terms = expand ${terms}()
 ${name}.before = load ${vector}, ptr ${reduction}.accumulators0
 ${name} = expand ${combine}(a: ${name}.before, b: ${name}.terms)
@@ -31,7 +31,8 @@ store ${vector} ${name}, ptr ${reduction}.accumulators1
 
 ;; #fold
 ;; A maximum keeps the first of equal terms and the last NaN, however its terms are bracketed. So
-;; neighbouring runs of 16 terms meet first, and the accumulators wait for fewer of them.
+;; neighbouring runs of 16 terms can be combined first, which shortens the accumulators' dependency
+;; chain.
 ${name}.earlier = shufflevector ${wide} ${values}, ${wide} poison, ${even_runs}
 ${name}.later = shufflevector ${wide} ${values}, ${wide} poison, ${odd_runs}
 ${name} = expand ${combine}(a: ${name}.earlier, b: ${name}.later)

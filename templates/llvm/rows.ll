@@ -7,13 +7,13 @@ for %row from ${begin} to ${end} by 1 {
   ${row_ahead}            ;; prefetches.ll
   ${passes}               ;; for each: the row's values that are known by then, and passes.ll#pass
   ${last_values}          ;; those that need the reductions of the last pass
-  ${row_stores}           ;; results that a row has one of, such as its mean
+  ${row_stores}           ;; results with one value for each row, such as its mean
 }
 
 ;; #bands
 ;; A short row would spend most of its time waiting for its reductions, and for the divisions and
-;; roots after them. So short rows go in bands of as many rows as a vector has lanes. A pass takes
-;; every row of the band, and that slow work is then done once, with a row in each lane.
+;; square roots after them. So short rows go in bands of as many rows as a vector has lanes. A pass
+;; takes every row of the band, and that slow work is then done once, with a row in each lane.
 for %band from ${begin} to ${end} by ${lanes} {
   %band.limit = add i64 %band, ${lanes}
   %band.end = call i64 @llvm.smin.i64(i64 %band.limit, i64 ${end})
@@ -37,7 +37,8 @@ ${finish_reductions}      ;; reductions.ll#finish_band
 ${row}.in_group = sub i64 ${row}, %group
 
 ;; #allocate_band_value
-;; A value that the band computes for all its rows reaches each of them through the stack.
+;; The band computes some values for all its rows at once. Each row reads its own lane from the
+;; stack.
 ${of_band} = alloca ${vector}
 
 ;; #give_to_rows
@@ -48,7 +49,7 @@ ${name}.address = getelementptr ${type}, ptr ${of_band}, i64 ${row}.in_band
 ${name} = load ${type}, ptr ${name}.address, align 1
 
 ;; #give_booleans_to_rows
-;; A boolean in a vector has no address of its own, so it travels as a byte.
+;; A boolean in a vector has no address of its own, so it is stored as a byte.
 ${name}.bytes = zext <${lanes} x i1> ${name} to <${lanes} x i8>
 store <${lanes} x i8> ${name}.bytes, ptr ${of_band}, align 1
 

@@ -1,8 +1,8 @@
-;; A result that is too large for the caches is written past them. The processor then need not read
-;; each line before it overwrites it. Filled by src/jit/cpu/streaming.cpp.
+;; A result that is too large for the caches is written with non-temporal stores. The processor then
+;; need not read each cache line before it overwrites it. Filled by src/jit/cpu/streaming.cpp.
 
 ;; #decide
-;; Such stores pay only if they fill whole cache lines, and if no load has just fetched those.
+;; Non-temporal stores pay off only if they fill whole cache lines that no load has just fetched.
 ${buffer}.number = ptrtoint ptr ${buffer} to i64
 ${buffer}.in_line = and i64 ${buffer}.number, ${last_in_line}
 ${buffer}.streams0 = icmp eq i64 ${buffer}.in_line, 0
@@ -23,5 +23,6 @@ if ${streams} {
 }
 
 ;; #finish
-;; Those stores are not ordered with the one that tells another thread that these tiles are done.
+;; Without a fence, another thread could see that these tiles are done before it sees their
+;; non-temporal stores.
 call void @llvm.x86.sse.sfence()

@@ -20,14 +20,15 @@ store ${vector} ${identities}, ptr ${accumulators}.clear, align 1
 ${totals}                 ;; #accumulate_one for each
 
 ;; #accumulate_one
-;; There is no mask, because what gathers past the tile's last column is never stored.
+;; This needs no mask, because the sums past the tile's last column never reach an output.
 ${name}.address = getelementptr ${type}, ptr ${accumulators}, i64 %totals${tag}.offset
 ${name}.before = load ${vector}, ptr ${name}.address, align 1
 ${name} = expand ${combine}(a: ${name}.before, b: ${terms})
 store ${vector} ${name}, ptr ${name}.address, align 1
 
 ;; #columns
-;; After the tile's last row, this loop finishes the totals and stores what is made of them.
+;; After the tile's last row, this loop finishes the totals and stores the results that depend on
+;; them.
 ;;
 ;; A tile that is itself one accumulator needs none of the other parts. It clears its outputs with
 ;; this loop, and each row then loads them, combines its terms with them and stores them again.

@@ -23,7 +23,8 @@ for ${copy}.column from ${column_begin} to ${column_end} by ${lanes} {
                           ;; for an output: #load_row, #interleave, #store_column
   }
 }
-;; Find the next group, for #prefetch. After a tile's last comes the first of the tile beside it.
+;; Find the next group, for #prefetch. A tile's last group is followed by the first group of the
+;; tile beside it.
 ${copy}.is_last = icmp eq i64 %group.end, ${row_end}
 ${copy}.back = sub i64 ${row_begin}, %group
 ${copy}.width = sub i64 ${column_end}, ${column_begin}
@@ -41,7 +42,7 @@ ${name}.offset = mul i64 ${index}, ${stride}
 ${name}.address = getelementptr ${type}, ptr ${copy}.corner, i64 ${name}.offset
 
 ;; #ragged_column_address
-;; A column past the end stands for the last one.
+;; A column past the end gets the last column's address.
 ${name}.index = call i64 @llvm.smin.i64(i64 ${index}, i64 ${copy}.last_column)
 ${name}.offset = mul i64 ${name}.index, ${stride}
 ${name}.address = getelementptr ${type}, ptr ${copy}.corner, i64 ${name}.offset
@@ -72,8 +73,8 @@ ${low} = shufflevector ${vector} ${first}, ${vector} ${second}, ${low_lanes}
 ${high} = shufflevector ${vector} ${first}, ${vector} ${second}, ${high_lanes}
 
 
-;; A few rows may fill all the room between one column and the next, as the colours of pixels do.
-;; One wide load then reads the whole square, and a shuffle picks out each row.
+;; A tensor with a few rows may have no gaps between its columns, like the colour channels of an
+;; image. One wide load then reads the whole square, and a shuffle picks out each row.
 
 ;; #load_square
 ${copy}.square = load ${vector}, ptr ${copy}.corner, align 1
@@ -84,7 +85,7 @@ ${copy}.inside = expand vectors.ll#active_lanes(first: 0, end: ${copy}.elements)
 ${copy}.square = call ${vector} @llvm.masked.load.${suffix}.p0(ptr ${copy}.corner, i32 1, <${lanes} x i1> ${copy}.inside, ${vector} zeroinitializer)
 
 ;; #store_square
-;; The reverse. ${joined} has the rows one after another.
+;; The reverse of #load_ragged_square and #pick_row. ${joined} has the rows one after another.
 ${copy}.square = shufflevector ${joined_vector} ${joined}, ${joined_vector} poison, ${in_columns}
 ${copy}.elements = mul i64 ${columns}, ${rows}
 ${copy}.inside = expand vectors.ll#active_lanes(first: 0, end: ${copy}.elements)
@@ -110,8 +111,8 @@ ${name}.address = getelementptr [${pitch} x ${type}], ptr ${copy}, i64 ${row}.in
 store <${lanes} x ${type}> ${value}, ptr ${name}.address, align 1
 
 ;; #prefetch
-;; No hardware prefetcher foresees the next group, so the rows of this one share the fetching of it.
-;; Within a square, row i fetches what column i will need.
+;; No hardware prefetcher predicts the next group's addresses, so each row of this group prefetches
+;; a share of them. Within a square, row i prefetches what column i will need.
 ${name}.in_square = and i64 ${row}.in_group, ${last_lane}
 ${name}.down = sub i64 ${row}.in_group, ${name}.in_square
 ${name}.first_column = add i64 ${column}, ${first_lane}

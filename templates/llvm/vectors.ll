@@ -27,7 +27,8 @@ ${name}.counts = expand vectors.ll#splat(type: i32, scalar: ${name}.count)
 ${name} = icmp sgt <${lanes} x i32> ${name}.counts, ${i32_lane_numbers}
 
 ;; #row_in_each_lane
-;; The rows of a group or a band. Lanes past its end repeat its last row, so that they need no mask.
+;; The row numbers of a group or a band, one in each lane. Lanes past the end repeat the last row,
+;; so that they need no mask.
 ${first}.last = sub i64 ${first}.end, 1
 ${first}.lasts = expand vectors.ll#splat(type: i64, scalar: ${first}.last)
 ${first}.firsts = expand vectors.ll#splat(type: i64, scalar: ${first})

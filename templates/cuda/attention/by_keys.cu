@@ -1,6 +1,6 @@
 ${shared}
-// A block takes 64 keys, and one span of their gradients from one head. That head's queries pass by,
-// with what the kernel by queries has found of their softmax.
+// A block takes 64 keys, and computes one span of their gradients from one head. It loops over that
+// head's queries, and reads each query's softmax state, which the kernel by queries has saved.
 __device__ __forceinline__ void run_tile(i64 tile, u8* scratch, ${parameters}) {
   const u32 part = u32(tile) % ${parts};
   const i64 first_key = u32(tile) / ${parts} % u32(blocks) * rows;
@@ -53,7 +53,7 @@ __device__ __forceinline__ void run_tile(i64 tile, u8* scratch, ${parameters}) {
     }
   }
   wait_for_copies();
-  // The factors come last, so that they cost 16-bit weights none of their range.
+  // Apply the factors last, so that they cannot push 16-bit weights out of range.
   const Real factor = head.gain * head.scale;
   write_rows<key_size>(of_keys, first_key, S, part, key_sums, {factor, factor});
   write_rows<value_size>(of_values, first_key, S, part, value_sums, {head.gain, head.gain});

@@ -1,7 +1,7 @@
 ${shared}
-// A block takes 64 queries, and one span of their gradients. The keys and values pass by twice: once
-// to find each query's softmax, and once to use it. A slope is the cotangent of a weight, without
-// the gain, and a query's moment is the mean of its slopes under the softmax.
+// A block takes 64 queries, and computes one span of their gradients. It loops over the keys and
+// values twice: once to find each query's softmax, and once to use it. A slope is the cotangent of
+// a weight, without the gain, and a query's moment is the mean of its slopes under the softmax.
 __device__ __forceinline__ void run_tile(i64 tile, u8* scratch, ${parameters}) {
   const u32 part = u32(tile) % ${parts};
   const i64 first_query = (blocks - 1 - u32(tile) / ${parts} % u32(blocks)) * rows;

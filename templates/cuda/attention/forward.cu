@@ -1,5 +1,5 @@
 ${shared}
-// A block takes 64 queries, and one span of their results. The keys and values pass by.
+// A block takes 64 queries, and loops over the keys and values to compute one span of the results.
 __device__ __forceinline__ void run_tile(i64 tile, u8* scratch, ${parameters}) {
   const u32 part = u32(tile) % ${parts};
   // Under a causal mask the last queries take longest, so they start first.
@@ -19,13 +19,13 @@ __device__ __forceinline__ void run_tile(i64 tile, u8* scratch, ${parameters}) {
     __syncthreads();
     keys.move_to(first_key);
     values.move_to(first_key);
-    scores.draw();  // Meanwhile the copies arrive.
+    scores.draw();  // This overlaps with the asynchronous copies.
     meet();
 
     Sums<columns> weights = scores.of(queries, keys);
     softmax.add(weights);
     sums.for_each([&](Real& sum, u32 half, u32, u32) { sum *= softmax.fades[half]; });
-    // A weight that is NaN still reaches the result, through the total.
+    // A dropped weight that is NaN still reaches the result, through the softmax's total.
     weights.for_each([&](Real& each, u32 half, u32 group, u32 side) {
       if (!scores.keeps(half, group, side)) each = 0;
     });

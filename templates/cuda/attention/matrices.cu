@@ -11,7 +11,7 @@ struct Matrix {
   __device__ __forceinline__ Real get(i64 row, i64 column) const { return convert(*address(row, column)); }
   __device__ __forceinline__ void set(i64 row, i64 column, Real x) const { *address(row, column) = convert(x); }
 
-  // Sets two neighbours with one store, or returns false.
+  // Sets two neighbouring elements with one store. Returns false if the layout does not allow that.
   __device__ __forceinline__ bool set_two(i64 row, i64 column, Real x, Real y) const {
     struct alignas(2 * sizeof(Stored)) Two { Stored x, y; };
     if (column_stride != 1 || row_stride % 2 != 0 || u64(data) % sizeof(Two) != 0) return false;
@@ -20,7 +20,7 @@ struct Matrix {
   }
 };
 
-// In place of a mask that is not given, or a result that is not wanted.
+// Stands in for a `Matrix` if a mask is not given, or a result is not wanted.
 struct Nothing {
   static constexpr bool is_there = false;
   __device__ __forceinline__ Real get(i64, i64) const { return 0; }
@@ -28,18 +28,18 @@ struct Nothing {
   __device__ __forceinline__ bool set_two(i64, i64, Real, Real) const { return true; }
 };
 
-// `height` consecutive rows of a matrix in shared memory, with zeros past its ends. Rows of more than
-// `depth` elements come in several chunks, each when it is needed.
+// `height` consecutive rows of a matrix in shared memory, padded with zeros past the matrix's ends.
+// Rows of more than `depth` elements are loaded in chunks, each by a call of `show`.
 template <u32 height, u32 size, class Source>
 struct Panel {
   static constexpr u32 chunks = (size + depth - 1) / depth;
   static constexpr u32 width = chunks > 1 ? depth : (size + 15) / 16 * 16;
   Element* data;
   Source source;
-  i64 length;  // The matrix's rows.
+  i64 length;  // The number of rows in the matrix.
   i64 first = 0;
 
-  // `meet` must follow before the panel is read.
+  // Moves the panel to start at `row`. Call `meet` before reading it.
   __device__ __forceinline__ void move_to(i64 row) {
     first = row;
     if constexpr (chunks == 1) fetch(0);
@@ -92,7 +92,7 @@ __device__ __forceinline__ Panel<height, size, Source> panel(u8*& scratch, Sourc
   return {take<Element>(scratch, height * pitch), source, length};
 }
 
-// After this, all threads see what each has fetched or written to shared memory.
+// A barrier, after which every thread sees all the copies and writes to shared memory.
 __device__ __forceinline__ void meet() {
   wait_for_copies();
   __syncthreads();

@@ -1,11 +1,12 @@
-// A warp's 16 rows of scores, weights or results, in registers as the tensor cores hold their sums.
-// Of each group of eight columns, a thread has two neighbours in two rows. So the four threads of a
-// quad share a row.
+// A warp's 16 rows of scores, weights or results, in registers in the layout of the tensor cores'
+// accumulators. From each group of eight columns, a thread has two neighbouring columns in two
+// rows. So a quad, four consecutive threads, shares each row.
 template <u32 width>
 struct Sums {
   Real groups[width / 8][4] = {};
 
-  // Calls `visit(x, half, group, side)` for each, which lies at `row_of(half)` and `column_of(group, side)`.
+  // Calls `visit(x, half, group, side)` for each of this thread's elements. The element lies at
+  // `row_of(half)` and `column_of(group, side)`.
   template <class Visit>
   __device__ __forceinline__ void for_each(Visit visit) {
 #pragma unroll
@@ -24,7 +25,7 @@ __device__ __forceinline__ Real of_quad(Real x) {
   return Combine::of(x, __shfl_xor_sync(~0u, x, 2));
 }
 
-// Neighbours that are read from shared memory at once.
+// Consecutive elements that are read from shared memory together.
 template <u32 count>
 struct alignas(count * sizeof(Element) < 16 ? count * sizeof(Element) : 16) Neighbours {
   Element elements[count];
@@ -35,13 +36,13 @@ struct alignas(count * sizeof(Element) < 16 ? count * sizeof(Element) : 16) Neig
   __device__ __forceinline__ Real operator[](u32 i) const { return to_real(elements[i]); }
 };
 
-// As a template, it need not compile where the sums are `f64`.
+// This is a template so that the tensor cores' instruction is not compiled if the sums are `f64`.
 template <class Sum>
 __device__ __forceinline__ void add_product(Sum (&sums)[4], const u32 (&a)[4], u32 b0, u32 b1) {
   if constexpr (sizeof(Sum) == 4) multiply_add<is_bfloat16>(sums, a, b0, b1);
 }
 
-// The product of each of the warp's rows of `a` with each row of `b`.
+// The dot product of each of the warp's rows of `a` with each row of `b`.
 template <class A, class B>
 __device__ __forceinline__ Sums<columns> multiply_rows(const A& a, const B& b) {
   Sums<columns> sums;
@@ -76,7 +77,7 @@ __device__ __forceinline__ Sums<columns> multiply_rows(const A& a, const B& b) {
   return sums;
 }
 
-// Adds to `sums` the rows of `b`, each times its weight. Of their elements it takes span `part`.
+// Adds the rows of `b`, each times its weight, to `sums`. It takes only span `part` of each row.
 template <class B>
 __device__ __forceinline__ void add_weighted(Sums<span>& sums, Sums<columns>& weights, const B& b, u32 part) {
 #pragma unroll

@@ -1,4 +1,4 @@
-// What a head's queries share.
+// The settings that all the queries of one head share.
 template <class Mask>
 struct Head {
   Mask mask;
@@ -6,9 +6,9 @@ struct Head {
   i64 diagonal;  // Query `i` sees the keys up to `i + diagonal`.
   Real scale, gain;
   u64 seed, offset, threshold;
-  u64 start, stream_stride;  // Where its scores start in the mask stream, and from row to row.
+  u64 start, stream_stride;  // Its first score's place in the mask stream, and the row stride.
 
-  // Where the keys end that a block of queries reads.
+  // The end of the keys that the block of queries at `first_query` must read.
   __device__ __forceinline__ i64 end_of_keys(i64 first_query) const {
     const i64 seen = (first_query + rows + diagonal + rows - 1) / rows * rows;
     return seen < 0 ? 0 : seen < keys ? seen : keys;
@@ -17,15 +17,16 @@ struct Head {
 template <class Mask, class... Rest>
 __device__ __forceinline__ Head<Mask> make_head(Mask mask, Rest... rest) { return {mask, rest...}; }
 
-// A block's scores from one query and one key on. Its rows are keys if `by_keys`, or else queries.
+// A block of scores that starts at `first_query` and `first_key`. Its rows are keys if `by_keys`,
+// and otherwise queries.
 template <bool by_keys, class Mask>
 struct Scores {
   static constexpr u32 queries = by_keys ? columns : rows, keys = by_keys ? rows : columns;
   const Head<Mask>& head;
   i64 first_query, first_key;
-  u32* kept;  // A bit for each, query by query, in shared memory.
+  u32* kept;  // The dropout mask in shared memory: a bit for each score, query by query.
 
-  // Each thread draws some consecutive bits. `meet` must follow.
+  // Each thread draws some consecutive bits of the dropout mask. Call `meet` before reading them.
   __device__ __forceinline__ void draw() const {
     constexpr u32 bits = queries * keys / threads;
     const u64 position = head.start + u64(first_query + threadIdx.x / (keys / bits)) * head.stream_stride +
@@ -46,7 +47,8 @@ struct Scores {
   }
 
   __device__ __forceinline__ bool keeps(u32 half, u32 group, u32 side) const {
-    // The part of the bit's number that the compiler does not know is shifted out once for many.
+    // The shift by the thread's own position is the same for many elements, so they share it. The
+    // rest of the bit's index is a compile-time constant.
     if constexpr (by_keys) {
       return kept[column_of(group, side) * (keys / 32) + row_of(0) / 32] >> row_of(0) % 32 & 1u << 8 * half;
     } else {
@@ -54,7 +56,7 @@ struct Scores {
     }
   }
 
-  // A product, not a choice: a NaN must not vanish just because it was dropped.
+  // A product, not a select: a NaN must not vanish just because it was dropped.
   __device__ __forceinline__ void drop(Sums<columns>& x) const {
     x.for_each([&](Real& each, u32 half, u32 group, u32 side) { each *= keeps(half, group, side) ? Real(1) : 0; });
   }
@@ -94,10 +96,10 @@ __device__ __forceinline__ Real weight(Real score, Real peak) {
 // The softmax of a thread's two queries, over the keys so far.
 struct Softmax {
   Real peaks[2] = {lowest(), lowest()};  // Finite, so that a hidden score has a weight of 0.
-  Real totals[2] = {};  // Of this thread's keys.
-  Real fades[2];        // What the last raise of the peaks did to the earlier weights.
+  Real totals[2] = {};  // The sums of the weights, over this thread's keys only.
+  Real fades[2];        // The factors that rescale earlier weights to the latest peaks.
 
-  // Turns more scores into weights.
+  // Adds a block of scores to the running softmax, and replaces each score by its weight.
   __device__ __forceinline__ void add(Sums<columns>& scores) {
     Real raised[2] = {peaks[0], peaks[1]};
     scores.for_each([&](Real& score, u32 half, u32, u32) { raised[half] = Maximum::of(raised[half], score); });

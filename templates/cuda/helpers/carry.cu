@@ -1,5 +1,6 @@
-// Sums the terms of consecutive trips pairwise, as a binary counter carries. After the last trip,
-// `terms` is the sum of all. Each level is a variable of its own, and so can be in registers.
+// Sums the terms of consecutive trips pairwise, in the way that a binary counter carries. After the
+// last trip, `terms` is the whole sum. Each level is a separate variable, so it can stay in
+// registers.
 template <class Terms, u32 levels>
 struct Pending {
   Terms waiting;
@@ -15,7 +16,8 @@ struct Pending {
   }
 };
 
-// In shared memory, its 16 bytes put the sums of neighbouring threads in different banks.
+// The end of the recursion. In shared memory, its 16 bytes are padding that puts the sums of
+// neighbouring threads in different banks.
 template <class Terms>
 struct alignas(16) Pending<Terms, 0> {
   __device__ __forceinline__ void carry(u32, bool, Terms&) {}

@@ -1,5 +1,6 @@
-// The mask of all of a thread's runs of a row that may start within a block: a byte for each step.
-// Each run straddles two blocks. The thread draws the first, and its neighbour the second.
+// The mask of all of a thread's runs, with a byte for each step, in a row that may start inside a
+// Philox block. Each run then straddles two blocks: this thread draws the first, and the next lane
+// draws the second.
 template <u32 steps>
 __device__ __forceinline__ u32 keep_row(u64 seed, u64 offset, u64 start, u64 threshold, u32 lanes,
                                         u32 width) {
@@ -7,7 +8,7 @@ __device__ __forceinline__ u32 keep_row(u64 seed, u64 offset, u64 start, u64 thr
   const u64 counter = offset + start / 8 + lane;
   const u32 own = keep_blocks<steps>(seed, counter, lanes, threshold);
   u32 next = __shfl_sync(~0u, own, lane + 1, lanes);
-  if (lane + 1 == lanes) {  // Its neighbour is the first lane, a step later.
+  if (lane + 1 == lanes) {  // The last lane takes its second block from lane 0's next step.
     next >>= 8;
     if (skipped + width > 8 * lanes * steps) {
       next |= keep_block(seed, counter + lanes * (steps - 1) + 1, threshold) << 8 * (steps - 1);

@@ -1,4 +1,5 @@
-// `count` elements, and zeros after them. A `wide` load is aligned, and takes eight or none.
+// Loads `count` elements, and pads them with zeros. If `wide`, the address must be aligned and
+// `count` must be 8 or 0.
 template <class T>
 __device__ __forceinline__ Run<T> load_run(const T* address, u32 count, bool wide) {
   Run<T> run;

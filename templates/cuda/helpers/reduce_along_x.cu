@@ -1,4 +1,5 @@
-// Combines a value from each of the `lanes` threads of a row, from neighbours `first` apart on.
+// Combines a value from each of the `lanes` threads of a row, with shuffles at distances that
+// double from `first` on.
 template <class Combine, u32 first = 1, class T>
 __device__ __forceinline__ T reduce_lanes(T partial, u32 lanes) {
 #pragma unroll
@@ -8,8 +9,9 @@ __device__ __forceinline__ T reduce_lanes(T partial, u32 lanes) {
   return partial;
 }
 
-// Combines a block of terms, given a thread's result for each step. Every thread gets the result.
-// The steps come last in the order, so each of four neighbours first takes over one of them.
+// Combines a block of terms, given each thread's partial result for each step. Every thread gets
+// the result. The pairwise order combines the lanes before the steps. So four neighbouring lanes
+// first trade values until each holds one step, and the four steps then share their shuffles.
 template <class Combine, u32 steps, class T>
 __device__ __forceinline__ T reduce_along_x(const T (&partials)[steps], u32 lanes, T identity) {
   if (steps == 1 || lanes < 4) return reduce_lanes<Combine>(partials[0], lanes);

@@ -1,4 +1,4 @@
-// Sums the terms of a team's threads down its rows, and leaves the totals where y is 0.
+// Sums the terms of a team's threads down its rows. The threads whose y is 0 get the totals.
 template <class Terms>
 __device__ __forceinline__ void reduce_along_y(u8* scratch, Terms& terms) {
   Terms* const own = reinterpret_cast<Terms*>(scratch) +

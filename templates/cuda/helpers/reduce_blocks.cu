@@ -1,4 +1,5 @@
-// Combines the results that the warps have left for the blocks of a row. Each warp does it all.
+// Combines the results that the warps have written for the blocks of a row. Every warp computes the
+// whole result for itself.
 template <class Combine, u32 most_blocks, class T>
 __device__ __forceinline__ T reduce_blocks(const T* results, u32 width, T identity) {
   const u32 first = most_blocks > 8 ? threadIdx.x % 32 * 8 : 0;

@@ -1,5 +1,6 @@
-// A tile of a tensor whose rows are consecutive in memory. Threads copy it in runs down its columns,
-// and then take runs along its rows. Its padding spreads both kinds over the banks.
+// A shared-memory copy of a tile of a transposed tensor, whose elements are consecutive down the
+// rows. Threads copy it in runs down the columns, and compute in runs along the rows. The padding
+// spreads both kinds of access over the banks.
 template <class T>
 struct Stage {
   static constexpr u32 rows = 32, columns = 64, pitch = rows + (sizeof(T) < 4 ? 4 / sizeof(T) : 1);
@@ -9,7 +10,8 @@ struct Stage {
     return elements[across * pitch + across / 32 * 4 * (pitch - rows) + down];
   }
 
-  // Fills the stage from `corner`, or with `out` empties it there.
+  // Fills the stage from the tile that starts at `corner`, or with `out` writes the stage to that
+  // tile.
   template <bool out, class Pointer, class Index>
   __device__ __forceinline__ void copy(Pointer corner, Index step, u32 height, u32 width) {
     const bool aligned = is_aligned(corner, corner + (width > 1 ? step : 0));

@@ -6,7 +6,7 @@ __device__ __forceinline__ void store_strided(T* address, Index step, u32 count,
   }
 }
 
-// A `wide` store is aligned, and takes all eight.
+// Stores `count` elements. If `wide`, the address must be aligned and `count` must be 8.
 template <class T>
 __device__ __forceinline__ void store_run(T* address, u32 count, bool wide, Run<T> run) {
   if (!wide) {

@@ -7,7 +7,7 @@ __device__ __forceinline__ f32 quick_exp2(f32 x) {
   return x;
 }
 
-// Starts to copy 16 bytes to shared memory, or to clear them there unless they are `present`.
+// Starts to copy 16 bytes to shared memory. If they are not `present`, it writes zeros instead.
 __device__ __forceinline__ void copy_async(void* to, const void* from, bool present) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
@@ -24,8 +24,8 @@ __device__ __forceinline__ void wait_for_copies() {
 #endif
 }
 
-// A warp loads four matrices of 8 x 8 from shared memory. Each lane names one of their 32 rows, and
-// gets two neighbours of each matrix.
+// A warp loads four 8 x 8 matrices from shared memory. Each lane passes the address of one of their
+// 32 rows, and gets two neighbouring elements of each matrix.
 template <bool transposed>
 __device__ __forceinline__ void load_matrices(u32 (&to)[4], const void* row) {
   const u32 address = u32(__cvta_generic_to_shared(row));
@@ -38,7 +38,7 @@ __device__ __forceinline__ void load_matrices(u32 (&to)[4], const void* row) {
   }
 }
 
-// A warp adds the product of 16 x 16 and 16 x 8 to 16 x 8 sums.
+// A warp multiplies a 16 x 16 matrix by a 16 x 8 matrix, and adds the product to 16 x 8 sums.
 template <bool is_bfloat16>
 __device__ __forceinline__ void multiply_add(f32 (&sums)[4], const u32 (&a)[4], u32 b0, u32 b1) {
   if constexpr (is_bfloat16) {

@@ -1,4 +1,5 @@
-// Eight words of `domain` from `start` on. They lie in two blocks if `aligned`, or else in three.
+// Eight random words of `domain`, from word `start` on. They lie in two Philox blocks if `aligned`,
+// and otherwise in up to three.
 template <bool aligned>
 __device__ __forceinline__ Run<u32> word_run(u64 seed, u64 offset, u64 start, u32 domain) {
   const u32 skipped = aligned ? 0 : u32(start % 4);
@@ -10,7 +11,7 @@ __device__ __forceinline__ Run<u32> word_run(u64 seed, u64 offset, u64 start, u3
     words[4 * block] = u32(drawn.first), words[4 * block + 1] = u32(drawn.first >> 32);
     words[4 * block + 2] = u32(drawn.second), words[4 * block + 3] = u32(drawn.second >> 32);
   }
-  // Selects, because an index that is not constant would move the words out of the registers.
+  // Choose with selects, because a variable index would move `words` out of the registers.
   Run<u32> run;
 #pragma unroll
   for (u32 element = 0; element < 8; ++element) {

@@ -1,8 +1,8 @@
 ;; The gradients, from the operands and the result's cotangent alone.
 ;;
-;; The first skeleton computes them all. If there are too few groups to share out, the other two
-;; do so between them. Both ways take the same steps on each block, and add the blocks up in the
-;; same order, so they give the same bits.
+;; #by_groups computes all the gradients. If there are too few groups to keep the threads busy,
+;; #by_queries and #by_keys divide the work instead. Both ways take the same steps on each block,
+;; and add the blocks up in the same order, so they give the same bits.
 
 ;; #by_groups
 expand attention/steps.ll#declarations()
@@ -78,7 +78,7 @@ define internal void @run_tile(i64 %tile, ptr %scratch, ${parameters}) {
           expand attention/steps.ll#score(into: %scores, k_rows: %k.block)
           call void @score(ptr %slopes, ptr %v.block, ptr %dout.lines, i64 %keys, i64 %queries, i64 %F, ptr null)
           expand attention/steps.ll#draw(key: %first_key, count: %keys)
-          ; The state is final already, so this block's sums are not wanted.
+          ; The softmax's state is final already, so this block's sums go to a spare state.
           call void @weigh_cotangents(ptr %state, ptr %spare_state, ptr %scores, ptr %slopes, ptr %bits, i64 %keys, i64 %queries)
           call void @differentiate(ptr %state, ptr %scores, ptr %slopes, i64 %keys, i64 %queries)
           expand attention/backward.ll#add_to_keys(weights: %scores, gradients: %slopes, count: %keys)
@@ -94,12 +94,13 @@ expand attention/backward.ll#functions()
 ${transfers}
 
 ;; #block_of_queries
-;; Three passes over the keys. Between them, %scores and %slopes keep a line for every key.
+;; Three passes over the keys. From pass to pass, %scores and %slopes keep a line for every key. A
+;; slope is the cotangent of a weight.
 expand attention/backward.ll#read_block_of_queries()
 call void @start_softmax(ptr %state)
 %seen = call i64 @keys_seen(i64 %first_query, i64 %diagonal.value, i64 %S)
 
-; The scores, and their peaks.
+; Pass 1: the scores, and their peaks.
 for %first_key from 0 to %seen by 64 {
   %keys = call i64 @count(i64 %first_key, i64 %S, i64 64)
   %scores.block = getelementptr ${line}, ptr %scores, i64 %first_key
@@ -108,7 +109,7 @@ for %first_key from 0 to %seen by 64 {
   call void @raise_peaks(ptr %state, ptr %scores.block, i64 %keys, i64 %queries)
 }
 
-; The weights and their cotangents, and the sums over both.
+; Pass 2: the weights and their cotangents, and the sums over both.
 for %first_weighed from 0 to %seen by 64 {
   %weighed = call i64 @count(i64 %first_weighed, i64 %S, i64 64)
   %weights.block = getelementptr ${line}, ptr %scores, i64 %first_weighed
@@ -119,7 +120,7 @@ for %first_weighed from 0 to %seen by 64 {
   call void @weigh_cotangents(ptr %state, ptr %state, ptr %weights.block, ptr %slopes.block, ptr %bits, i64 %weighed, i64 %queries)
 }
 
-; The scores' gradient, and the gradients that follow from it.
+; Pass 3: the scores' gradient, and the gradients that follow from it.
 if ${has_dq} {
   call void @clear_lines(ptr %dq.lines, i64 %E)
 }
@@ -162,7 +163,7 @@ expand attention/steps.ll#read_queries(x: q, read: ${read_q}, rows: %q.rows, siz
 expand attention/steps.ll#read_queries(x: dout, read: ${read_dout}, rows: %dout.rows, size: %F, factor: %gain.value)
 
 ;; #rows_of_block
-;; The rows of k or v, ${x}, for ${count} keys from ${key} on.
+;; The rows of ${x}, which is k or v, for ${count} keys from ${key} on.
 if ${holds_keys} {
   ${name} = getelementptr ${row}, ptr %${x}.rows, i64 ${key}
 } else {

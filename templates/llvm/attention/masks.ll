@@ -31,7 +31,7 @@ define internal void @apply_mask(ptr %scores, ptr %stage, ptr %lines, %matrix %m
   %rows = select i1 %is_shared, i64 1, i64 %queries
   call void ${read_mask}(ptr %stage, i64 64, %matrix %mask, i64 %first_query, i64 %first_key, i64 %rows, i64 %keys, ${real} 1.0)
   if %is_shared {
-    ; A mask of padding is the same for all queries, and needs no transposing.
+    ; A padding mask is the same for all queries, so it is broadcast and not transposed.
     for %shared from 0 to %keys by 1 {
       %address = getelementptr ${real}, ptr %stage, i64 %shared
       %entry = load ${real}, ptr %address
@@ -56,8 +56,9 @@ define internal void @apply_mask(ptr %scores, ptr %stage, ptr %lines, %matrix %m
 
 ;; #dropout
 
-; %bits gets a word for each query's first 32 keys, and then one for its other 32. The block's
-; first score is element %first of the stream, and %step elements lie between its queries.
+; Draws the block's dropout mask. %bits gets a 32-bit word for each query's first 32 keys, and then
+; a word for each query's other 32. The block's first score is element %first of the mask stream,
+; and consecutive queries are %step elements apart.
 define internal void @draw(ptr %bits, %matrix %key, i64 %threshold, i64 %first, i64 %step, i64 %keys, i64 %queries) noinline nounwind {
   %drawn = alloca [2 x ${words}], align 64
   %keeps_all = icmp eq i64 %threshold, 0
@@ -80,7 +81,7 @@ define internal void @draw(ptr %bits, %matrix %key, i64 %threshold, i64 %first, 
       %bases = expand vectors.ll#splat(type: i64, scalar: %start, lanes: ${counters})
       %starts = add ${words} %bases, %spread
       call void @draw_across.x${counters}(ptr %drawn, i64 %blocks, i64 %seed, i64 %offset, ${words} %starts, i64 %threshold)
-      ; A query's keys may start inside one of the stream's blocks of eight.
+      ; A query's keys may start inside a Philox block, so shift out the bits that come before them.
       %front = load ${words}, ptr %drawn, align 16
       %back = load ${words}, ptr %beyond, align 16
       %slack = and ${words} %starts, splat (i64 7)

@@ -18,7 +18,8 @@ expand attention/product.ll#product(pitch: ${line_pitch}, a_row: 1, a_term: ${ro
 expand attention/product.ll#product(pitch: ${row_pitch}, a_row: ${line_pitch}, a_term: 1, lanes: ${row_width}, tall: ${row_rows}, adds: true, fades: false)
 
 ;; #product
-;; It rounds %rows up to a multiple of 4 and %columns to whole panels: the scratch has the room.
+;; The product rounds %rows up to a multiple of 4, and %columns up to whole panels. The arrays in
+;; the scratch are padded to allow that.
 define internal void @${function}(ptr %c, ptr %a, ptr %b, i64 %rows, i64 %columns, i64 %terms, ptr %state) noinline nounwind {
   %tall_rows = call i64 @tall_rows(i64 %rows, i64 ${tall})
   for %column from 0 to %columns by ${lanes} {
@@ -37,7 +38,7 @@ expand attention/product.ll#in_registers(kind: tall, rows: ${tall}, vector: <${l
 expand attention/product.ll#in_registers(kind: short, rows: 4, vector: <${lanes} x ${real}>)
 
 ;; #in_registers
-;; ${rows} rows of one panel of c.
+;; Computes ${rows} rows of one panel of c, with the sums in registers.
 define internal void @${function}.${kind}(ptr %c, ptr %a, ptr %b, i64 %row, i64 %column, i64 %terms, ptr %state) alwaysinline nounwind {
   unroll r from 0 to ${rows} {
     %sum${r} = alloca ${vector}

@@ -1,8 +1,8 @@
-;; The work on a block between its products. README.md names the lines of %state.
+;; The work on a block between its matrix products. README.md names the lines of %state.
 
 ;; #peaks
 
-; The lowest finite peak, and not minus infinity, keeps a query that sees nothing free of NaN.
+; Peaks start at the lowest finite number. Minus infinity would give NaN if a query sees no key.
 define internal void @start_softmax(ptr %state) alwaysinline nounwind {
   call void @clear_lines(ptr %state, i64 4)
   for %query from 0 to ${block} by ${width} {
@@ -33,7 +33,8 @@ define internal void @raise_peaks(ptr %state, ptr %scores, i64 %keys, i64 %queri
 
 ;; #forward
 
-; Replaces each score by its weight, or by 0 if that is dropped. The total counts both kinds.
+; Replaces each score by its weight, or by 0 if the weight is dropped. The total includes the
+; dropped weights.
 define internal void @weigh(ptr %state, ptr %scores, ptr %bits, i64 %keys, i64 %queries) noinline nounwind {
   %total = alloca ${panel}
   for %query from 0 to %queries by ${width} {
@@ -52,7 +53,7 @@ define internal void @weigh(ptr %state, ptr %scores, ptr %bits, i64 %keys, i64 %
 
 ;; #tangent
 
-; As @weigh, and multiplies the scores' tangents, %slopes, by the kept weights.
+; Like @weigh, but also multiplies the scores' tangents, %slopes, by the kept weights.
 define internal void @weigh_tangents(ptr %state, ptr %scores, ptr %slopes, ptr %bits, i64 %keys, i64 %queries) noinline nounwind {
   %total = alloca ${panel}
   %moment = alloca ${panel}
@@ -76,7 +77,8 @@ define internal void @weigh_tangents(ptr %state, ptr %scores, ptr %slopes, ptr %
   ret void
 }
 
-; Takes from %tangents what the growth of the total takes from %results.
+; Subtracts %results * moment / total from %tangents. This is the term that comes from the tangent
+; of the softmax's denominator.
 define internal void @center(ptr %tangents, ptr %results, ptr %state, i64 %size, i64 %queries) noinline nounwind {
   for %query from 0 to %queries by ${width} {
     expand attention/softmax.ll#mean()
@@ -157,7 +159,7 @@ define internal void @differentiate(ptr %state, ptr %weights, ptr %slopes, i64 %
 }
 
 ;; #weight
-;; %weight and %is_kept for one key and a panel of queries. It adds the weight to %total.
+;; Defines %weight and %is_kept for one key and a panel of queries, and adds the weight to %total.
 %score = call ${panel} @get(ptr %scores, i64 %key, i64 %query)
 %weight = call ${panel} @weight(${panel} %score, ${panel} %peak)
 %is_kept = call ${flags} @is_kept(ptr %bits, i64 %key, i64 %query)
@@ -177,7 +179,7 @@ ${sum}.new = call ${panel} @llvm.fma.v${width}${suffix}(${panel} ${sum}.old, ${p
 call void @put(ptr ${sums}, i64 ${which}, i64 %query, ${panel} ${sum}.new)
 
 ;; #mean
-;; %share, the reciprocal of the total, and %mean, the moment over the total.
+;; Defines %share as 1 / total, and %mean as moment / total.
 %total = call ${panel} @get(ptr %state, i64 1, i64 %query)
 %moment = call ${panel} @get(ptr %state, i64 2, i64 %query)
 %share = call ${panel} @reciprocal(${panel} %total)

@@ -34,18 +34,18 @@ ${name}.address = extractvalue %matrix ${name}.head, 0
 ${name} = load ${type}, ptr ${name}.address, align 1
 
 ;; #read_keys
-;; ${count} rows of ${x} from ${key} on.
+;; Copies ${count} rows of ${x}, from row ${key} on, to ${into}.
 call void @pad_rows(ptr ${into}, i64 ${count}, i64 4)
 call void ${read}(ptr ${into}, i64 ${row_pitch}, %matrix %${x}.head, i64 ${key}, i64 0, i64 ${count}, i64 ${size}, ${real} 1.0)
 
 ;; #read_queries
-;; The block's rows of ${x}, times ${factor}: as ${rows}, and as lines.
+;; Copies the block's rows of ${x}, times ${factor}, to ${rows}, and transposes them into lines.
 call void @pad_rows(ptr ${rows}, i64 %queries, i64 ${block})
 call void ${read}(ptr ${rows}, i64 ${row_pitch}, %matrix %${x}.head, i64 %first_query, i64 0, i64 %queries, i64 ${size}, ${real} ${factor})
 call void @transpose(ptr %${x}.lines, i64 ${line_pitch}, ptr ${rows}, i64 ${row_pitch}, i64 ${block}, i64 ${size})
 
 ;; #write_queries
-;; The reverse.
+;; The reverse of #read_queries.
 call void @transpose(ptr %stage, i64 ${row_pitch}, ptr %${x}.lines, i64 ${line_pitch}, i64 ${size}, i64 %queries)
 call void ${write}(%matrix %${x}.head, i64 %first_query, i64 0, ptr %stage, i64 ${row_pitch}, i64 %queries, i64 ${size}, ${real} ${factor})
 
@@ -61,7 +61,7 @@ if ${has_mask} {
 call void @hide_future(ptr ${into}, i64 %lead, i64 %keys, i64 %queries)
 
 ;; #draw
-;; %bits for ${count} keys from ${key} on.
+;; Draws the dropout mask into %bits, for ${count} keys from ${key} on.
 %stream.skipped = mul i64 %first_query, %stream.row
 %stream.query = add i64 %stream.first, %stream.skipped
 %stream.block = add i64 %stream.query, ${key}
@@ -78,7 +78,7 @@ define internal %matrix @locate(i64 %head, ptr %buffer, ${axes}, i64 %row, i64 %
   ret %matrix %whole
 }
 
-; How many there are in a block of at most %size, from %first on.
+; The number of queries or keys in the block that starts at %first, which is at most %size.
 define internal i64 @count(i64 %first, i64 %end, i64 %size) alwaysinline nounwind {
   %left = sub i64 %end, %first
   %count = call i64 @llvm.smin.i64(i64 %left, i64 %size)

@@ -10,7 +10,8 @@ define internal void @read.${dtype}(ptr %to, i64 %pitch, %matrix %buffer, i64 %f
 
 ;; #write
 
-; The reverse.
+; Copies %rows by %columns elements, times %factor, to the buffer from (%first_row, %first_column)
+; on.
 define internal void @write.${dtype}(%matrix %buffer, i64 %first_row, i64 %first_column, ptr %from, i64 %pitch, i64 %rows, i64 %columns, ${real} %factor) noinline nounwind {
   expand attention/transfer.ll#loops(held: %from, copy: attention/transfer.ll#write_some)
   ret void
@@ -58,7 +59,7 @@ store ${elements} ${at}.rounded, ptr ${at}.stored, align 1
 
 ;; #scratch
 
-; It takes 8 rows by 4 columns at a time, and rounds both counts up.
+; Transposes 8 rows by 4 columns at a time, so it rounds %rows and %columns up to those multiples.
 define internal void @transpose(ptr %to, i64 %to_pitch, ptr %from, i64 %from_pitch, i64 %rows, i64 %columns) noinline nounwind {
   for %row from 0 to %rows by 8 {
     for %column from 0 to %columns by 4 {
@@ -89,7 +90,7 @@ define internal void @transpose(ptr %to, i64 %to_pitch, ptr %from, i64 %from_pit
   ret void
 }
 
-; It rounds %count up to a multiple of 4, as the products do.
+; Clears %count lines, rounded up to a multiple of 4 as in the matrix products.
 define internal void @clear_lines(ptr %lines, i64 %count) alwaysinline nounwind {
   %rounded = call i64 @round_up(i64 %count, i64 4)
   %bytes = mul i64 %rounded, ${line_bytes}
@@ -104,8 +105,8 @@ define internal void @clear_rows(ptr %rows, i64 %count, i64 %multiple) alwaysinl
   ret void
 }
 
-; Clears the rows if a product will run past what is read into them. No result depends on that
-; part, but whatever lay there might be subnormal, and so slow.
+; Clears the rows if a matrix product will read past the data that is copied into them. No result
+; depends on that padding, but stale values there might be subnormal, and so slow.
 define internal void @pad_rows(ptr %rows, i64 %count, i64 %multiple) alwaysinline nounwind {
   %spare = urem i64 %count, %multiple
   %is_short = icmp ne i64 %spare, 0
@@ -120,6 +121,6 @@ define internal void @pad_rows(ptr %rows, i64 %count, i64 %multiple) alwaysinlin
 ${name} = shufflevector <4 x ${real}> ${low}, <4 x ${real}> ${high}, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>
 
 ;; #interleave
-;; Within each half of the vectors, which is one instruction on any processor.
+;; Interleaves within each half of the vectors, which takes one instruction on any processor.
 ${front} = shufflevector <8 x ${real}> ${x}, <8 x ${real}> ${y}, <8 x i32> <i32 0, i32 8, i32 1, i32 9, i32 4, i32 12, i32 5, i32 13>
 ${back} = shufflevector <8 x ${real}> ${x}, <8 x ${real}> ${y}, <8 x i32> <i32 2, i32 10, i32 3, i32 11, i32 6, i32 14, i32 7, i32 15>

@@ -1,5 +1,5 @@
-; Writes the mask of a run in each lane, all with one key.
-;; Inlined, its rounds would share the registers with all that the kernel keeps in them, and spill.
+; Writes the mask of one run of elements for each lane. All lanes share one key.
+;; Not inlined: Philox's rounds would compete with the kernel's own values for registers, and spill.
 define internal void @draw_across.x${lanes}(ptr %bits, i64 %blocks, i64 %seed, i64 %offset, ${i64} %starts, i64 %threshold) noinline nounwind {
   expand philox.ll#schedule()
   %offsets = expand vectors.ll#splat(type: i64, scalar: %offset)

@@ -4,7 +4,8 @@ define internal void @draw_numbers.x${lanes}(ptr %drawn, i64 %blocks, i64 %seed,
   %words = getelementptr [4 x i32], ptr %drawn, i64 %blocks
   %keeps_any = icmp ult i64 %threshold, 4294967296
   if %keeps_any {
-    ; The words go into the second half, and are spread over the whole from the front.
+    ; Draw the words into the buffer's second half, then spread them over the whole buffer, front
+    ; first.
     call void ${draw_words}(ptr %words, i64 %blocks, i64 %seed, i64 %counter, i64 1)
     for %done from 0 to %blocks by ${lanes} {
       %sources = getelementptr [4 x i32], ptr %words, i64 %done
@@ -14,7 +15,8 @@ define internal void @draw_numbers.x${lanes}(ptr %drawn, i64 %blocks, i64 %seed,
         %source${i} = getelementptr [4 x i32], ptr %sources, i64 ${i}
         %block${i} = load <2 x i64>, ptr %source${i}, align 16
         %twice${i} = shufflevector <2 x i64> %block${i}, <2 x i64> poison, <4 x i32> <i32 0, i32 1, i32 0, i32 1>
-        ;; Without this, LLVM makes the two shuffles one, and no longer loads the block twice for free.
+        ;; The freeze stops LLVM from merging the two shuffles. The first is then free, because it
+        ;; becomes a broadcast load.
         %loaded${i} = freeze <4 x i64> %twice${i}
         %halves${i} = bitcast <4 x i64> %loaded${i} to <16 x i16>
         %numbers${i} = shufflevector <16 x i16> %halves${i}, <16 x i16> poison, ${with_swapped}

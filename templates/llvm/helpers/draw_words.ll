@@ -3,7 +3,8 @@ define internal void @draw_words.x${lanes}(ptr %drawn, i64 %blocks, i64 %seed, i
   expand philox.ll#schedule()
   %domains = expand vectors.ll#splat(type: i64, scalar: %domain)
   for %done from 0 to %blocks by ${lanes} {
-    ; The blocks are dealt out to the lanes so that no word has to leave its 128 bits below.
+    ; The blocks are assigned to lanes so that the shuffle below moves no word across a 128-bit
+    ; boundary.
     expand philox.ll#next_blocks(domains: %domains, numbers: ${dealt_numbers})
     %front = extractvalue ${pair} %block, 0
     %back = extractvalue ${pair} %block, 1

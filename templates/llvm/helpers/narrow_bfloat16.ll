@@ -1,4 +1,4 @@
-; In integers, since the processors' own conversions flush subnormals.
+; Rounds to bfloat16 in integer arithmetic, since the processors' own conversions flush subnormals.
 define internal ${i16} @narrow_bfloat16.x${lanes}(${float} %value) alwaysinline nounwind {
   %bits = bitcast ${float} %value to ${i32}
   %kept = lshr ${i32} %bits, splat (i32 16)

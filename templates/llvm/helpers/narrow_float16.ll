@@ -12,7 +12,7 @@ define internal ${i16} @narrow_float16.x${lanes}(${float} %value) alwaysinline n
   %rounded = add ${i32} %rebiased, %nudge
   %unbounded = lshr ${i32} %rounded, splat (i32 13)
   %normal = call ${i32} @llvm.umin.v${lanes}i32(${i32} %unbounded, ${i32} splat (i32 u0x7c00))
-  ; A subnormal one: adding 0.5, whose last place is 2^-24, rounds to a count of those.
+  ; A subnormal result: the last place of 0.5 is 2^-24, so adding 0.5 rounds to a multiple of 2^-24.
   %positive = bitcast ${i32} %magnitude to ${float}
   %aligned = fadd ${float} %positive, splat (float 0x3FE0000000000000)
   %aligned.bits = bitcast ${float} %aligned to ${i32}

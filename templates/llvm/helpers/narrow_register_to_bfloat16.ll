@@ -1,7 +1,8 @@
-; The processor's own conversion flushes subnormals and keeps a NaN's payload. Both are rare.
+; The processor's own conversion flushes subnormals and keeps a NaN's payload. So the rare vector
+; with a subnormal or a NaN is rounded in integer arithmetic instead.
 define internal ${i16} @narrow_register_to_bfloat16.x${lanes}(${float} %value) alwaysinline nounwind {
 entry:
-  ;; The classes are a signalling NaN, a subnormal and a quiet NaN.
+  ;; The mask 0xa1 tests for a signalling NaN, a subnormal or a quiet NaN.
   %is_rare = call ${i1} @llvm.x86.avx512.fpclass.ps.512(${float} %value, i32 u0xa1)
   %rare = bitcast ${i1} %is_rare to i${lanes}
   %has_rare = icmp ne i${lanes} %rare, 0

@@ -1,4 +1,4 @@
-; Philox4x32-10 with one key for all lanes, whose rounds' words are in %keys.
+; Philox4x32-10 with one key for all lanes. %keys holds the two key words of each round.
 define internal ${pair} @philox_run.x${lanes}(ptr %keys, ${i64} %counter, ${i64} %domain) alwaysinline nounwind {
 entry:
   ; Half of the first round is the same in every lane, and is computed once.

@@ -4,12 +4,12 @@ define internal ${float} @widen_float16.x${lanes}(${i16} %half) alwaysinline nou
   %magnitude = and ${i32} %bits, splat (i32 u0x7fff)
   %sign.low = xor ${i32} %bits, %magnitude
   %sign = shl ${i32} %sign.low, splat (i32 16)
-  ; A normal number needs 112 more in its exponent, and infinity or NaN all ones there.
+  ; Add 112 to a normal number's exponent. Infinity and NaN get an exponent of all ones.
   %shifted = shl ${i32} %magnitude, splat (i32 13)
   %is_finite = icmp ult ${i32} %magnitude, splat (i32 u0x7c00)
   %rebias = select ${i1} %is_finite, ${i32} splat (i32 u0x38000000), ${i32} splat (i32 u0x70000000)
   %normal = add ${i32} %shifted, %rebias
-  ; A subnormal one counts units of 2^-24.
+  ; A subnormal number is its magnitude times 2^-24.
   %units = sitofp ${i32} %magnitude to ${float}
   %scaled = fmul ${float} %units, splat (float 0x3E70000000000000)
   %subnormal = bitcast ${float} %scaled to ${i32}
