@@ -1,4 +1,13 @@
-"""PyTorch's dropout on dropjit's kernels, and `fuse` for any function in dropjit's operations."""
+"""Runs PyTorch's dropout and attention on dropjit's kernels.
+
+- `install` speeds up an unmodified model, by replacing PyTorch's operators in the whole process.
+- `patch` converts only the dropout modules of one model.
+- The functions and modules, such as `dropout` and `Dropout`, replace PyTorch's of the same names.
+- `fuse` turns a function written in dropjit's operations into a fused PyTorch function.
+
+All of them work under autograd, `torch.func` and `torch.compile`, with PyTorch 2.10 or later.
+dropjit draws its masks differently from PyTorch, so the same seed gives different masks.
+"""
 
 import torch
 

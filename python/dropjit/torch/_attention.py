@@ -1,4 +1,4 @@
-"""`scaled_dot_product_attention`: its checks, and which way a call is computed."""
+"""`scaled_dot_product_attention`: checks its arguments, and chooses the fused or unfused path."""
 
 import contextlib
 import math
@@ -19,9 +19,10 @@ from ._unfused_attention import attend_unfused
 _NAME = "scaled_dot_product_attention"
 
 _IS_X86 = platform.machine() == "x86_64"
-# Without the instruction, each multiply-add of the fused kernels is a call of the C library.
+# Without an FMA instruction, each multiply-add in the fused kernels calls the C library.
 _HAS_FMA = not _IS_X86 or torch.backends.cpu.get_cpu_capability().startswith("AVX")
-_MOST_KEYS_FOR_AMX = 2048  # Beyond this, the weights' memory counts for more than the time.
+# With more keys than this, the memory for the unfused path's weights outweighs the speed of AMX.
+_MOST_KEYS_FOR_AMX = 2048
 
 
 def _broadcast(*shapes: Any) -> tuple[Any, ...] | None:
@@ -38,7 +39,7 @@ def scores_shape(
     mask: torch.Tensor | None,
     enable_gqa: bool,
 ) -> tuple[Any, ...]:
-    """`[..., H, L, S]`. Raises an error that names an argument that does not fit the others."""
+    """The scores' shape, `[..., H, L, S]`. If an argument does not fit, the error names it."""
     operands = {"query": query, "key": key, "value": value}
     for name, tensor in operands.items():
         if tensor.dtype != query.dtype or tensor.dtype not in DTYPES:
@@ -79,7 +80,7 @@ def scores_shape(
 
 @contextlib.contextmanager
 def autocast_applied(*tensors: Any) -> Iterator[list[Any]]:
-    """Gives the tensors as autocast would hand them to PyTorch's attention, and turns it off."""
+    """Yields the tensors cast as autocast casts them for attention, and turns autocast off."""
     device = tensors[0].device.type
     if not torch.amp.is_autocast_available(device) or not torch.is_autocast_enabled(device):
         yield list(tensors)
@@ -104,7 +105,10 @@ def _can_fuse(query: torch.Tensor) -> bool:
 def quickest_attention(
     query: torch.Tensor, key: torch.Tensor, is_causal: bool
 ) -> Callable[..., torch.Tensor]:
-    """For `install`. It looks at one member, so that `vmap` chooses as a loop does."""
+    """Chooses the fused or the unfused path for `install`.
+
+    The choice ignores the size of a `vmap` batch, so `vmap` takes the same path as a loop.
+    """
     if not query.is_cpu or not _can_fuse(query):  # The GPU's kernels have not been timed.
         return attend_unfused
     suits_amx = (
@@ -129,10 +133,26 @@ def scaled_dot_product_attention(
     *,
     dropout_key: Any = None,
 ) -> torch.Tensor:
-    """`dropout(softmax(scale * query @ key.mT + attn_mask), dropout_p) @ value`.
+    """Computes `dropout(softmax(scale * query @ key.mT + attn_mask), dropout_p) @ value`.
 
-    Its mask is that of `dropout` on the weights, `[..., H, L, S]`. `is_causal` may be given with
-    `attn_mask`. Without dropout, this is PyTorch's own function.
+    This replaces `torch.nn.functional.scaled_dot_product_attention`, and takes the same arguments.
+    `query` is `[..., H, L, E]`, `key` is `[..., H, S, E]` and `value` is `[..., H, S, Ev]`. The
+    result is `[..., H, L, Ev]`.
+
+    - `attn_mask` broadcasts to the weights' shape, `[..., H, L, S]`. A bool mask is true where a
+      query may attend to a key, and a float mask is added to the scores. A query whose keys are all
+      masked out gives zeros.
+    - `is_causal` hides the keys after each query's position. It may be combined with `attn_mask`.
+    - `scale` is `1 / sqrt(E)` by default.
+    - `enable_gqa` lets `key` and `value` have fewer heads than `query`. Their number must divide
+      `H`.
+    - `dropout_key` is the random key, like `key=` of `dropout`. By default it is drawn from
+      PyTorch's generator. The dropped weights are those that `dropout` would drop from a tensor of
+      their shape.
+
+    The fused kernels never store the attention weights. A fallback that does store them runs on an
+    x86 processor without AVX2, or if `scale` is a tensor of rank 1 or more. With `dropout_p=0`, the
+    call goes to PyTorch's own function.
     """
     arguments = (query, key, value, attn_mask, dropout_p, is_causal, scale, enable_gqa)
     if any(isinstance(x, torch.fx.Proxy) for x in (*arguments, dropout_key)):
@@ -150,7 +170,7 @@ def scaled_dot_product_attention(
                 return attend(
                     query, key, value, attn_mask, p, is_causal, scale, enable_gqa, dropout_key
                 )
-    if is_causal and attn_mask is not None:  # PyTorch takes only one of them.
+    if is_causal and attn_mask is not None:  # PyTorch refuses the two together, so merge them.
         seen = torch.ones(query.shape[-2], key.shape[-2], dtype=torch.bool, device=query.device)
         hidden = False if attn_mask.dtype == torch.bool else -math.inf
         attn_mask, is_causal = torch.where(seen.tril(), attn_mask, hidden), False

@@ -32,7 +32,21 @@ def dropout(
     key: Any = None,
     memory_format: torch.memory_format = torch.contiguous_format,
 ) -> torch.Tensor:
-    """Zeroes each element with probability `p`, and scales the rest by `1 / (1 - p)`."""
+    """Zeroes each element with probability `p`, and scales the rest by `1 / (1 - p)`.
+
+    This replaces `torch.nn.functional.dropout`, for dense tensors on the CPU or CUDA. Autograd
+    saves a 16-byte key instead of the mask, and backward draws the mask again. A call that needs no
+    random mask, as with `training=False` or a `p` of 0 or 1, goes to PyTorch's own function. With
+    `inplace=True`, the result overwrites `input`.
+
+    `key` is the random key that the mask is computed from: a uint64 tensor or array from
+    `dropjit.key`, `split` or `fold_in`. By default, each call draws a key from PyTorch's generator
+    for the input's device, so `torch.manual_seed` works as usual. `torch.vmap` treats a key that
+    you pass as ordinary data, whatever its `randomness`: map over several keys for different masks.
+
+    `memory_format` sets the result's layout. `torch.contiguous_format` gives a row-major result,
+    and `torch.preserve_format` follows the input's layout, as PyTorch does.
+    """
     return _apply("dropout", input, p, training, inplace, key, memory_format)
 
 
@@ -45,7 +59,11 @@ def dropout1d(
     key: Any = None,
     memory_format: torch.memory_format = torch.contiguous_format,
 ) -> torch.Tensor:
-    """Drops whole channels of an `(N, C, L)` or `(C, L)` input."""
+    """Zeroes whole channels of an `(N, C, L)` or `(C, L)` input, each with probability `p`.
+
+    The other channels are scaled by `1 / (1 - p)`. This replaces `torch.nn.functional.dropout1d`.
+    The remaining arguments are those of `dropout`.
+    """
     return _apply("dropout1d", input, p, training, inplace, key, memory_format)
 
 
@@ -58,7 +76,12 @@ def dropout2d(
     key: Any = None,
     memory_format: torch.memory_format = torch.contiguous_format,
 ) -> torch.Tensor:
-    """Drops whole channels of an `(N, C, H, W)` input. Rank 3 is read as `(N, C, L)`."""
+    """Zeroes whole channels of an `(N, C, H, W)` input, each with probability `p`.
+
+    The other channels are scaled by `1 / (1 - p)`. This replaces `torch.nn.functional.dropout2d`,
+    and likewise reads an input of rank 3 as `(N, C, L)`, with a warning. The remaining arguments
+    are those of `dropout`.
+    """
     return _apply("dropout2d", input, p, training, inplace, key, memory_format)
 
 
@@ -71,7 +94,11 @@ def dropout3d(
     key: Any = None,
     memory_format: torch.memory_format = torch.contiguous_format,
 ) -> torch.Tensor:
-    """Drops whole channels of an `(N, C, D, H, W)` or `(C, D, H, W)` input."""
+    """Zeroes whole channels of an `(N, C, D, H, W)` or `(C, D, H, W)` input.
+
+    Each channel is zeroed with probability `p`, and the others are scaled by `1 / (1 - p)`. This
+    replaces `torch.nn.functional.dropout3d`. The remaining arguments are those of `dropout`.
+    """
     return _apply("dropout3d", input, p, training, inplace, key, memory_format)
 
 
@@ -84,7 +111,12 @@ def alpha_dropout(
     key: Any = None,
     memory_format: torch.memory_format = torch.contiguous_format,
 ) -> torch.Tensor:
-    """Dropout for SELU networks. As in PyTorch, `training` is false by default."""
+    """Dropout for SELU networks, which preserves a mean of 0 and a variance of 1.
+
+    Each element is set to SELU's negative limit with probability `p`, and then all elements are
+    scaled and shifted. This replaces `torch.nn.functional.alpha_dropout`, so `training` is false by
+    default. The remaining arguments are those of `dropout`.
+    """
     return _apply("alpha_dropout", input, p, training, inplace, key, memory_format)
 
 
@@ -97,7 +129,12 @@ def feature_alpha_dropout(
     key: Any = None,
     memory_format: torch.memory_format = torch.contiguous_format,
 ) -> torch.Tensor:
-    """`alpha_dropout` with one draw for each `(N, C)`."""
+    """`alpha_dropout` that drops whole channels of an `(N, C, ...)` input.
+
+    Each channel of each sample is dropped with probability `p`. This replaces
+    `torch.nn.functional.feature_alpha_dropout`, so `training` is false by default. The remaining
+    arguments are those of `dropout`.
+    """
     return _apply("feature_alpha_dropout", input, p, training, inplace, key, memory_format)
 
 
@@ -109,7 +146,11 @@ def native_dropout(
     key: Any = None,
     memory_format: torch.memory_format = torch.contiguous_format,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """`torch.native_dropout`: the result and its bool mask. A `train` of None means true."""
+    """Returns the result of `dropout` and its bool mask, which is true for the kept elements.
+
+    This replaces `torch.native_dropout`. A `train` of None means true, and with `train=False`
+    nothing is dropped. `key` and `memory_format` are as for `dropout`.
+    """
     preserve = preserves_layout("native_dropout", memory_format)
     if isinstance(input, torch.fx.Proxy):
         options = {"key": key, "memory_format": memory_format}
@@ -124,7 +165,7 @@ def native_dropout(
 def _apply(
     name: str, input: Any, p: float, training: bool, inplace: bool, key: Any, memory_format: Any
 ) -> Any:
-    """Leaves to torch.fx or to PyTorch a call that draws no mask now."""
+    """Calls `drop`, unless torch.fx is tracing or the call needs no mask and goes to PyTorch."""
     preserve = preserves_layout(name, memory_format)
     if isinstance(input, torch.fx.Proxy):
         options = {"key": key, "memory_format": memory_format}
@@ -135,12 +176,13 @@ def _apply(
     return drop(variant, input, p, inplace, key, preserve)
 
 
-# Dynamo cannot follow this, and AOTAutograd can. The variant is a name, which a graph can hold.
+# Dynamo cannot trace this function, but AOTAutograd can. The variant is passed by name, because a
+# graph can hold a string.
 @torch.compiler.allow_in_graph
 def drop(
     variant: str, input: torch.Tensor, p: float, inplace: bool, key: Any, preserve: bool
 ) -> Any:
-    """Gets the key, and chooses the way to the kernel. For `native_dropout` it gives a pair.
+    """Gets the key, and chooses the path to the kernel. For `native_dropout` it returns a pair.
 
     With `preserve`, the result is laid out like `input`, and the gradient like the cotangent.
     """
@@ -152,7 +194,8 @@ def drop(
     if not has_mask and _is_eager(input, key):
         is_saved = input.requires_grad and torch.is_grad_enabled()
         if key is None:
-            # A checkpoint may repeat this call on the other path, and must find the same dtype.
+            # A saved key must be int64, because a checkpoint may repeat this call through `run`,
+            # and checks that the saved tensors have the same dtypes.
             key = draw_cpu_key() if input.is_cpu and not is_saved else draw_key(input.device)
         if is_saved:
             results = (EagerDropout.apply(input, (function, key, p)),)
@@ -174,7 +217,7 @@ def drop(
     return results if has_mask else results[0]
 
 
-# The questions that a call asks on its way.
+# The checks that choose a call's path.
 
 
 def preserves_layout(name: str, memory_format: Any) -> bool:
@@ -187,9 +230,10 @@ def preserves_layout(name: str, memory_format: Any) -> bool:
 
 
 def variant_for(name: str, input: torch.Tensor, p: float, training: bool) -> str | None:
-    """The variant that does what PyTorch's function `name` would. It also gives that one's warning.
+    """The variant that matches PyTorch's function `name`. It also issues that function's warning.
 
-    If there is none, no mask is drawn, and PyTorch's own function gives the result or the error.
+    None means that no mask is drawn, and that PyTorch's own function should give the result or the
+    error.
     """
     if not (training and 0 < p < 1 and _is_float_tensor(input)):
         return None
@@ -215,7 +259,7 @@ def _is_float_tensor(input: object) -> bool:
 
 
 def _is_eager(input: torch.Tensor, key: torch.Tensor | None) -> bool:
-    """Whether these are plain tensors, and nothing but reverse-mode autograd may be watching."""
+    """Whether both tensors are plain, and no transform, tracer or forward-mode AD is active."""
     return (
         internals.has_plain_class(input)
         and not internals.is_transforming()
@@ -228,7 +272,10 @@ def _is_eager(input: torch.Tensor, key: torch.Tensor | None) -> bool:
 
 
 def _may_overwrite(input: torch.Tensor) -> bool:
-    """If not, the result goes through `copy_`, which raises where PyTorch would refuse to write."""
+    """Whether a kernel may write straight into `input`.
+
+    If not, the result goes through `copy_`, which raises wherever PyTorch would refuse the write.
+    """
     is_frozen = input.is_inference() and not torch.is_inference_mode_enabled()
     return not is_frozen and bool(input.is_contiguous())
 
@@ -237,7 +284,7 @@ def _may_overwrite(input: torch.Tensor) -> bool:
 
 
 def _leading_dropout(key: dj.Value, x: dj.Value, p: dj.Value) -> Any:
-    """What PyTorch's `dropout3d` does at every rank but 5: it takes `x` as one sample."""
+    """Treats `x` as one sample, channels first, as PyTorch's `dropout3d` does at any rank but 5."""
     return dj.reshape(dj.feature_dropout(key, dj.reshape(x, (1, *x.shape)), p), x.shape)
 
 

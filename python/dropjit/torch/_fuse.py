@@ -1,4 +1,4 @@
-"""Any function in dropjit's operations as a PyTorch function."""
+"""`fuse`, which turns a function written in dropjit's operations into a PyTorch function."""
 
 import functools
 import inspect
@@ -18,7 +18,7 @@ from ._fx import find_tracer, record_in_fx, refuse_dataclasses
 from ._in_graph import packed, unpacked
 from ._module_state import Form, describe, from_graph
 
-# An older Dynamo cannot list the attributes of a module, which `describe` does.
+# Before PyTorch 2.12, Dynamo cannot list a module's attributes, as `describe` needs to.
 _DYNAMO_READS_MODULES = torch.__version__ >= (2, 12)
 
 _serial_numbers = itertools.count()
@@ -31,7 +31,8 @@ def _label(cases: Cases) -> str:
     return label
 
 
-# This takes a label because Dynamo guards on strings, but confuses closures that share their code.
+# The function is identified by a label, because Dynamo guards on strings, but cannot tell apart
+# closures that share their code.
 @torch.compiler.allow_in_graph
 def _call_function(label: str, key: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _by_label[label].call(key, unpacked(args), unpacked(kwargs))
@@ -52,7 +53,7 @@ def _names(label: str) -> tuple[str, ...]:
 
 
 def _is_nested_call(name: str, key: Any) -> bool:
-    """Whether the call is inside another trace, and so becomes part of that."""
+    """Whether the call is made inside another dropjit trace, which it then becomes part of."""
     if is_dynamo_compiling() or not _core.is_tracing():
         return False
     if key is None:
@@ -81,7 +82,7 @@ class _Fused:
         return f"<dropjit.torch.fuse of {self._cases.name}>"
 
     def __reduce__(self) -> Any:
-        """Pickles a decorator's result by name, since that name no longer leads to the function."""
+        """Pickles a decorated function by name: the name leads here, and not to `_function`."""
         name = getattr(self, "__qualname__", "")
         try:
             if operator.attrgetter(name)(sys.modules.get(self.__module__)) is self:
@@ -124,17 +125,29 @@ def _fuse_method(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Makes `function(key, *args)` a differentiable and vmappable PyTorch function of `args`.
+    """Turns `function(key, *args)`, written in dropjit's operations, into a PyTorch function.
 
-    The key comes from PyTorch's generator, unless the call gives `key=`. Tensors and numbers are
-    traced; bools, strings, dtypes and None are passed as they are. Backward keeps the key and the
-    arguments, and computes the rest again.
+    The result runs forward as one fused program and backward as another, and works under autograd,
+    `torch.func` and `torch.compile`. Autograd saves only the key and the arguments, and backward
+    recomputes the rest.
 
-    It also decorates a method, `forward(self, key, x)`. The module's parameters and buffers are
-    then traced like arguments.
+        @djt.fuse
+        def add_dropped(key, x, residual, p):
+            return dj.dropout(key, x, p) + residual
 
-    `function` runs once for each set of dtypes and shapes, and again if a flag, number or object
-    that it reads has changed.
+        y = add_dropped(x, residual, 0.1)
+
+    Callers leave out the random key: it is drawn from PyTorch's generator, unless the call passes
+    `key=`. Tensors and numbers are traced, so a new `p` compiles nothing. Bools, strings, dtypes
+    and None reach `function` unchanged. Arguments and results may be nested in containers.
+
+    `fuse` also decorates a method, such as `forward(self, key, x)`. The module's parameters and
+    buffers are then traced like arguments, and get their gradients. The method may not change
+    `self`.
+
+    `function` runs only to be recorded: once for each combination of dtypes and shapes, and again
+    if a flag, number or object that it captures has changed. It is an error for it to capture a
+    tensor that requires grad, or to draw from a global or captured random generator.
     """
     _settings.function("fuse", function)
     is_method = inspect.isfunction(function) and [*inspect.signature(function).parameters][:1] == [
@@ -142,7 +155,7 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     ]
     fused = _fuse_method(function) if is_method else _Fused(function)
     functools.update_wrapper(fused, function, updated=())
-    # With this, `inspect.signature` would list the key among the parameters.
+    # Given `__wrapped__`, `inspect.signature` would list the key among the parameters.
     del fused.__wrapped__  # type: ignore[attr-defined]
     if not getattr(fused, "__name__", "").isidentifier():  # torch.fx writes the name into code.
         fused.__name__ = "fused"

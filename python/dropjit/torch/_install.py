@@ -16,11 +16,14 @@ from ._report import Counter, Report
 _lock = threading.RLock()
 _undo: contextlib.ExitStack | None = None  # Set while dropjit is installed.
 _counter = Counter()
-_checked_routes: set[tuple[Any, str]] = set()  # The operators and keys that have been tried.
+_checked_routes: set[tuple[Any, str]] = set()  # The operators and dispatch keys already checked.
 
 
 class Installation:
-    """What `install` returns. At the end of a `with` block, it undoes what that call did."""
+    """The object that `install` returns. It gives a report, and is a context manager.
+
+    The end of its `with` block uninstalls dropjit, unless dropjit was already installed before.
+    """
 
     def __init__(self, is_first: bool) -> None:
         self._is_first = is_first
@@ -28,8 +31,13 @@ class Installation:
         self._start = _counter.counts()
 
     def report(self) -> Report:
-        """For each operator, the calls and elements that dropjit has taken since, and those that
-        it left to PyTorch, with the reason. Calls that draw nothing are not counted."""
+        """Returns a report of which calls have run on dropjit since this call of `install`.
+
+        The report has a row for each operator and reason, with the fields `operator`, `reason`,
+        `calls` and `elements`, and prints as a table. `reason` says why the calls stayed with
+        PyTorch, and is None if dropjit ran them. Calls that draw no mask are not counted. Under
+        `torch.compile`, a call is counted when its graph is built, not each time the graph runs.
+        """
         return self._counter.since(self._start)
 
     def __enter__(self) -> "Installation":
@@ -41,10 +49,20 @@ class Installation:
 
 
 def install() -> Installation:
-    """Makes PyTorch's dropout, and that of its attention, run on dropjit in all threads.
+    """Runs PyTorch's dropout and attention on dropjit, in every thread. Models need no change.
 
-    What dropjit cannot do, or would do more slowly, is left to PyTorch. It raises a `RuntimeError`,
-    and changes nothing, if this PyTorch does not work inside as dropjit expects.
+    This covers `F.dropout` with its in-place, feature and alpha forms, the dropout modules, the
+    dropout between the layers of an RNN, and `scaled_dot_product_attention` with dropout. A call
+    stays with PyTorch if dropjit cannot run it or would be slower, as for tiny tensors, and so does
+    every call on a device other than the CPU.
+
+    dropjit stays installed until `uninstall`, or until the end of a `with install():` block. The
+    returned object's `report()` shows which calls ran on dropjit. A second `install` changes
+    nothing. Installing discards the graphs of `torch.compile`. With activation checkpointing, do
+    not install between a forward pass and its backward pass, which need the same masks.
+
+    Raises `RuntimeError`, and changes nothing, if PyTorch's internals do not behave as dropjit
+    expects.
     """
     global _undo, _counter
     with _lock:
@@ -59,10 +77,11 @@ def install() -> Installation:
                 if not _checked_routes.issuperset(kernels):
                     _check_routes(counter)
                     _checked_routes.update(kernels)
-                # These are first needed in the middle of a user's call, so they are tried now.
+                # Try these internals here, so that they cannot fail later, inside a user's call.
                 internals.wrap_recomputations(lambda function: function)
                 internals.activation_memory_budget()
-                before_graph_calls.append(_on_taken)  # A compiled graph skips the kernels above.
+                # A compiled graph bypasses the kernels that were registered above.
+                before_graph_calls.append(_on_taken)
                 undo.callback(before_graph_calls.remove, _on_taken)
             except Exception as error:
                 raise RuntimeError(
@@ -70,12 +89,15 @@ def install() -> Installation:
                     f"{torch.__version__}, and has changed nothing: {error}. patch still works"
                 ) from error
             _undo, _counter = undo.pop_all(), counter
-        torch.compiler.reset()  # Its graphs hold the kernels that they were traced with.
+        torch.compiler.reset()  # Compiled graphs hold the kernels that they were traced with.
         return Installation(is_first=True)
 
 
 def uninstall() -> None:
-    """Gives PyTorch its operators back. It does nothing if dropjit is not installed."""
+    """Undoes `install`: restores PyTorch's operators, and discards the graphs of `torch.compile`.
+
+    It does nothing if dropjit is not installed, and does not undo `patch`.
+    """
     global _undo
     with _lock:
         if _undo is not None:
@@ -85,7 +107,7 @@ def uninstall() -> None:
 
 
 def _check_routes(counter: Counter) -> None:
-    """Tries each way into the dispatcher, with calls that draw nothing and so compile nothing."""
+    """Checks that each route through the dispatcher reaches dropjit, without compiling a kernel."""
     for name, operator in {
         "dropout": lambda x: torch.dropout(x.clone(), 0.5, True),
         "attention": lambda x: scaled_dot_product_attention(*[x.clone()] * 3, dropout_p=0.5),
@@ -96,7 +118,7 @@ def _check_routes(counter: Counter) -> None:
             "torch.vmap": torch.vmap(operator, randomness="same"),
         }.items():
             before = counter.counts()
-            # The kernel counts an integer tensor and hands it back, and PyTorch then refuses it.
+            # dropjit counts a call on an integer tensor and hands it back to PyTorch, which raises.
             with (
                 internals.without_modes(),
                 torch.random.fork_rng([]),

@@ -18,7 +18,7 @@ Model = TypeVar("Model", bound=nn.Module)
 
 @torch.compiler.allow_in_graph
 def _as_stock(function: str, input: Any, p: float, inplace: bool) -> Any:
-    """`torch.nn.functional`'s `function` in training, on dropjit wherever that can do the same."""
+    """Runs the dropout named `function` in training: on dropjit if possible, else on PyTorch."""
     if not isinstance(input, torch.Tensor):
         return getattr(functional, function)(input, p, True, inplace)
     if elements := plain_elements(input):
@@ -38,9 +38,9 @@ def _as_stock(function: str, input: Any, p: float, inplace: bool) -> Any:
 
 
 class _OnDropjit(nn.Module):
-    """What the modules share. TorchScript sees only the first branch of each `forward`."""
+    """The modules' base class. TorchScript compiles only the first branch of each `forward`."""
 
-    # These are class attributes because a pickle of version 0.1 holds neither.
+    # These are class attributes because a module pickled by dropjit 0.1 has neither.
     memory_format = torch.contiguous_format
     _is_patched = False
 
@@ -51,6 +51,7 @@ class _OnDropjit(nn.Module):
         *,
         memory_format: torch.memory_format = torch.contiguous_format,
     ) -> None:
+        """`p` and `inplace` are as in PyTorch, and `memory_format` is as for `dropout`."""
         super().__init__(p, inplace)
         if _functional.preserves_layout(type(self).__name__, memory_format):
             self.memory_format = memory_format
@@ -61,10 +62,12 @@ class _OnDropjit(nn.Module):
         self._pass_for_stock()
 
     def _pass_for_stock(self) -> None:
-        # torch.fx keeps a module from torch.nn as one node, and only such a node follows `eval()`.
+        # Claim to come from torch.nn. torch.fx records such a module as one node instead of tracing
+        # into it, and only such a node follows `train()` and `eval()`.
         self.__module__ = nn.Dropout.__module__
 
     def extra_repr(self) -> str:
+        """PyTorch's settings for `repr`, plus "patched by dropjit" or a chosen `memory_format`."""
         settings: str = super().extra_repr()
         if self._is_patched:
             return f"{settings}, patched by dropjit"
@@ -79,54 +82,86 @@ class _OnDropjit(nn.Module):
 
 
 class Dropout(_OnDropjit, nn.Dropout):
-    """`torch.nn.Dropout` on dropjit's kernels."""
+    """`torch.nn.Dropout` on dropjit's kernels.
+
+    In training, it zeroes each element with probability `p`, and scales the rest by `1 / (1 - p)`.
+    Each call draws its random key from PyTorch's generator. With `inplace=True`, the result
+    overwrites the input. The result is row-major, unless `memory_format=torch.preserve_format`
+    makes it follow the input's layout, as PyTorch's does.
+    """
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
+        """Applies `dropout` in training, and returns `input` unchanged in eval mode."""
         if torch.jit.is_scripting() or not self.training:
             return functional.dropout(input, self.p, self.training, self.inplace)
         return self._drop("dropout", input, self.inplace)
 
 
 class Dropout1d(_OnDropjit, nn.Dropout1d):
-    """`torch.nn.Dropout1d` on dropjit's kernels."""
+    """`torch.nn.Dropout1d` on dropjit's kernels.
+
+    In training, it zeroes each channel of an `(N, C, L)` or `(C, L)` input with probability `p`,
+    and scales the rest by `1 / (1 - p)`. It takes the same arguments as `Dropout`.
+    """
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
+        """Applies `dropout1d` in training, and returns `input` unchanged in eval mode."""
         if torch.jit.is_scripting() or not self.training:
             return functional.dropout1d(input, self.p, self.training, self.inplace)
         return self._drop("dropout1d", input, self.inplace)
 
 
 class Dropout2d(_OnDropjit, nn.Dropout2d):
-    """`torch.nn.Dropout2d` on dropjit's kernels."""
+    """`torch.nn.Dropout2d` on dropjit's kernels.
+
+    In training, it zeroes each channel of an `(N, C, H, W)` input with probability `p`, and scales
+    the rest by `1 / (1 - p)`. It takes the same arguments as `Dropout`.
+    """
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
+        """Applies `dropout2d` in training, and returns `input` unchanged in eval mode."""
         if torch.jit.is_scripting() or not self.training:
             return functional.dropout2d(input, self.p, self.training, self.inplace)
         return self._drop("dropout2d", input, self.inplace)
 
 
 class Dropout3d(_OnDropjit, nn.Dropout3d):
-    """`torch.nn.Dropout3d` on dropjit's kernels."""
+    """`torch.nn.Dropout3d` on dropjit's kernels.
+
+    In training, it zeroes each channel of an `(N, C, D, H, W)` or `(C, D, H, W)` input with
+    probability `p`, and scales the rest by `1 / (1 - p)`. It takes the same arguments as `Dropout`.
+    """
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
+        """Applies `dropout3d` in training, and returns `input` unchanged in eval mode."""
         if torch.jit.is_scripting() or not self.training:
             return functional.dropout3d(input, self.p, self.training, self.inplace)
         return self._drop("dropout3d", input, self.inplace)
 
 
 class AlphaDropout(_OnDropjit, nn.AlphaDropout):
-    """`torch.nn.AlphaDropout` on dropjit's kernels. Like that, it ignores `inplace`."""
+    """`torch.nn.AlphaDropout` on dropjit's kernels.
+
+    This is dropout for SELU networks, which preserves a mean of 0 and a variance of 1. It takes the
+    same arguments as `Dropout`, but like PyTorch's module it ignores `inplace`.
+    """
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
+        """Applies `alpha_dropout` in training, and returns `input` unchanged in eval mode."""
         if torch.jit.is_scripting() or not self.training:
             return functional.alpha_dropout(input, self.p, self.training)
         return self._drop("alpha_dropout", input, False)
 
 
 class FeatureAlphaDropout(_OnDropjit, nn.FeatureAlphaDropout):
-    """`torch.nn.FeatureAlphaDropout` on dropjit's kernels. Like that, it ignores `inplace`."""
+    """`torch.nn.FeatureAlphaDropout` on dropjit's kernels.
+
+    This is `AlphaDropout` that drops whole channels of an `(N, C, ...)` input. It takes the same
+    arguments as `Dropout`, but like PyTorch's module it ignores `inplace`.
+    """
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
+        """Applies `feature_alpha_dropout` in training, and returns `input` unchanged otherwise."""
         if torch.jit.is_scripting() or not self.training:
             return functional.feature_alpha_dropout(input, self.p, self.training)
         return self._drop("feature_alpha_dropout", input, False)
@@ -146,9 +181,10 @@ def _modules_of(caller: str, model: Any) -> Any:
 
 
 def _change_class(module: nn.Module, kind: Any) -> bool:
-    """False if the module has a `forward` of its own that still leads to the old class's."""
+    """Changes the module's class. Returns False if a replaced `forward` cannot be redirected."""
     old_forward, module.__class__ = type(module).forward, kind
-    # A library such as accelerate sets a `forward` on the module, and keeps the old one beside it.
+    # A library such as accelerate sets `forward` on the instance, and keeps the original method in
+    # another attribute.
     kept = [
         name
         for name, value in vars(module).items()
@@ -160,11 +196,16 @@ def _change_class(module: nn.Module, kind: Any) -> bool:
 
 
 def patch(model: Model) -> Model:
-    """Turns each of PyTorch's dropout modules in `model` into dropjit's, and returns `model`.
+    """Converts each of PyTorch's dropout modules in `model` to dropjit's, and returns `model`.
 
-    They stay the same objects, so their settings, hooks, train or eval state and any references to
-    them are kept. Their results have PyTorch's layout, and what dropjit cannot do goes to PyTorch.
-    A subclass is left alone, since it may do something else.
+    The modules remain the same objects, so their settings, hooks, train or eval state and any
+    references to them are kept. Their results have PyTorch's strides, and they fall back to PyTorch
+    for inputs that dropjit has no kernel for. Unlike `install`, they run tensors of any size on
+    dropjit, and CUDA tensors too. `unpatch` converts them back.
+
+    Attention, RNNs and direct calls of `F.dropout` are not affected. A subclass of a dropout module
+    is left alone, since it may behave differently. So is a module whose `forward` has been
+    replaced, with a warning.
     """
     for name, module in _modules_of("patch", model):
         if (stock := type(module)) not in _OURS:
@@ -183,7 +224,11 @@ def patch(model: Model) -> Model:
 
 
 def unpatch(model: Model) -> Model:
-    """Turns each of dropjit's dropout modules in `model` into PyTorch's, and returns `model`."""
+    """Converts each of dropjit's dropout modules in `model` to PyTorch's, and returns `model`.
+
+    This undoes `patch`, and also converts modules that were created as dropjit's. The modules
+    remain the same objects.
+    """
     for _, module in _modules_of("unpatch", model):
         if type(module) in _STOCK:
             _change_class(module, _STOCK[type(module)])

@@ -1,12 +1,18 @@
-"""What `install` did with each call that draws."""
+"""Counts the calls that `install` ran on dropjit, and those that it left to PyTorch."""
 
 from typing import NamedTuple
 
-# For each operator and the reason that it was left to PyTorch, if it was: calls and elements.
+# Maps an operator and its reason for staying with PyTorch, or None, to the calls and elements.
 Counts = dict[tuple[str, str | None], tuple[int, int]]
 
 
 class Row(NamedTuple):
+    """The calls of one operator that ran on dropjit, or that stayed with PyTorch for one reason.
+
+    `reason` is None if dropjit ran the calls. `calls` is their number, and `elements` is the total
+    size of their inputs, or for attention of their weights.
+    """
+
     operator: str
     reason: str | None  # Why these calls were left to PyTorch. None if dropjit took them.
     calls: int
@@ -14,7 +20,7 @@ class Row(NamedTuple):
 
 
 class Report(tuple[Row, ...]):
-    """A row for each operator and reason. It prints as a table."""
+    """The result of `Installation.report`: a tuple of `Row`s, which prints as a table."""
 
     def __str__(self) -> str:
         if not self:
@@ -31,7 +37,7 @@ class Report(tuple[Row, ...]):
 
 
 class Tally:
-    """Python switches threads only at calls and jumps, so `+=` on these needs no lock."""
+    """One row's counts. `+=` needs no lock, as Python switches threads only at calls and jumps."""
 
     __slots__ = ("calls", "elements")
 
