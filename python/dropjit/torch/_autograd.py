@@ -1,7 +1,8 @@
 """Runs a `KeyedFunction` so that it is differentiable and vmappable to any depth.
 
-The key is an operand like any other, so nothing here is random. Registering these rules on the
-operator would be shorter, but raises under `vmap(grad)` and gives zero tangents under `jvp`.
+The key is an operand like any other, so nothing here is random. Registering the derivative and
+batching rules on the operator `dropjit::run` would take less code than an autograd function, but
+that raises under `vmap(grad)` and gives zero tangents under `jvp`.
 """
 
 from collections.abc import Sequence
@@ -19,9 +20,10 @@ USUAL_CLASSES = frozenset({torch.Tensor, torch.nn.Parameter, float, int})
 
 
 def run(function: KeyedFunction, *operands: Any) -> Tensors:
-    """Calls `function` on a key, and then on tensors and numbers."""
+    """Calls `function`. The first operand is the key, and the others are tensors and numbers."""
     results: Tensors
-    # As with PyTorch's operators, a subclass sees the user's call, and not its batch or backward.
+    # As with PyTorch's operators, a tensor subclass sees the user's own call, but not the batched
+    # or backward calls that derive from it.
     if not function.is_derived and _has_overriding_class(operands):
         results = handle_torch_function(run, operands, function, *operands)
     elif internals.is_jit_tracing():
@@ -30,16 +32,15 @@ def run(function: KeyedFunction, *operands: Any) -> Tensors:
             "or trace a model that has no fused function, in eval mode or before patch"
         )
     elif internals.is_transforming() and torch.compiler.is_exporting():
-        results = call_operator(
-            function, *operands
-        )  # An export records the transforms as they are.
+        # An export records the transforms themselves, around the plain operator.
+        results = call_operator(function, *operands)
     else:
         results = run_past_export(function, *operands)
     return results
 
 
 def run_past_export(function: KeyedFunction, *operands: Any) -> Tensors:
-    """The rest of `run`, which is also what the operator does under autograd and `torch.func`."""
+    """The last part of `run`. `dropjit::run` also calls it, under autograd and `torch.func`."""
     results: Tensors
     if internals.is_transforming():
         results = _Run.apply(function, *operands)
@@ -73,6 +74,8 @@ def _are_just_memory(operands: Sequence[Any]) -> bool:
 
 
 class _Run(torch.autograd.Function):
+    """The autograd function of every `KeyedFunction`. Each rule runs a derived function."""
+
     @staticmethod
     def forward(function: KeyedFunction, *operands: Any) -> Tensors:
         return (launch if _are_just_memory(operands) else call_operator)(function, *operands)
@@ -126,7 +129,7 @@ class _Run(torch.autograd.Function):
 
 
 class _RunOutsideTransforms(_Run):
-    """The older form of an autograd function. It is quicker, but `torch.func` refuses it."""
+    """`_Run` with a `forward` that takes `ctx`. That is quicker, but `torch.func` refuses it."""
 
     setup_context = torch.autograd.Function.setup_context
 
@@ -138,7 +141,7 @@ class _RunOutsideTransforms(_Run):
 
 
 class EagerDropout(torch.autograd.Function):
-    """`run` for an eager dropout of a plain tensor, in a third of the time."""
+    """A shortcut for eager dropout of a plain tensor, which has less overhead than `run`."""
 
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, call: tuple[KeyedFunction, torch.Tensor, float]) -> Any:
@@ -156,7 +159,7 @@ class EagerDropout(torch.autograd.Function):
 def _over_batch(
     function: KeyedFunction, operands: Sequence[Any], dims: Sequence[int | None], size: int
 ) -> tuple[KeyedFunction, list[Any]]:
-    """The function over a batch, and the operands with their batch axes in front."""
+    """Returns the batched function, and the operands with their batch axes moved to the front."""
     in_front = [x.movedim(dim, 0) if dim else x for x, dim in zip(operands, dims, strict=True)]
     in_dims = [None if dim is None else 0 for dim in dims]
     if function.affine and dims[1] is None:  # The first operand must have the result's shape.
@@ -177,7 +180,11 @@ def _is_legacy_batched(operand: Any) -> bool:
 
 
 def _run_under_legacy_vmap(function: KeyedFunction, operands: Sequence[Any]) -> Tensors:
-    """`run`, also for `is_grads_batched`, whose vmap would loop over rows and lose the graph."""
+    """Like `run`, but also takes tensors that are batched by `is_grads_batched`.
+
+    That option uses PyTorch's older vmap, which would loop over the rows and lose the autograd
+    graph.
+    """
     if not any(map(_is_legacy_batched, operands)):
         return run(function, *operands)
     level, size = max(map(internals.innermost_legacy_batch, filter(_is_legacy_batched, operands)))

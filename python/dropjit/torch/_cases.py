@@ -1,7 +1,7 @@
 """The cases of one fused function, and the choice among them for each call.
 
-A case is one nesting of the arguments, with one value for each setting among them and for each
-variable that the function reads.
+A case holds the recordings for one nesting of the arguments, one value of each setting among them
+(such as a bool), and one value of each variable that the function captures.
 """
 
 import functools
@@ -30,21 +30,24 @@ from ._shapes import stand_in
 
 _NUMBERS = (int, float, np.integer, np.floating, torch.SymInt, torch.SymFloat)
 
-_MOST_STATES = 4  # For the same arguments. Training and evaluation are two.
-# Past this, all cases are dropped. The arrays that a few cases made for themselves come on top.
+# The most cases kept for the same arguments, each with another state of the captured variables.
+# Training and eval mode are two such states.
+_MOST_STATES = 4
+# Past this total, all cases are dropped. The limit is raised to leave room for a few of the largest
+# recordings, including the arrays that the function created in them.
 _MOST_TOTAL_BYTES = 24 << 20
-_BYTES_OF_CASE = 64 << 10  # With the plans that its functions keep for good.
+_BYTES_OF_CASE = 64 << 10  # The overhead of a case, including the plans that it never frees.
 
-# The modes of PyTorch's that a function may ask for.
+# PyTorch's global modes that a function may query. Those that it names help to select the case.
 _MODES = ("is_grad_enabled", "is_inference_mode_enabled", "get_default_dtype")
 
 
 class HasProxyError(TypeError):
-    """An argument stands for a tensor while torch.fx traces."""
+    """Signals that an argument is a torch.fx proxy, so the call must be recorded and not run."""
 
 
 def _is_operand(leaf: Any) -> bool:
-    """A bool is not an operand: it is fixed in the trace, so that it can be `train`."""
+    """Whether an argument is traced. A bool is not, so that it can be a setting such as `train`."""
     if isinstance(leaf, Tensor):
         return True
     if isinstance(leaf, np.ndarray):
@@ -67,7 +70,7 @@ def _take_apart(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Sequence
 
 
 class Cases:
-    """The cases of one function. A pending backward pass keeps its own, even if it is dropped."""
+    """The cases of one function. A dropped case lives on while a backward pass still needs it."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.name = name_of(function)
@@ -79,7 +82,10 @@ class Cases:
 
     @functools.cached_property
     def names(self) -> tuple[str, ...]:
-        """The attributes that it may read. Its globals may be defined after it, so this waits."""
+        """The attribute names that the function may read.
+
+        They are found on first use, because the function's globals may be defined after it.
+        """
         return tuple(sorted(Reach(self._module, [self._function]).names))
 
     @functools.cached_property
@@ -96,7 +102,7 @@ class Cases:
         tensors: Any = (),
         objects: Any = None,
     ) -> Any:
-        """The last three are what `describe` made of a method's `self`."""
+        """Runs one call. For a method, `form`, `tensors` and `objects` come from `describe`."""
         leaves, structure = _take_apart(args, kwargs)
         operands = [*leaves, *tensors]
         case = self._case(structure, form, objects or {})
@@ -169,7 +175,7 @@ def _call_flat(
 
 
 class Uses(NamedTuple):
-    """What the results of a call are computed from."""
+    """Whether a call's results depend on the key, and on each operand."""
 
     key: bool
     operands: tuple[bool, ...]
@@ -206,7 +212,7 @@ class Case:
         )
 
     def uses(self, operands: Sequence[Any]) -> Uses:
-        """What a call with the dtypes and shapes of `operands` uses, whatever other calls did."""
+        """Which inputs a call with these dtypes and shapes uses, regardless of earlier calls."""
         types: Any = tuple(
             [(x.dtype, x.shape) if isinstance(x, Tensor) else type(x) for x in operands]
         )
@@ -229,8 +235,10 @@ class Case:
         return Uses(used[0], tuple(used[1:]))
 
     def keyed_function(self, draws: bool | None, unused: tuple[int, ...]) -> KeyedFunction:
-        """`draws` is True for calls that draw a key, False for those that take a blank one, and
-        None for those that bring their own. The operands at `unused` have been detached.
+        """The `KeyedFunction` for one kind of call.
+
+        `draws` is True if the call draws a key from the generator, False if it uses a dummy key of
+        zeros, and None if the caller passes `key=`. The operands at `unused` have been detached.
         """
         if (draws, unused) not in self._keyed_functions:
             body = _insisting(self._name, self.recorded, draws, unused)
@@ -243,9 +251,11 @@ class Case:
 def _insisting(
     name: str, recorded: Recorded, draws: bool | None, unused: tuple[int, ...]
 ) -> Callable[..., list[dj.Value]]:
-    """`recorded`, but it raises if a call uses another key or parameter than the caller assumed.
+    """Wraps `recorded` to raise if its use of the key or a parameter is not what the caller
+    assumed.
 
-    That can happen only in a graph with dynamic shapes, which does not ask `uses` again.
+    That can happen only in a graph with dynamic shapes, which does not call `Case.uses` again for
+    each new shape.
     """
 
     def body(*operands: dj.Value) -> list[dj.Value]:

@@ -16,10 +16,10 @@ from ._launch import Tensors
 def run_on_shards(
     function: KeyedFunction, input: DTensor, p: float, key: Any, has_windows: bool
 ) -> Tensors:
-    """Each rank drops its own shard if the operation `has_windows`, and else the whole tensor."""
+    """Runs dropout on each rank's own shard if `has_windows`, and otherwise on the whole tensor."""
     mesh = input.device_mesh
     is_drawn, key = key is None, key_for(key, input.device, input.requires_grad)
-    if is_drawn:  # The ranks' generators may differ, so all take the first one's key.
+    if is_drawn:  # The ranks' generators may differ, so all use the first rank's key.
         key = distribute_tensor(key, mesh, [Replicate()] * mesh.ndim).to_local()
 
     working = [

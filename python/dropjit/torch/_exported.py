@@ -1,4 +1,4 @@
-"""The derivatives and the batching of `dropjit::run`, for a graph that is run as a model."""
+"""Autograd and `torch.func` support for `dropjit::run`, so that a loaded graph can be trained."""
 
 import itertools
 from typing import Any
@@ -24,9 +24,10 @@ def _under_autograd(*arguments: Any) -> list[torch.Tensor]:
 
 
 def _widened(call: Call) -> Call:
-    """A saved function has one dtype for each tensor, and autocast may have narrowed those."""
+    """Converts tensors that autocast narrowed back to float32, if the saved function needs that."""
     wanted = tensor_dtypes(call.template())[1:]  # The first is the key.
-    # Those of a derivative follow the function's own, and have the dtypes of what it gave.
+    # A derivative's extra tensors, such as cotangents, come after the function's own. They already
+    # have the right dtypes, so they are left alone.
     pairs = itertools.zip_longest(call.tensors, wanted)
     return call._replace(
         tensors=[

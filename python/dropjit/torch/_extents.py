@@ -1,6 +1,6 @@
-"""Notices what a trace assumes of the extents that it reads, as in `if x.shape[0] == 77`.
+"""Records what a trace assumes about the extents that it reads, as in `if x.shape[0] == 77`.
 
-The trace holds for another shape only if all of that is true there too.
+The trace is valid for another shape only if all those assumptions hold for that shape too.
 """
 
 import contextlib
@@ -20,7 +20,7 @@ _BEYOND_ANY_EXTENT = 2**62
 
 
 class Assumption(NamedTuple):
-    """How `number` compares with 0. Without a relation, the trace depends on just this number."""
+    """`number <relation> 0`. If `relation` is None, the trace needs this exact `number`."""
 
     relation: str | None
     number: int
@@ -46,7 +46,10 @@ def _plain(given: Any) -> Any:
 
 
 class _Extent(WatchedInteger):
-    """An integer that comes from extents. Being no `int`, it cannot be used without a method."""
+    """An integer computed from extents, which records what the function assumes about it.
+
+    It is not a subclass of `int`, so every use of it has to go through one of its methods.
+    """
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -110,7 +113,7 @@ for _name in ("add", "sub", "mul", "floordiv", "mod", "truediv", "pow"):
 
 
 def _is_in_order(a: Any, b: Any) -> bool:
-    """`a <= b`, for a choice that makes no difference when they are equal."""
+    """Tests `a <= b`, where equality suits both outcomes: it assumes `>=` or `<=`, never `<`."""
     difference: int = _plain(b) - _plain(a)
     _assume(">=" if difference >= 0 else "<=", difference)
     return difference >= 0
@@ -133,7 +136,7 @@ def _assume_of_slice(extent: Any, start: Any, stop: Any, step: Any) -> None:
 
 
 def _assume_of_operation(name: str, x: dj.Value, settings: tuple[Any, ...]) -> None:
-    """What the library itself decides by an extent. It has accepted the operation."""
+    """Records what the C++ library assumed about extents, in an operation that succeeded."""
     if name == "slice":
         _assume_of_slice(_Extent(_plain(x.shape[settings[0]])), *settings[1:])
     elif name == "chunk":
@@ -156,7 +159,7 @@ def _assume_all_of(given: Any) -> None:
 
 @contextlib.contextmanager
 def noticing_assumptions() -> Iterator[list[Assumption]]:
-    """Gathers those of this thread. Meanwhile, the shape of its traced values holds `_Extent`s."""
+    """Collects this thread's assumptions. Meanwhile, the shapes of its values hold `_Extent`s."""
     value: Any = dj.Value
     with _patching:
         shape, length, record = value.shape, value.__len__, _core.record
@@ -175,7 +178,8 @@ def noticing_assumptions() -> Iterator[list[Assumption]]:
         ) -> Any:
             try:
                 results = record(name, _plain(operands), _plain(settings))
-            except Exception:  # The function may catch it, and any of the extents may be the cause.
+            # The function may catch the error, and any of the extents may have caused it.
+            except Exception:
                 _assume_all_of((operands, settings))
                 raise
             if operands and isinstance(operands[0], dj.Value):

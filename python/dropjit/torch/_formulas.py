@@ -1,4 +1,4 @@
-"""Finds the polynomial that a number follows from trial to trial."""
+"""Finds a polynomial in the variable extents that gives a number's value in every trial trace."""
 
 import itertools
 import math
@@ -15,7 +15,7 @@ _MOST_FACTORS = 6
 
 
 def spelled(polynomial: Any) -> str:
-    """As a template has it. Its symbols are named by `extent_name`."""
+    """Writes a polynomial in a template's syntax. Its symbols must be named by `extent_name`."""
     denominator, whole = polynomial.clear_denoms()
     terms = []
     for powers, coefficient in whole.terms():
@@ -25,12 +25,12 @@ def spelled(polynomial: Any) -> str:
 
 
 class Formulas:
-    """Extents are sums of multiples of the variables. Strides and counts are their products."""
+    """Fits formulas: an extent is linear in the variables, and a stride or count is a product."""
 
     def __init__(
         self, names: Sequence[str], trials: Sequence[Series], numbers: Iterable[Series]
     ) -> None:
-        """Each trial has a value for each name. `numbers` are all that will be looked up."""
+        """Each trial has a value for each name. `numbers` lists every series that `find` gets."""
         self._symbols = [sympy.Symbol(name) for name in names]
         self._trials = sympy.Matrix([[*trial, 1] for trial in trials])
         wanted = dict.fromkeys([*zip(*trials, strict=True), *numbers])
@@ -38,7 +38,7 @@ class Formulas:
         self._sums = {series: f for series in varying if (f := self._as_sum(series)) is not None}
 
     def find(self, series: Series) -> Any:
-        """Its polynomial. Raises `LookupError` if it follows none."""
+        """Returns the polynomial that fits `series`. Raises `LookupError` if there is none."""
         if len(set(series)) == 1:
             formula = sympy.Integer(series[0])
         else:
@@ -53,7 +53,7 @@ class Formulas:
         return weights.subs(dict.fromkeys(free, 0)).dot([*self._symbols, 1])
 
     def _as_product(self, series: Series) -> Any:
-        """A multiple of a product of sums, plus a constant."""
+        """Fits `series` as a multiple of a product of the linear formulas, plus a constant."""
         other = next(at for at, value in enumerate(series) if value != series[0])
         rise = series[other] - series[0]
         for count in range(2, _MOST_FACTORS + 1):

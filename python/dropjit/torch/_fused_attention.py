@@ -19,7 +19,7 @@ from ._recipes import maker
 def _attention(
     is_causal: bool, has_mask: bool, key: Any, q: Any, k: Any, v: Any, p: Any, *rest: Any
 ) -> list[Any]:
-    """`rest` is the mask and the scale, where they are given."""
+    """`rest` holds the mask and then the scale. Either may be absent."""
     given = iter(rest)
     mask = next(given) if has_mask else None
     return [dj.attention(key, q, k, v, p, mask=mask, is_causal=is_causal, scale=next(given, None))]
@@ -37,7 +37,7 @@ def _result_type(key: Any, q: Any, k: Any, v: Any, *rest: Any) -> list[TensorTyp
 
 @maker("attention")
 def _function(is_causal: bool, has_mask: bool) -> KeyedFunction:
-    """Hooks may resize the results and the gradients."""
+    """Results and gradients use PyTorch's memory, because hooks may resize their storage."""
     return KeyedFunction(
         "attention",
         functools.partial(_attention, is_causal, has_mask),
@@ -63,13 +63,14 @@ def attend_fused(
     enable_gqa: bool,
     dropout_key: Any,
 ) -> torch.Tensor:
-    """Runs inside `autocast_applied`. `scores_shape` must accept the tensors, and hold no 0."""
+    """Call this inside `autocast_applied`, after `scores_shape` has given a non-empty shape."""
     if enable_gqa and key.shape[-3] != value.shape[-3]:
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
     tensors = [query, key, value] if mask is None else [query, key, value, mask]
     factors = [] if scale is None else [_as_operand(scale, query)]
     has_backward = any(getattr(x, "requires_grad", False) for x in (*tensors, *factors))
-    # With dropout, PyTorch's own backward keeps copies, so a caller may write to its tensors.
+    # With dropout, PyTorch's attention saves copies for backward, so callers may overwrite their
+    # tensors after the call. Copy them here too, to keep such code working.
     if torch.is_grad_enabled() and (has_backward or internals.is_transforming()):
         tensors = [without_repeats(_copy_of_mask if x is mask else _copy, x) for x in tensors]
     function = _function(bool(is_causal), mask is not None)
@@ -78,7 +79,7 @@ def attend_fused(
 
 
 def _as_operand(scale: Any, query: torch.Tensor) -> Any:
-    """A symbol becomes a tensor, since a graph would be compiled again for each number."""
+    """Turns a symbolic scale into a tensor, or the graph would be recompiled for each value."""
     if isinstance(scale, (torch.SymFloat, torch.SymInt)):
         return torch.ones((), dtype=torch.float64, device=query.device) * scale
     return scale if isinstance(scale, torch.Tensor) else float(scale)
@@ -87,7 +88,7 @@ def _as_operand(scale: Any, query: torch.Tensor) -> Any:
 def without_repeats(
     convert: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor
 ) -> torch.Tensor:
-    """`convert(x)`, where an expanded `x` stays expanded unless its elements have derivatives."""
+    """`convert(x)`, but an expanded `x` stays expanded unless it may need a derivative."""
     repeats = [statically_known_true(stride == 0) for stride in x.stride()]
     if not any(repeats) or internals.may_have_derivative(x):
         return convert(x)
@@ -99,7 +100,11 @@ def _copy(x: torch.Tensor) -> torch.Tensor:
 
 
 def _copy_of_mask(mask: torch.Tensor) -> torch.Tensor:
-    """In a graph the copy is opaque: Inductor would drop a `clone`, and save the caller's mask."""
+    """Copies the mask for backward.
+
+    In a graph, dropjit's opaque operator makes the copy. Inductor would optimise a `clone` away,
+    and save the caller's own mask.
+    """
     if not internals.is_making_graph() or internals.may_have_derivative(mask):
         return _copy(mask)
     return run(_copying(), torch.zeros(2, dtype=torch.int64, device=mask.device), mask)[0]

@@ -1,4 +1,4 @@
-"""`torch.fx.symbolic_trace` records a call of ours as one node."""
+"""Lets `torch.fx.symbolic_trace` record a call of dropjit as one node."""
 
 import dataclasses
 from collections import OrderedDict
@@ -18,7 +18,7 @@ def find_tracer(arguments: Any) -> Any:
 
 
 def refuse_dataclasses(name: str, arguments: Any) -> None:
-    """A graph would run a dataclass's `__init__` again, which may change its fields."""
+    """Raises for a dataclass: a graph would rerun its `__init__`, which may change its fields."""
     if any(dataclasses.is_dataclass(type(leaf)) for leaf in internals.tree_leaves(arguments)):
         raise TypeError(f"{name}: torch.fx cannot record a call with a dataclass: use a dict")
 
@@ -27,7 +27,7 @@ def record_in_fx(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]
     tracer = find_tracer((args, kwargs))
 
     def keeping_order(tree: Any) -> Any:
-        """A graph turns an OrderedDict into a dict, unless a node of its own makes it."""
+        """Builds each OrderedDict in a node of its own, or the graph would turn it into a dict."""
         if not isinstance(tree, OrderedDict):
             return with_items(tree, keeping_order)
         items = [(key, keeping_order(item)) for key, item in tree.items()]

@@ -1,8 +1,9 @@
-"""One template for the shapes that a graph's symbols allow.
+"""Turns a fused function into one template, which serves the shapes that a graph's symbols allow.
 
-dropjit traces with concrete extents. So this finds a formula for each number that changes from
-trial to trial, in the text and in what the trace assumed. The assumptions join the template as its
-requirements. A variable stays fixed unless the template gives back every trial's program.
+dropjit traces with concrete extents. So this module makes trial traces at several shapes, and finds
+a formula for each number that changes, both in the program's text and in the trace's assumptions.
+The assumptions become the template's requirements. A variable extent is fixed at its example value
+unless the template reproduces the program of every trial.
 """
 
 import contextlib
@@ -28,7 +29,8 @@ _log = logging.getLogger("dropjit")
 
 class Generalized(NamedTuple):
     template: str
-    groups: list[list[Variable]]  # Those of a group move together. Any other variable is fixed.
+    # The variables that stay dynamic. Those in one group change together, and any other is fixed.
+    groups: list[list[Variable]]
 
 
 class Generalizer(NamedTuple):
@@ -36,8 +38,9 @@ class Generalizer(NamedTuple):
     tracer: Tracer
     example: str  # The text for the example's shapes.
     rewrite: Callable[[str, Shapes], str]  # Loads a text, and writes it again.
-    # An export has nothing but the template. So that is tried at far shapes too, and a variable may
-    # come back with a longer step, as one must that is cut in halves.
+    # An exported graph cannot fall back on the function. So its template is also checked at extreme
+    # shapes, and a variable may be given a longer step: 2, say, for an extent that is cut in
+    # halves.
     is_for_export: bool
 
     def generalize(self, variables: Sequence[Variable]) -> Generalized:
@@ -117,7 +120,7 @@ class Generalizer(NamedTuple):
 
 
 def _numbered(text: str, known: dict[str, int]) -> set[int]:
-    """A number for each line, which says what it computes whatever the order of the lines."""
+    """Value numbering: lines that compute the same thing get the same number, in any order."""
     meanings: dict[str, str] = {}
     lines = set()
     for line in text.splitlines():
@@ -129,8 +132,9 @@ def _numbered(text: str, known: dict[str, int]) -> set[int]:
 
 
 def _template_of(names: list[str], trials: list[Trial]) -> str:
-    # Where two numbers happen to be equal, a text has one line for both. So the longest is taken.
-    parts_of = {trial.text: _INTEGER.split(trial.text) for trial in trials}  # Odd ones are numbers.
+    # If two numbers happen to be equal, a text has one line for both. So use the longest text.
+    # The parts at odd indices are the numbers.
+    parts_of = {trial.text: _INTEGER.split(trial.text) for trial in trials}
     longest = max(parts_of.values(), key=len)
     parts = list(longest)
     alike = [trial for trial in trials if parts_of[trial.text][::2] == parts[::2]]
@@ -167,7 +171,10 @@ def _at_least(
 
 
 def _steps(variable: Variable) -> list[int]:
-    """Its own, and then the longer ones that divide it and leave it more than a few values."""
+    """The steps to try: the variable's own, and then multiples of it.
+
+    Each multiple must divide the example extent, and leave the variable more than a few values.
+    """
     longest = min(variable.now, _LONGEST_STEP, (variable.most - variable.least) // 3)
     longer = range(2 * variable.step, longest + 1, variable.step)
     return [variable.step, *[step for step in longer if variable.now % step == 0]]

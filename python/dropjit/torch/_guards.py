@@ -1,4 +1,4 @@
-"""The state that a fused function was traced in. Its traces hold for as long as that does."""
+"""Guards on the state that a fused function captures. Its traces are valid until that changes."""
 
 import contextlib
 import functools
@@ -14,11 +14,12 @@ from .. import _torch_internals as internals
 from .._captures import Captures, placement, version
 from ._reach import PLAIN, Reach, Read
 
-# Every call hashes the arrays that the function computed from. Above this size it takes a sample.
+# Every call hashes the arrays that NumPy or PyTorch computed from inside the function. An array
+# above this size is only sampled.
 _MOST_BYTES_HASHED = 256 << 10
 _SAMPLES = 256
 
-# What PyTorch can say of a tensor without reading its elements, besides what starts with "is_".
+# The tensor methods that read no elements, apart from those whose names start with "is_".
 _METADATA = frozenset(
     ("__get__", "__len__", "size", "dim", "numel", "stride", "data_ptr", "element_size")
 )
@@ -37,7 +38,7 @@ def _is_same(now: Any, then: Any) -> bool:
             all(map(operator.is_, now, then)) or all(map(_is_same, now, then))
         )
     if isinstance(now, float):
-        return bool(now.hex() == then.hex())  # That tells the two zeros apart.
+        return bool(now.hex() == then.hex())  # Unlike ==, this tells 0.0 from -0.0.
     return isinstance(now, (*PLAIN, np.generic, np.dtype)) and bool(now == then)
 
 
@@ -58,7 +59,7 @@ def _as_bytes(tensor: torch.Tensor) -> Any:
     """All the storage of a tensor on the CPU, as a NumPy array."""
     with internals.without_modes(), internals.without_transforms():
         memory = torch.empty(0, dtype=torch.uint8, device="cpu").set_(tensor.untyped_storage())
-        return np.from_dlpack(memory)  # `numpy()` would forbid resizing the storage for good.
+        return np.from_dlpack(memory)  # `numpy()` would make the storage permanently unresizable.
 
 
 def _contents(array: Any) -> Any:
@@ -71,12 +72,12 @@ def _contents(array: Any) -> Any:
 
 
 class _NoticingReads(TorchFunctionMode):
-    """Collects the tensors that PyTorch is asked about, except those that it made meanwhile."""
+    """Collects the tensors passed to PyTorch's functions, except those created under this mode."""
 
     def __init__(self) -> None:
         super().__init__()
         self.seen: dict[int, torch.Tensor] = {}  # By the address of their storage.
-        self.read: set[int] = set()  # Those whose elements it has computed from.
+        self.read: set[int] = set()  # The addresses of those whose elements were read.
         self._made: dict[int, torch.Tensor] = {}  # Held, so that the addresses are not reused.
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -100,9 +101,9 @@ class _NoticingReads(TorchFunctionMode):
 
 
 class Guards:
-    """The value of each variable that `search` finds, and of the data that traces have fixed.
+    """The expected value of each variable that `search` finds, and of data baked into the traces.
 
-    `on_changes` hears of what a trace itself changes.
+    `on_changes` is called with the variables that the function itself changed during a trace.
     """
 
     def __init__(self, search: Callable[[], Reach], on_changes: Callable[[Changes], None]) -> None:
@@ -113,14 +114,14 @@ class Guards:
         self.renew()
 
     def renew(self) -> None:
-        """Expects everything to stay as it is now."""
+        """Takes the current value of every variable as the expected one."""
         reach = self._search()
         self.names, self.generators = reach.names, reach.generators
         self._arrays = [array for array in reach.arrays if _has_memory(array)]
         self._expected = {name: (read, read()) for name, read in (reach.reads | self._data).items()}
 
     def fork(self) -> "Guards":
-        """Guards for the present state, which leave these as they are."""
+        """Returns separate guards for the current state, and leaves these unchanged."""
         return Guards(self._search, self._on_changes)
 
     def hold(self) -> bool:
@@ -132,7 +133,7 @@ class Guards:
 
     def absorb(self, changes: Changes) -> None:
         """Accepts what the function itself changed in another trace, such as a run counter."""
-        expected = self._expected.copy()  # Another thread may be going through the old one.
+        expected = self._expected.copy()  # Another thread may be iterating over the old dict.
         for name in expected.keys() & changes.keys():
             (read, then), (before, after) = expected[name], changes[name]
             if _is_same(before, then):
@@ -140,7 +141,7 @@ class Guards:
         self._expected = expected
 
     def reaches(self, array: Any) -> bool:
-        """False for an array that the function made for itself."""
+        """Whether `array` shares memory with a captured array. False if the function created it."""
         if isinstance(array, np.ndarray):
             others = (other for other in self._arrays if isinstance(other, np.ndarray))
             return any(np.may_share_memory(array, other) for other in others)
@@ -154,7 +155,8 @@ class Guards:
             yield
         now = {name: (then, read()) for name, (read, then) in self._expected.items()}
         changes = {name: pair for name, pair in now.items() if not _is_same(*pair)}
-        if changes or self._is_new:  # It may also have imported a module or filled a cache.
+        # Search again: the function may also have imported a module or filled a cache.
+        if changes or self._is_new:
             self._on_changes(changes)
             self.renew()
             self._is_new = False
@@ -165,8 +167,8 @@ class Guards:
                 data["placement", address] = functools.partial(placement, tensor)
             if address in mode.read:
                 data["contents", address] = functools.partial(_contents, tensor)
-        # NumPy does not say what it reads, so every array in reach is guarded. The exception is a
-        # large one that a kernel reads: we assume that NumPy did not read it too.
+        # NumPy does not report what it reads, so every reachable array is guarded. The exception is
+        # a large array that a kernel reads, which NumPy is assumed not to have read too.
         captured = [array for array in captures.values() if isinstance(array, np.ndarray)]
         for array in (array for array in self._arrays if isinstance(array, np.ndarray)):
             is_large = array.nbytes > _MOST_BYTES_HASHED

@@ -1,4 +1,4 @@
-"""Takes a fused function's arguments through a graph, which turns an OrderedDict into a dict."""
+"""Packs a fused function's arguments for a graph, which would turn an OrderedDict into a dict."""
 
 from collections import OrderedDict
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-# It goes through as a list of its items, under this one key.
+# An OrderedDict is packed as a dict with this one key, whose value is the list of its items.
 _ORDERED = "<items of an OrderedDict>"
 
 

@@ -28,7 +28,8 @@ class TensorType(NamedTuple):
     shape: tuple[Any, ...]  # In a graph, an extent may be a symbol.
 
 
-# Takes the type of the key and of each tensor, and the numbers. Gives the type of each result.
+# A type rule maps a call's operands to the types of its results. It gets the key and each tensor as
+# a `TensorType`, and each number as it is.
 TypeRule = Callable[..., Sequence[TensorType]]
 
 
@@ -41,12 +42,13 @@ class Memory(enum.Enum):
 
 
 class Source(NamedTuple):
-    """What a graph holds of a fused function."""
+    """How a PyTorch graph stores a fused function."""
 
-    text: str = ""  # A template. It is empty if the function's captures must be followed.
-    origin: str = (
-        ""  # Finds the function itself in this process, and no other that differs from it.
-    )
+    # A template of the program. It is empty if a compiled function captures arrays, whose current
+    # contents only the function itself can read.
+    text: str = ""
+    # Identifies the function itself in this process. It never matches a different function.
+    origin: str = ""
 
 
 DERIVATIONS: dict[str, Callable[..., "KeyedFunction"]] = {}
@@ -57,7 +59,7 @@ def chosen(items: Sequence[T], flags: Flags) -> list[T]:
 
 
 def scattered(items: Sequence[T], flags: Flags, others: Sequence[Any] = ()) -> list[Any]:
-    """Undoes `chosen`. The other places get those of `others`, or None."""
+    """Undoes `chosen`. Where a flag is false, the item comes from `others`, or is None."""
     remaining = iter(items)
     rest = others or [None] * len(flags)
     return [next(remaining) if flag else other for flag, other in zip(flags, rest, strict=True)]
@@ -73,7 +75,7 @@ def like_input(key: TensorType, x: TensorType, *rest: Any) -> Sequence[TensorTyp
 
 
 def _derivation(derive: Callable[..., "KeyedFunction"]) -> Callable[..., "KeyedFunction"]:
-    """Derives each function once, and hands it what it shares with its parent."""
+    """Caches each derived function, and sets the attributes that it inherits from its parent."""
 
     @functools.wraps(derive)
     def lookup(parent: "KeyedFunction", *how: Any) -> "KeyedFunction":
@@ -104,12 +106,13 @@ def _inherited(
 
 
 class KeyedFunction:
-    """`body(key, *operands)`, which gives a sequence of values with the types of `result_types`.
+    """`body(key, *operands)`, with a rule, `result_types`, for the types of the values it returns.
 
-    `body` is called again for each derived function, and must do the same each time.
+    `body` is called again for each derived function, and must record the same operations each time.
 
-    Every dropout is `affine`: its first result is `a * x + b`, where `x` is the first operand and
-    `a` and `b` depend on the mask. Its derivatives do not need `x`, so backward does not keep it.
+    Every dropout is `affine`: its first result is `a * x + b`, where `x` is the first operand after
+    the key, and `a` and `b` depend on the mask. Its derivatives do not need `x`, so `x` is not
+    saved for backward.
     """
 
     def __init__(
@@ -125,13 +128,16 @@ class KeyedFunction:
     ) -> None:
         self.name = name
         self.recipe: tuple[tuple[Any, ...], ...] = ()  # See _recipes.py.
-        self.source: Callable[..., Source] | None = None  # It takes what `result_types` does.
-        self.parent_operands = parent_operands  # The types of those that go with its own.
+        # Set for a fused function. It takes the same arguments as `result_types`.
+        self.source: Callable[..., Source] | None = None
+        # Maps the types of a derived function's operands to the types of its parent's.
+        self.parent_operands = parent_operands
         self.body = body
         self.result_types = result_types
         self.affine = affine
         self.memory = memory
-        self.gradient_memory = gradient_memory  # For `pulled_back`, and what derives from that.
+        # Where `pulled_back`, and any function derived from it, allocates its results.
+        self.gradient_memory = gradient_memory
         self.is_derived = self.is_backward = False
         self.captures = Captures()  # The arrays that `body` reads besides its operands.
         # A graph calls this before each run. It raises if the user's function has changed since.
@@ -141,7 +147,7 @@ class KeyedFunction:
 
     @_derivation
     def batched(self, in_dims: tuple[int | None, ...]) -> "KeyedFunction":
-        """The function over a batch. PyTorch has given each member its key, or one key to all."""
+        """The batched function. PyTorch has already drawn a key for each member, or one for all."""
         of_member = self.result_types
 
         def members(*operands: Any) -> list[Any]:
@@ -153,13 +159,16 @@ class KeyedFunction:
             return [TensorType(y.dtype, (size, *y.shape)) for y in of_member(*members(*operands))]
 
         body = dj.vmap(self.body, in_dims, 0, "same")
-        # An affine function's first operand is always batched, so its own rule still holds.
+        # An affine function's first operand is always batched, so its type rule needs no change.
         rule = of_member if self.affine else types
         return KeyedFunction(self.name, body, rule, affine=self.affine, parent_operands=members)
 
     @_derivation
     def pulled_back(self, varied: Flags, seeded: Flags) -> "KeyedFunction":
-        """Takes the operands and a cotangent for each `seeded` result, and gives the gradients."""
+        """The backward function, which returns the gradients of the `varied` operands.
+
+        It takes the operands, and then a cotangent for each `seeded` result.
+        """
         body = self.body
 
         def gradients(*arguments: dj.Value) -> Any:
@@ -181,7 +190,10 @@ class KeyedFunction:
 
     @_derivation
     def pushed_forward(self, varied: Flags) -> "KeyedFunction":
-        """Takes the operands and a tangent for each `varied` one, and gives the tangents."""
+        """The forward-mode derivative, which returns the tangents of the floating-point results.
+
+        It takes the operands, and then a tangent for each `varied` operand.
+        """
         body, of_results = self.body, self.result_types
 
         def tangents(*arguments: dj.Value) -> Any:

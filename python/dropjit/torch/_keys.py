@@ -1,4 +1,4 @@
-"""The key of a call: the caller's, or one from PyTorch's generator."""
+"""Gets a call's random key, either from the caller or from PyTorch's generator."""
 
 from typing import Any
 
@@ -11,16 +11,17 @@ _BOUND, _CPU = 2**63 - 1, torch.device("cpu")
 
 
 def draw_key(device: torch.device) -> torch.Tensor:
-    """126 bits from the device's generator, as int64.
+    """Draws a key of 126 random bits from the device's generator, as two int64s.
 
-    This is the only random step. `torch.vmap` batches it at exactly the levels whose randomness is
-    "different", even if no input is batched, and refuses it at those of "error".
+    This is a call's only random step, so PyTorch handles `randomness` here. `torch.vmap` batches
+    the key at exactly the levels whose randomness is "different", even if no input is batched, and
+    raises at a level whose randomness is "error".
     """
     return torch.randint(_BOUND, (2,), device=device)
 
 
 def draw_cpu_key() -> torch.Tensor:
-    """The same bits as uint64, which spares a view. Only eager calls on the CPU can draw those."""
+    """`draw_key` as uint64, which saves a `view`. Only eager CPU calls can draw that dtype."""
     return torch.randint(_BOUND, (2,), dtype=torch.uint64, device=_CPU)
 
 

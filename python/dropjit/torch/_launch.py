@@ -10,7 +10,7 @@ from ._keyed_function import KeyedFunction, Memory
 Tensors = tuple[torch.Tensor, ...]
 
 _HUGE_PAGE = 2 << 20
-_DROPJIT = Memory.DROPJIT  # Looking a member up in its enumeration would show in a small call.
+_DROPJIT = Memory.DROPJIT  # Looking up the enum member each time would slow a small call.
 
 
 def launch(function: KeyedFunction, key: torch.Tensor, *operands: Any, out: Any = None) -> Tensors:

@@ -1,7 +1,7 @@
-"""The `self` of a fused method, as arguments: its tensors, and a description of the rest.
+"""Turns the `self` of a fused method into arguments: its tensors, and a form describing the rest.
 
-`describe` is Python that Dynamo can follow. So a compiled graph takes the module's parameters as
-inputs, and is compiled again when a flag or a number changes.
+Dynamo can trace `describe`. So a compiled graph takes the module's parameters as inputs, and is
+compiled again when one of its flags or numbers changes.
 """
 
 import functools
@@ -18,14 +18,16 @@ import dropjit as dj
 from .. import _torch_internals as internals
 from ._reach import MODULE_INTERNALS, PLAIN, Reach, can_read, reads_unnamed
 
-# Nested tuples of constants. Each starts with its kind.
+# The description of a value: nested tuples of constants, each of which starts with the value's
+# kind.
 Form = tuple[Any, ...]
 
 _SEQUENCES = {"tuple": tuple, "list": list}
 _DATA = frozenset((*PLAIN, tuple, list, dict, set, OrderedDict, torch.Tensor))
 _UNREAD = ("unread",)
 
-# The objects that graphs refer to by number. They stay: a graph does not say when it is dropped.
+# The objects that graphs refer to by `id`. They are never freed, because nothing signals that a
+# graph has been discarded.
 _in_graphs: dict[int, Any] = {}
 
 
@@ -45,12 +47,12 @@ def _searched(names: tuple[str, ...], code: Any) -> tuple[tuple[str, ...], str]:
 
 @torch.compiler.assume_constant_result
 def _names_within(names: tuple[str, ...], code: Any) -> tuple[tuple[str, ...], str]:
-    """`names` and those that they lead to in a class or a function, and `reads_unnamed` of them."""
+    """Returns `names` plus the names that they lead to in `code`, and `reads_unnamed` of all."""
     return _searched(names, code)
 
 
 def _names_of_module(module: nn.Module, names: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
-    """A helper that the module holds may be handed the module, so its names count too."""
+    """`_names_within` for a module and its helpers, since a helper may be passed the module."""
     count = -1
     while count < len(names):
         names, unnamed = _names_within(names, type(module))
@@ -69,14 +71,14 @@ def describe(
     objects: dict[int, Any],
     outer: tuple[Any, ...] = (),
 ) -> Form:
-    """The form of as much of `value` as code with those `names` can read.
+    """Returns the form of `value`, covering only what code that mentions `names` can read.
 
-    Its tensors are added to `tensors`, and whatever else is not in the form to `objects`. `outer`
-    are the modules that it is inside of.
+    Tensors are appended to `tensors`, and other objects that a form cannot hold are added to
+    `objects`. `outer` lists the modules that contain `value`.
     """
     kind = type(value)
     if kind in PLAIN:
-        return (kind.__name__, value)  # With its type, since 1 equals True and 1.0.
+        return (kind.__name__, value)  # The type is included because 1 equals True and 1.0.
     if kind is _Unread:
         return _UNREAD
     if isinstance(value, (torch.Tensor, dj.Value)):
@@ -143,7 +145,7 @@ class _Unread:
         )
 
     def __getattr__(self, name: str) -> NoReturn:
-        if name.startswith("__"):  # A library asks whether it speaks a protocol, such as DLPack.
+        if name.startswith("__"):  # A library is probing for a protocol, such as DLPack.
             raise AttributeError(name)
         self.refuse()
 

@@ -1,7 +1,8 @@
-"""`dropjit::run`, the opaque operator that stands for a call where PyTorch has to see it: in a
-graph, under a dispatch mode, or on tensors without data.
+"""`dropjit::run`, the opaque operator that represents a call of dropjit to PyTorch.
 
-Its arguments say all that it computes, so a graph can be saved, and a cache can know it by them.
+It is used wherever PyTorch must see the call: in a graph, under a dispatch mode, or on tensors
+without data. Its arguments describe the whole computation, so a graph can be saved, and a
+compiler's cache can use them as its key.
 """
 
 import functools
@@ -20,15 +21,16 @@ from ._recipes import follow
 from ._shapes import check_operands
 from ._stock import DTYPES
 
-# The fused functions of this process, by their calls' recipe and origin.
+# This process's fused functions, indexed by the `recipe` and `origin` of their calls.
 _present: weakref.WeakValueDictionary[tuple[str, str], KeyedFunction] = (
     weakref.WeakValueDictionary()
 )
-_in_graphs: set[KeyedFunction] = set()  # Kept for good: a graph does not say when it is dropped.
+# Keeps alive the functions that graphs use, since nothing signals that a graph has been discarded.
+_in_graphs: set[KeyedFunction] = set()
 before_graph_calls: list[Callable[[], None]] = []  # Called before a graph runs a forward function.
 
-# PyTorch writes a string argument into Python, C++ and their comments, and does not always escape
-# it. No program's text has a semicolon or a single quote.
+# PyTorch pastes string arguments into generated Python and C++, and does not always escape them. So
+# newlines and double quotes become semicolons and single quotes, which no program's text contains.
 _TO_ONE_LINE, _TO_LINES = str.maketrans('\n"', ";'"), str.maketrans(";'", '\n"')
 
 LIBRARY = torch.library.Library("dropjit", "DEF")
@@ -44,20 +46,21 @@ _OPTIONAL = ("floats", "integers", "ranks", "extents", "versions")
 
 
 class Call(NamedTuple):
-    """The operator's arguments. It takes no Python objects, so they are strings and lists."""
+    """The operator's arguments, as strings and lists: an operator takes no Python objects."""
 
     recipe: str
-    text: str  # Of a fused function: see `Source`.
-    origin: str  # Which fused function of the process that made the graph. Empty if exported.
+    text: str  # A fused function's template: see `Source`.
+    # Identifies a fused function in the process that made the graph. Empty if exported.
+    origin: str
     key: torch.Tensor
-    kinds: str  # Of each operand: which of the next three lists has it.
+    kinds: str  # A letter for each operand, "t", "f" or "i", naming the list below that holds it.
     tensors: Sequence[torch.Tensor]
     floats: Sequence[float]
     integers: Sequence[int]
-    dtypes: str  # These three are the results' types.
+    dtypes: str  # This and the next two fields give the results' types.
     ranks: Sequence[int]
     extents: Sequence[int]
-    versions: Sequence[int]  # Of what a backward function captures.
+    versions: Sequence[int]  # For a backward function, the versions of the captured arrays.
 
     @classmethod
     def of(cls, arguments: Sequence[Any]) -> "Call":
@@ -125,7 +128,10 @@ def call_operator(function: KeyedFunction, key: torch.Tensor, *operands: Any) ->
 
 
 def _is_surely_valid(key: torch.Tensor, x: torch.Tensor) -> bool:
-    """A dropout's type rule refuses nothing. So an unusual call is traced, to hear of any fault."""
+    """Whether a dropout's operands are clearly valid.
+
+    A dropout's type rule checks nothing, so any other call is traced to raise its errors early.
+    """
     return key.dim() == 1 and x.dim() <= 6 and x.dtype in DTYPES
 
 
@@ -143,8 +149,8 @@ def _results(*arguments: Any) -> list[torch.Tensor]:
         function.check_current()
         for callback in before_graph_calls:
             callback()
-    # A graph does not note the captures' versions in forward. So backward compares them with the
-    # versions from when the graph was made.
+    # A graph does not record the captured arrays' versions in forward. So backward compares them
+    # with their versions when the graph was made.
     if call.versions and function.captures.were_written_since(list(call.versions)):
         raise RuntimeError(
             f"{function.name}: a captured array was modified in place after torch.compile saw it: "
@@ -152,7 +158,8 @@ def _results(*arguments: Any) -> list[torch.Tensor]:
         )
     with torch.no_grad():
         results = launch(function, call.key, *call.operands())
-    # A fused function's types come from trying a few shapes, and it may treat another apart.
+    # A fused function's result types were inferred from a few trial shapes, and the function may
+    # treat this shape differently.
     if call.origin and [(y.dtype, y.shape) for y in results] != call.result_types():
         found = ", ".join(f"{result.dtype} {list(result.shape)}" for result in results)
         raise RuntimeError(

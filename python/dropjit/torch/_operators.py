@@ -1,6 +1,7 @@
-"""The kernels that `install` gives PyTorch's operators. Each takes a call or hands it back.
+"""The kernels that `install` registers for PyTorch's operators.
 
-The choice depends only on what a recomputed forward pass would see again.
+Each kernel either runs a call on dropjit or hands it back to PyTorch. The choice never depends on a
+tensor's values, so a forward pass that a checkpoint repeats makes the same choice.
 """
 
 import math
@@ -24,7 +25,7 @@ Kernel = Callable[..., Any]
 _DROPOUTS = ("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout")
 _ATTENTION = "scaled_dot_product_attention"
 
-# Up to these, PyTorch has drawn its mask before Python has drawn a key and launched a kernel.
+# Up to these sizes, PyTorch draws its mask faster than Python can draw a key and launch a kernel.
 _TINY_ELEMENTS = 1024
 _TINY_ELEMENTS_TRANSFORMED = 4096  # In the whole batch.
 # Below this, an opaque operator costs a compiled graph more than Inductor's own dropout.
@@ -32,7 +33,7 @@ _FEW_ELEMENTS_COMPILED = 65536
 
 
 class _HandedBack(threading.local):
-    """The operator that was handed back. Each level of a transform brings the call here again."""
+    """The operator being handed back. Each level of a transform dispatches the call here again."""
 
     operator: str | None = None
 
@@ -65,9 +66,10 @@ def _why_not_drop(name: str, input: torch.Tensor, elements: Any) -> str | None:
 
 
 def _unusual_elements(input: torch.Tensor) -> int:
-    """`plain_elements` for the tensors that it leaves out, such as a subclass.
+    """Like `plain_elements`, for tensors that are not plain, such as those of a subclass.
 
-    It is 0 in a graph, which has a limit of its own, and if size is not what decides the call.
+    Returns 0 in a graph, which has its own size limit, and if something other than size decides
+    where the call runs.
     """
     is_in_graph = is_making_graph() or internals.is_in_torch_compile()
     if is_in_graph or not input.is_cpu or is_dtensor(input) or why_not(input):
@@ -76,19 +78,26 @@ def _unusual_elements(input: torch.Tensor) -> int:
 
 
 def _is_rehearsal() -> bool:
-    """Whether `torch.compile` only asks for the result's type. It makes its graph later."""
+    """Whether `torch.compile` is only inferring the result's type, before it makes its graph."""
     return internals.is_in_torch_compile() and not is_making_graph()
 
 
 class Operators:
-    """Counts each call that draws in `counter`, and calls `on_taken` before it takes one."""
+    """Makes the kernels for `install`.
+
+    They count each call that draws a mask in `counter`, and call `on_taken` before they run a call
+    on dropjit.
+    """
 
     def __init__(self, counter: Counter, on_taken: Callable[[], None]) -> None:
         self._counter = counter
         self._on_taken = on_taken
 
     def kernels(self) -> dict[tuple[Any, str], Kernel]:
-        """For each operator and dispatch key. None of them may be registered at the time."""
+        """Returns a kernel for each operator and dispatch key.
+
+        This looks up PyTorch's own kernels, so dropjit's must not be registered at the time.
+        """
         kernels = {}
         for name in (_ATTENTION, *_DROPOUTS, *(f"{name}_" for name in _DROPOUTS)):
             operator = getattr(torch.ops.aten, name).default
@@ -127,7 +136,7 @@ class Operators:
             if is_feature and input.dim() < 2:  # PyTorch refuses it.
                 return stock(keys, input, p, train)
 
-            # PyTorch takes microseconds on a tiny tensor, so the usual case comes first.
+            # PyTorch needs only microseconds for a tiny tensor, so test the usual case first.
             is_usual = is_plain and not is_transformed and input.is_cpu
             plain = 0 if is_usual else plain_elements(input)
             elements = input.numel() if is_usual else plain or _unusual_elements(input)
@@ -186,7 +195,7 @@ class Operators:
 def _why_not_attend(
     tensors: list[Any], is_causal: bool, enable_gqa: bool
 ) -> tuple[str | None, Any]:
-    """The reason, if any, and the number of attention weights."""
+    """Returns why the call stays with PyTorch, or None, and the number of attention weights."""
     query, key, value, mask = tensors
     given = [x for x in tensors if x is not None]
     if any(x.is_nested or x.layout != torch.strided for x in given):
@@ -212,7 +221,7 @@ def _why_not_attend(
 
 
 def _way_back(operator: str, key: str, stock: Kernel) -> Kernel:
-    """What PyTorch would have done with a call at that key."""
+    """Returns a kernel that does what PyTorch itself would do with a call at that dispatch key."""
     overload = getattr(torch.ops.aten, operator).default
 
     def hand_back(keys: Any, *args: Any, **kwargs: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The quick way for what `patch` and `install` meet most: a plain tensor on the CPU."""
+"""The fast path for the usual input under `patch` and `install`: a plain tensor on the CPU."""
 
 import functools
 import math
@@ -11,7 +11,7 @@ from .. import _torch_internals as internals
 from ._functional import VARIANTS, drop
 from ._keys import draw_cpu_key
 
-# Up to these, `_multiply` is the quicker. They count the other members of the batch too.
+# Up to these sizes, `_multiply` is quicker than `drop`. Under `vmap`, they count the whole batch.
 _FEW_ELEMENTS = 16384
 FEW_ELEMENTS_TRANSFORMED = 65536
 
@@ -26,8 +26,9 @@ _FACTORS = {
 
 
 def plain_elements(input: torch.Tensor) -> int:
-    """The elements of a plain tensor on the CPU, with those of its batch. 0 for any other."""
-    # A parameter counts as plain: a checkpoint repeats the call with a tensor in its place.
+    """The size of a plain CPU tensor, times that of any `vmap` batch. 0 for any other tensor."""
+    # A parameter must count as plain, since a checkpoint repeats the call with a tensor in its
+    # place.
     if (
         not (type(input) is torch.Tensor or internals.has_plain_class(input))
         or not input.is_cpu
@@ -49,7 +50,7 @@ def plain_elements(input: torch.Tensor) -> int:
 
 
 def drop_plain(name: str, input: torch.Tensor, elements: int, p: float, inplace: bool) -> Any:
-    """The dropout variant `name`, with PyTorch's layout. `elements` is from `plain_elements`."""
+    """Runs the variant `name`, with PyTorch's layout. `elements` comes from `plain_elements`."""
     few = FEW_ELEMENTS_TRANSFORMED if internals.is_transforming() else _FEW_ELEMENTS
     if elements <= few and "alpha" not in name:
         return _multiply(name, input, p, inplace)
@@ -57,10 +58,10 @@ def drop_plain(name: str, input: torch.Tensor, elements: int, p: float, inplace:
 
 
 def _multiply(name: str, input: torch.Tensor, p: float, inplace: bool) -> torch.Tensor:
-    """Lets PyTorch multiply `input` by dropjit's scaled mask, which gives the same bits.
+    """Lets PyTorch multiply `input` by dropjit's scaled mask, which gives the same bits as `drop`.
 
-    Backward keeps the mask rather than the key. In return there is no Python autograd function,
-    which under `torch.func` costs more than a small model's whole step.
+    Autograd then saves the mask instead of the key. In return, the call needs no Python autograd
+    function, which under `torch.func` costs more than a small model's whole step.
     """
     shape, dtype = input.shape, _FACTORS[input.dtype]
     function, key = VARIANTS[name], draw_cpu_key()

@@ -1,4 +1,4 @@
-"""A fused function as the text that a graph holds, and that text as a function again."""
+"""Converts a fused function to the template that a graph holds, and back again."""
 
 import collections
 import functools
@@ -27,7 +27,7 @@ _serial_numbers: dict[str, Iterator[int]] = collections.defaultdict(itertools.co
 
 
 def fused(name: str, body: Body, recorded: Recorded) -> KeyedFunction:
-    """The function of `body`, which replays `recorded`."""
+    """Makes the `KeyedFunction` of a fused function, whose `body` replays `recorded`."""
     portable = _Portable(name, body, recorded)
     function = KeyedFunction(name, body, portable.result_types)
     function.recipe = (("fused", name),)
@@ -54,8 +54,12 @@ class _Portable:
         return _result_types(self.source(key, *operands).text, key, *operands)
 
     def source(self, key: Any, *operands: Any) -> Source:
-        """An exported graph has the text alone. A compiled one also finds the function itself in
-        this process, which follows its captures, and serves the shapes that the text does not."""
+        """What a graph stores for this call.
+
+        An exported graph has only the template. A compiled graph also has an origin, which finds
+        the function itself in this process. The function then tracks its captured variables, and
+        serves the shapes that the template does not.
+        """
         if not torch.compiler.is_exporting() and not internals.is_making_graph():
             return Source(origin=self._label)
         operands = (TensorType(torch.uint64, key.shape), *operands)
@@ -101,7 +105,7 @@ class _Portable:
 def _tell_pytorch(
     found: Generalized, variables: Sequence[Variable], shapes: _template.Shapes
 ) -> None:
-    """PyTorch objects if the template serves fewer shapes than the user has declared."""
+    """Adds the template's limits as guards. PyTorch raises if they exclude a declared shape."""
     extents = {v.places: shapes[v.places[0][0]][v.places[0][1]] for v in variables}
     for first, *others in found.groups:
         extent = extents.pop(first.places)
@@ -109,14 +113,14 @@ def _tell_pytorch(
         for other in others:
             internals.assume(extents.pop(other.places) == extent + (other.now - first.now))
     for extent in extents.values():
-        int(extent)  # This fixes it.
+        int(extent)  # Converting a symbol to an int fixes it at its example value.
     for is_met, _ in _template.requirements(found.template, shapes):
         internals.assume(is_met)
 
 
 @maker("fused")
 def _loaded(name: str, template: str) -> KeyedFunction:
-    """What a graph runs in place of a fused function that is not there."""
+    """The function that a graph makes from a template, if this process lacks the fused function."""
 
     def body(*operands: dj.Value) -> list[dj.Value]:
         shapes = [(*x.shape, 2) if x.dtype == "uint64" else x.shape for x in operands]

@@ -1,9 +1,9 @@
-"""What a Python function can read besides its arguments, found without running it.
+"""Finds the state that a Python function can read besides its arguments, without running it.
 
-The search starts at the function's closure, globals and defaults. From an object it follows the
-attributes that any code on the way names, so it finds a little too much rather than too little.
-Other installed packages' code counts for its names, but their global state is left out: through
-that, nearly everything can be reached.
+The search starts at the function's closure, globals and defaults. In each object it follows the
+attributes that any code found so far mentions, so it errs towards finding too much. Code in other
+installed packages contributes the names that it mentions, but not its globals, through which nearly
+everything could be reached.
 """
 
 import collections
@@ -27,19 +27,19 @@ from .._generators import is_generator
 
 Read = Callable[[], Any]
 
-# Values that never change, and that equal one another only if a function cannot tell them apart.
+# Immutable types, whose values can be guarded by comparing them.
 PLAIN = (bool, int, float, str, bytes, type(None), torch.dtype, torch.device)
 
-# What `nn.Module` keeps for itself.
+# The attributes that `nn.Module` uses for its own bookkeeping.
 MODULE_INTERNALS = frozenset(vars(torch.nn.Module())) - {"training"}
 
-# Every call checks all that was found. So the search, which takes the nearest first, ends at this
-# many variables, and of a container with more items it notes only the length.
+# Every call checks every variable found. So the search, which is breadth-first, stops at this many
+# variables, and guards only the length of a container with more items than this.
 _MOST_FOUND = 4096
 
 # These packages are not searched: they read only the state that the user's code hands them.
 _LIBRARIES = sys.stdlib_module_names | {"dropjit", "numpy", "torch"}
-# Python calls these without their being named.
+# Methods that can be called without the code mentioning their names.
 _IMPLIED = ("__call__", "forward", "__getattr__", "__getattribute__", "__getitem__", "__iter__")
 # Code that names one of these can read any attribute.
 _WILDCARDS = frozenset(
@@ -49,7 +49,7 @@ _WILDCARDS = frozenset(
 )
 _ABSENT = object()
 
-# The instructions of `getattr(a.b, "name")`, with or without a constant default.
+# Matches the bytecode of `getattr(a.b, "name")`, with or without a constant default.
 _GETATTR_OF_CONSTANT = re.compile(
     r"getattr (LOAD_(FAST\w*|DEREF|GLOBAL) )(LOAD_ATTR )*LOAD_CONST (LOAD_(CONST|SMALL_INT) )?"
     r"(PRE)?CALL"
@@ -77,7 +77,7 @@ def _names_in(code: types.CodeType) -> frozenset[str]:
         if isinstance(constant, types.CodeType):
             names |= _names_in(constant)
         elif isinstance(constant, str) and constant.isidentifier():
-            names.add(constant)  # As for getattr.
+            names.add(constant)  # The string may be passed to `getattr`.
     return frozenset(names)
 
 
@@ -100,7 +100,10 @@ def _stores(value: Any) -> list[dict[str, Any]]:
 
 
 def reads_unnamed(kind: type, names: Iterable[str]) -> str:
-    """Which attributes of a `kind` code with those names may read without naming them."""
+    """Which attributes of a `kind` can be read without being named, by code that mentions `names`.
+
+    The answer is "all", "none", or "items" for the contents of a module that can be indexed.
+    """
     forwards = any(
         "__getattr__" in vars(base) or "__getattribute__" in vars(base)
         for base in kind.__mro__
@@ -124,9 +127,10 @@ def can_read(name: str, value: Any, names: Any, unnamed: str) -> bool:
 
 
 class Reach:
-    """All that can be reached from `roots`, and from instances of `classes`.
+    """The variables, arrays and generators reachable from `roots` and from instances of `classes`.
 
-    `module` is that of the function: its package is searched in full, installed or not.
+    `module` names the function's own module, whose package is searched in full even if it is an
+    installed one.
     """
 
     def __init__(
@@ -168,7 +172,7 @@ class Reach:
 
     def _follow_attributes(self, owner: Any, mapping: Mapping[str, Any], names: set[str]) -> None:
         self._follow_entries(owner, mapping, names)
-        # An attribute that is added later may hide another, or change what `hasattr` says.
+        # An attribute that is added later may shadow another, or change the result of `hasattr`.
         self.reads[id(owner), None] = functools.partial(
             (names - mapping.keys()).isdisjoint, mapping
         )

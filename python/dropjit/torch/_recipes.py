@@ -1,10 +1,11 @@
-"""How a graph names a `KeyedFunction`, so that any process can make it again.
+"""Recipes, which name a `KeyedFunction` in a graph so that any process can make it again.
 
-A recipe is a maker's name and arguments, and then the derivations that lead from its function:
+A recipe is a maker's name and arguments, followed by the derivations applied to its function:
 
     (('dropout', 'dropout1d', False), ('batched', (0, 0, None)), ('linear_part',))
 
-Exported graphs hold recipes, so a name that was released keeps its arguments and its meaning.
+Exported graphs hold recipes, so once a name has been released, its arguments and its meaning must
+not change.
 """
 
 import ast
@@ -20,7 +21,7 @@ _makers: dict[str, Maker] = {}
 
 
 def maker(name: str) -> Callable[[Maker], Maker]:
-    """Lets recipes name a function that makes a `KeyedFunction` from plain values."""
+    """Registers a function that makes a `KeyedFunction` from plain values, for recipes to name."""
 
     def register(make: Maker) -> Maker:
         @functools.lru_cache(maxsize=256)
@@ -36,7 +37,7 @@ def maker(name: str) -> Callable[[Maker], Maker]:
 
 
 def follow(recipe: str, *further: Any) -> KeyedFunction:
-    """The function of a recipe. Its maker also gets the `further` arguments."""
+    """Makes the function that a recipe names. Its maker also gets the `further` arguments."""
     (name, *arguments), *derivations = ast.literal_eval(recipe)
     try:
         function = _makers[name](*arguments, *further)

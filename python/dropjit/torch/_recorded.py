@@ -1,7 +1,7 @@
 """A user's function, run once for each set of dtypes and shapes and replayed from then on.
 
-Backward and the other derived functions are traced long after forward. Were they to call the
-function again, they would see whatever its closure holds by then.
+Backward and the other derived functions are traced long after forward. If they called the function
+again, they would see whatever its closure held by then, and not what forward saw.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,12 +18,13 @@ from .._core import Recording
 from .._generators import ADVICE, is_only_thread, noticing_draws
 from ._guards import Guards
 
-# A fused function starts afresh once one case has recorded this much. A compiled graph cannot,
-# and loses its older recordings at twice as much.
+# A case is replaced once it has recorded this many bytes. A compiled graph cannot replace its case,
+# so there the older half of the recordings is dropped at twice this size.
 MOST_BYTES = 4 << 20
 _BYTES_AROUND_RECORDING = 1024
 
-# A draw by another thread looks like one by the function, but rarely recurs if that runs again.
+# Another thread's draw from a global generator looks like a draw by the function, but rarely recurs
+# if the function is run again. So it is run up to this many times.
 _MOST_RUNS = 4
 _NAMES_THAT_DRAW = frozenset(
     ("random", "rand", "randn", "randint", "randperm", "rand_like", "randn_like", "multinomial")
@@ -37,13 +38,13 @@ class _Run(NamedTuple):
 
 
 class Recorded:
-    """Stands for `body(key, *operands)` inside a trace, as it was while `guards` held."""
+    """Replays `body(key, *operands)` inside a trace, as it behaved while `guards` held."""
 
     def __init__(self, name: str, body: Callable[..., Sequence[Any]], guards: Guards) -> None:
         self.captures = Captures()
         self.guards = guards
         self.bytes = 0
-        self.bytes_of_own_arrays = 0  # Those that the function made while it ran.
+        self.bytes_of_own_arrays = 0  # The size of the arrays that the function itself created.
         self._name = name
         self._body = body
         self._runs: dict[str, _Run] = {}
@@ -55,7 +56,7 @@ class Recorded:
         return recording.replay(operands)
 
     def afresh(self, *operands: dj.Value) -> list[dj.Value]:
-        """Runs the function for a shape that may never be called, and keeps nothing of that."""
+        """Runs the function for a trial shape, without keeping the recording."""
         run, _ = self._run(lambda body: Recording(body, operands), self.guards.fork())
         return run.recording.replay(operands)
 
@@ -95,7 +96,8 @@ class Recorded:
 
     def _run(self, record: Callable[[Any], Recording], guards: Guards) -> tuple[_Run, list[str]]:
         """Runs the function, and also says which generators were drawn from meanwhile."""
-        # The tensors that it captures are real, also while torch.compile's are fake.
+        # Dispatch modes are turned off, because the captured tensors are real even while
+        # torch.compile traces with fake ones.
         with (
             internals.without_modes(),
             collecting() as captures,
@@ -129,7 +131,8 @@ class Recorded:
                 return True
             if type(a) is not type(b) or self.guards.reaches(a) or self.guards.reaches(b):
                 return False
-            with internals.without_modes():  # Each run made one of its own.
+            # Each run created its own array, so compare the contents.
+            with internals.without_modes():
                 return bool((np.array_equal if isinstance(a, np.ndarray) else torch.equal)(a, b))
 
         return (

@@ -1,9 +1,10 @@
 """The type rule of a user's fused function, which a graph needs before the function has run.
 
 dropjit traces with concrete extents, and the function may compute with them in Python, as in
-`min(len(x), 8)`. So one trace cannot tell whether a result's extent of 8 is a constant, follows an
-argument, or does neither. Three more traces tell, with each symbol at its least, at the next value
-and at a far one. The opaque operator checks the answer on every call.
+`min(len(x), 8)`. So one trace cannot tell whether a result's extent of 8 is a constant, equals an
+argument's extent, or is neither. Three more traces decide that, with each symbol at its least
+value, at its example value plus one, and at a much larger value. `dropjit::run` checks the
+predicted types on every call.
 """
 
 import contextlib
@@ -25,7 +26,7 @@ _TENSORS = (torch.Tensor, TensorType)
 
 
 def concrete(operand: Any, extent_of: Callable[[Any], int]) -> Any:
-    """The operand's type without symbols. For a number, that is any number of its kind."""
+    """The operand's type with concrete extents. A number becomes an arbitrary int or float."""
     if isinstance(operand, _TENSORS):
         return TensorType(operand.dtype, tuple(map(extent_of, operand.shape)))
     return 0.5 if isinstance(operand, (float, torch.SymFloat)) else 1
@@ -38,7 +39,7 @@ def stand_in(operand: Any) -> Any:
         return operand
     dtype = dtype_name(operand.dtype)
     if dtype == "bfloat16":
-        import ml_dtypes  # noqa: F401  # It gives NumPy the name.
+        import ml_dtypes  # noqa: F401  # It registers the dtype with NumPy.
     try:
         element = np.empty((), dtype)
     except TypeError:
@@ -53,19 +54,20 @@ def _trace(compiled: dj.Compiled, *operands: Any) -> list[TensorType]:
 
 
 def check_operands(compiled: dj.Compiled, key: Any, *operands: Any) -> None:
-    """Raises what a call would, for a function whose type rule takes no trace."""
+    """Raises the errors that a real call would, for a function whose type rule makes no trace."""
     operands = (TensorType(torch.uint64, key.shape), *operands)
     _trace(compiled, *[concrete(operand, internals.example_extent) for operand in operands])
 
 
 def traced_types(compiled: dj.Compiled, key: Any, *operands: Any) -> Sequence[TensorType]:
-    """The results' types in terms of the operands' symbols. Failing that, it fixes the symbols."""
+    """The results' types in terms of the operands' symbols. If no rule fits, fixes the symbols."""
     operands = (TensorType(torch.uint64, key.shape), *operands)
 
     def trace(extent_of: Callable[[Any], int]) -> list[TensorType]:
         return _trace(compiled, *[concrete(operand, extent_of) for operand in operands])
 
-    symbols: dict[int, Any] = {}  # By their present value. Those that share it must stay equal.
+    # The symbols by their example value. Symbols with the same value are guarded to stay equal.
+    symbols: dict[int, Any] = {}
     constants = set()
     for extent in (n for x in operands if isinstance(x, _TENSORS) for n in x.shape):
         if is_concrete_int(extent):
@@ -75,14 +77,14 @@ def traced_types(compiled: dj.Compiled, key: Any, *operands: Any) -> Sequence[Te
 
     # A parameter's extents are never symbols, so a symbol that must match one cannot change.
     for free in (symbols, {now: symbols[now] for now in symbols.keys() - constants}):
-        with contextlib.suppress(Exception):  # It may refuse, in any way, a shape that no one gave.
+        with contextlib.suppress(Exception):  # The function may raise anything for a trial shape.
             if free:
                 return _following(free, trace)
     return trace(int)
 
 
 def _following(symbols: dict[int, Any], trace: Callable[..., list[TensorType]]) -> list[TensorType]:
-    """Raises unless each extent of a result is a constant or one of `symbols`."""
+    """Infers the results' types. Raises unless each extent is a constant or one of `symbols`."""
 
     def trials(now: int) -> tuple[int, ...]:
         return now, 2, now + 1, 16 * now + 1009  # PyTorch never lets a symbol be 0 or 1.

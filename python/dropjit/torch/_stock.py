@@ -1,4 +1,4 @@
-"""What dropjit can take over in a model that was written for PyTorch. `patch` and `install` ask."""
+"""Decides which tensors `patch` and `install` can run on dropjit instead of stock PyTorch."""
 
 import math
 import sys
@@ -18,7 +18,7 @@ def is_dtensor(tensor: Any) -> bool:
 
 
 def why_not(tensor: torch.Tensor) -> str | None:
-    """Why dropjit cannot compute on this tensor here. It depends on no data and on no device."""
+    """Why dropjit cannot run this tensor here, or None. The data and the device play no part."""
     if tensor.layout is not torch.strided or tensor.is_nested:
         return "the tensor is sparse or nested"
     if tensor.dtype not in DTYPES:

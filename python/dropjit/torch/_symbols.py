@@ -1,4 +1,4 @@
-"""The symbolic extents of a call's operands, as variables and formulas of those."""
+"""Sorts a call's symbolic extents into independent variables, and formulas of those variables."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,7 +14,8 @@ from ._trials import Place, Variable
 
 class Symbols(NamedTuple):
     variables: tuple[Variable, ...]
-    derived: tuple[tuple[Place, str], ...]  # Such as `b * t`, beside `b` and `t`.
+    # Each such extent's place and formula, such as `b * t` if `b` and `t` are variables.
+    derived: tuple[tuple[Place, str], ...]
 
 
 def symbols_of(shapes: Sequence[Sequence[Any]]) -> Symbols:

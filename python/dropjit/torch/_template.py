@@ -1,8 +1,9 @@
-"""A program's text in which some numbers are formulas of the arguments' extents.
+"""Templates: program texts in which some numbers are formulas of the arguments' extents.
 
-`float32 [{x1_0}, {(3*x1_1+-1)/2}]` has axis 0 of argument 1, and then half of one less than three
-times its axis 1. A line `# requires {x1_0+-8} >= 0` before the heading limits the shapes.
-Exported graphs hold such texts, so this spelling stays readable for good.
+`x1_0` is the extent of axis 0 of argument 1, and a formula stands in braces, as in the type
+`float32 [{x1_0}, {(3*x1_1+-1)/2}]`. A line such as `# requires {x1_0+-8} >= 0`, before the
+program's heading, limits the shapes. Exported graphs hold templates, so every later release must
+still read this syntax.
 """
 
 import math
@@ -11,7 +12,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-Shapes = Sequence[Sequence[Any]]  # Of each argument. In a graph, an extent may be a symbol.
+Shapes = Sequence[Sequence[Any]]  # Each argument's shape. In a graph, extents may be symbols.
 
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
@@ -34,27 +35,30 @@ def extent_name(argument: int, axis: int) -> str:
 
 
 def spell_formula(terms: Sequence[Sequence[str]], denominator: int) -> str:
-    """Each term is a product of integers and of names from `extent_name`."""
+    """Writes a sum of `terms` over `denominator`. A term multiplies integers and `extent_name`s."""
     total = "+".join("*".join(term) for term in terms)
     return f"{{{total}}}" if denominator == 1 else f"{{({total})/{denominator}}}"
 
 
 def with_requirements(template: str, required: Sequence[tuple[str, str]]) -> str:
-    """Each is a formula, and how it compares with 0."""
+    """Prepends requirements. Each is a formula, and the relation that compares it with 0."""
     return (
         "".join(f"# requires {formula} {relation} 0\n" for formula, relation in required) + template
     )
 
 
 def requirements(template: str, shapes: Shapes) -> Iterator[tuple[Any, str]]:
-    """Whether these shapes meet each, and its words."""
+    """Yields, for each requirement, whether `shapes` meet it and its text for error messages."""
     for formula, relation in _REQUIREMENT.findall(template):
         words = _EXTENT.sub(r"tensor\1.shape[\2]", formula.strip("{}")).replace("+-", "-")
         yield RELATIONS[relation](evaluate(formula, shapes), 0), f"{words} {relation} 0"
 
 
 def filled(template: str, shapes: Shapes) -> str:
-    """The text for arguments of these shapes. `load` refuses it if they do not suit it."""
+    """The program's text for these shapes. Raises `ValueError` if they fail a requirement.
+
+    Shapes that do not suit the program in another way give a text that `load` refuses.
+    """
     for is_met, words in requirements(template, shapes):
         if not is_met:
             raise ValueError(f"it was traced for shapes with {words}")
@@ -63,7 +67,7 @@ def filled(template: str, shapes: Shapes) -> str:
 
 
 def tensor_dtypes(template: str) -> list[str]:
-    """Of the arguments that are not numbers."""
+    """The dtypes of the template's arguments, except those that are numbers."""
     return re.findall(r" = input : (\w+) \[", template)
 
 

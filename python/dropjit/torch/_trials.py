@@ -1,4 +1,4 @@
-"""Traces a function at shapes that no call has had, to see how its text changes with them."""
+"""Traces a function at trial shapes, to see how its program's text depends on the extents."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -9,26 +9,27 @@ from ._template import Shapes, evaluate
 
 Place = tuple[int, int]  # An argument, and one of its axes.
 
-_USUAL = 104  # Few programs have a constant that an extent just below this could be mistaken for.
+# Trials start just below this extent, where it is unlikely to equal a constant in the program.
+_USUAL = 104
 _FAR = 2**20
 _FEW = 8
 
 
 class NotGeneralError(Exception):
-    """Some variable cannot be left free. The message says why."""
+    """A variable cannot stay dynamic. The message says why."""
 
 
 class Variable(NamedTuple):
-    """An extent that may change. It keeps its remainder by `step`."""
+    """A dynamic extent: `now` in the example, and from `least` to `most` in steps of `step`."""
 
-    places: tuple[Place, ...]  # They all move by as much as the first.
+    places: tuple[Place, ...]  # The axes that have this extent. All change by the same amount.
     now: int
     least: int
     most: int
     step: int
 
     def near(self, wanted: int) -> int:
-        """The value that it may have that is closest to `wanted`."""
+        """The variable's allowed value that is closest to `wanted`."""
         lowest = -((self.now - self.least) // self.step)
         highest = (self.most - self.now) // self.step
         return self.now + self.step * min(max((wanted - self.now) // self.step, lowest), highest)
@@ -38,7 +39,7 @@ class Variable(NamedTuple):
 
 
 class Trial(NamedTuple):
-    values: tuple[int, ...]  # Of the variables.
+    values: tuple[int, ...]  # Each variable's value.
     shapes: Shapes
     text: str
     assumptions: list[Assumption]
@@ -48,9 +49,9 @@ class Trial(NamedTuple):
 
 
 class Tracer(NamedTuple):
-    shapes: Shapes  # Of the example.
+    shapes: Shapes  # The shapes of the example call.
     derived: Sequence[tuple[Place, str]]  # The extents that are formulas of the variables.
-    write: Callable[[Shapes], str]  # Runs the function.
+    write: Callable[[Shapes], str]  # Traces the function for those shapes, and returns its text.
 
     def trace(self, variables: Sequence[Variable], values: Sequence[int]) -> Trial:
         shapes = [list(shape) for shape in self.shapes]
@@ -64,7 +65,7 @@ class Tracer(NamedTuple):
 
 
 class Trials:
-    """Those in which the function takes the branches that it takes for the example."""
+    """Makes trials, and keeps only those that take the same branches as the example call."""
 
     def __init__(self, tracer: Tracer, variables: Sequence[Variable]) -> None:
         self._tracer = tracer
@@ -75,8 +76,11 @@ class Trials:
             raise NotGeneralError(f"it needs an extent to be a plain int: {error}") from error
 
     def near(self, attempt: int) -> list[Trial]:
-        """A base, each variable moved alone, and then all moved: enough to find polynomials. Each
-        attempt has another base. A variable may leave its range, if the function allows."""
+        """Returns enough trials to fit polynomials to.
+
+        They are a base, then each variable changed alone, and then all changed together. Each
+        `attempt` uses another base. A variable may exceed its range, if the function accepts that.
+        """
         variables = list(enumerate(self._variables))
         below = [(at + 3 + attempt * (2 * at + 1)) * v.step for at, v in variables]
         usual = [v.unbounded().near(_USUAL + 36 * at - below[at]) for at, v in variables]
@@ -103,8 +107,10 @@ class Trials:
         return [*trials, *filter(None, together)]
 
     def least(self, base: Trial, holds: Callable[[Trial], bool]) -> list[int]:
-        """The least value of each variable, past the first few for which `holds` is false. The
-        library writes some operations in another way for those, such as an empty slice."""
+        """Each variable's least value, after skipping the first few for which `holds` is false.
+
+        The library records some operations differently for tiny extents, such as an empty slice.
+        """
         found = []
         for at, variable in enumerate(self._variables):
             values = range(variable.near(0), variable.now + 1, variable.step)[:_FEW]
@@ -116,7 +122,7 @@ class Trials:
         return found
 
     def far(self, base: Trial, least: Sequence[int]) -> Iterator[Trial]:
-        """All variables at their least, and then each at a very large value."""
+        """Trials with all variables at their least, and then with each at a very large value."""
         ends = [least]
         for at, variable in enumerate(self._variables):
             ends.append([*base.values[:at], variable.near(_FAR), *base.values[at + 1 :]])
@@ -136,7 +142,7 @@ class Trials:
         return self._try([v.unbounded().near(value + count * v.step) for v, value, count in moves])
 
     def _try(self, values: Sequence[int]) -> Trial | None:
-        with contextlib.suppress(Exception):  # It may refuse, in any way, a shape that no one gave.
+        with contextlib.suppress(Exception):  # The function may raise anything for a trial shape.
             trial = self._tracer.trace(self._variables, values)
             if trial.relations() == self.example.relations():
                 return trial

@@ -1,4 +1,7 @@
-"""Attention as PyTorch's two matrix products around one fused kernel. It holds the weights."""
+"""The fallback for attention: PyTorch's two matrix products, with one dropjit kernel between them.
+
+Unlike the fused path, it stores the attention weights.
+"""
 
 import functools
 import math
@@ -20,7 +23,7 @@ from ._recipes import maker
 def _weights(dtype: str, key: Any, scores: Any, p: Any, *masks: Any) -> list[Any]:
     for mask in masks:
         scores = dj.where(mask, scores, -math.inf)
-    # A row that sees nothing gets zeros, and zero gradients, rather than NaN.
+    # A row whose keys are all masked out gets zeros, and zero gradients, rather than NaN.
     sees = dj.max(scores, -1, keepdim=True) != -math.inf
     weights = dj.where(sees, dj.softmax(dj.where(sees, scores, 0)), 0)
     return [dj.to(dj.dropout(key, weights, p), dtype)]
@@ -28,7 +31,7 @@ def _weights(dtype: str, key: Any, scores: Any, p: Any, *masks: Any) -> list[Any
 
 @maker("attention_weights")
 def _weights_function(dtype: str, is_gradient_resizable: bool) -> KeyedFunction:
-    """Autograd saves the weights, and hooks for saved tensors may resize what it saves."""
+    """The weights use PyTorch's memory: autograd saves them, and its hooks may resize them."""
     return KeyedFunction(
         "attention_weights",
         functools.partial(_weights, dtype),
@@ -49,12 +52,12 @@ def attend_unfused(
     enable_gqa: bool,
     dropout_key: Any,
 ) -> torch.Tensor:
-    """Runs inside `autocast_applied`. `scores_shape` must accept the tensors, and hold no 0."""
+    """Call this inside `autocast_applied`, after `scores_shape` has given a non-empty shape."""
     if enable_gqa:
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
     if scale is None:
         scale = 1 / math.sqrt(max(query.shape[-1], 1))
-    # Backward keeps copies of the query, the key and a bool mask: the caller may write to its own.
+    # Backward uses copies of the query, the key and a bool mask, so the caller may overwrite them.
     masks = [mask.clone()] if mask is not None and mask.dtype == torch.bool else []
     if is_causal:
         rows, columns = (torch.arange(x.shape[-2], device=query.device) for x in (query, key))
@@ -75,6 +78,6 @@ def attend_unfused(
 
 
 def _exact_copy(x: torch.Tensor) -> torch.Tensor:
-    """In 16 bits, a score of 30 would put an error of a tenth on its weight."""
+    """Copies `x` in at least float32. In 16 bits, a score of 30 would leave its weight 10% off."""
     dtype = torch.promote_types(x.dtype, torch.float32)
     return x.to(dtype, copy=True, memory_format=torch.contiguous_format)
