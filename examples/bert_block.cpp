@@ -61,7 +61,7 @@ double milliseconds(const std::function<void()>& work, int repeats) {
   return times[times.size() / 2];
 }
 
-/// The share of elements that were dropped, or -1 if any other differs from the formula.
+/// The share of elements that were dropped, or -1 if a kept element differs from the formula.
 double dropped_share(const dj::Tensor& y, const dj::Tensor& x, const dj::Tensor& bias,
                      const dj::Tensor& residual) {
   constexpr std::int64_t step = 7;

@@ -36,11 +36,12 @@ int main() try {
   const dj::Compiled batched = dj::Runtime().jit(
       dj::vmap(drop, {.in_dims = {dj::unbatched, 0}, .randomness = dj::Randomness::different}));
 
-  // The tensor's device decides where a call runs. This one works in place, and does not wait.
+  // The tensor's device decides where a call runs. This call works in place, and returns without
+  // waiting for the GPU.
   const dj::Tensor x(reinterpret_cast<float*>(memory), shape, {.device = dj::Device::cuda(0)});
   batched.call_into(x, {dj::key(42), x}, {.stream = stream});
 
-  // Meanwhile, the same on the CPU.
+  // Meanwhile, run the same call on the CPU.
   const dj::Tensor expected = batched(dj::key(42), dj::Tensor(values.data(), shape));
 
   check(cuStreamSynchronize(stream));

@@ -46,7 +46,7 @@ def show_all() -> None:
     # Replicas: use one key.
     report("replicas have the same mask", all(y.equal(whole) for y in from_all_ranks(whole)))
 
-    # Shards: say where this one lies in the whole tensor.
+    # Shards: give this shard's offset in the whole tensor.
     shard = dj.dropout(key, x.chunk(ranks, 1)[rank], P, global_shape=x.shape, offset=(0, 48 * rank))
     report("shards reassemble bit for bit", torch.cat(from_all_ranks(shard), 1).equal(whole))
 

@@ -21,7 +21,7 @@ int main() {
   const float rates[models] = {0, 0.5, 0.75};
   const std::vector<float> image(std::size_t{channels} * pixels, 1);
 
-  // The keys are batched like any other argument, so no mode of randomness is needed.
+  // The keys are batched like any other argument, so `vmap` needs no `randomness` option.
   const dj::Runtime runtime;
   const dj::Compiled ensemble = runtime.jit(dj::vmap(model, {.in_dims = {0, 0, 0, dj::unbatched}}));
   const dj::Tensor y =

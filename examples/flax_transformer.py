@@ -70,7 +70,7 @@ def logits(model: Transformer, batch: jax.Array, key: jax.Array) -> jax.Array:
 
 
 def training(config: Config) -> tuple[Any, Any, Callable[..., Any]]:
-    """The model's structure, its parameters with the optimiser's state, and a step over those."""
+    """Returns the model's structure, the state (parameters and optimiser) and the step function."""
     optimiser = optax.adam(3e-3)
     model = nnx.jit(lambda: Transformer(config, nnx.Rngs(jax.random.key(0, impl="rbg"))))()
     model.train()

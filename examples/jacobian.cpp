@@ -27,7 +27,7 @@ int main() {
       .into({dj::Tensor(y, {n}), dj::Tensor(&jacobian[0][0], {n, n})}, dj::key(42),
             dj::Tensor(x, {n}), dj::Tensor(&identity[0][0], {n, n}));
 
-  // The row of a dropped output is zero. Any other is twice that of x * sum(x).
+  // The row of a dropped output is zero. Any other row is twice the gradient of x[i] * sum(x).
   bool right = true;
   for (int i = 0; i < n; ++i) {
     std::printf("y[%d] = %3g:", i, y[i]);

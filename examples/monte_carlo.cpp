@@ -34,7 +34,7 @@ int main() {
       .into({dj::Tensor(&mean, {}), dj::Tensor(&variance, {})}, dj::key(42), dj::Tensor(x, {4}),
             dj::Tensor(weights, {4}));
 
-  // For a linear model both are known.
+  // For a linear model, the exact mean and variance are known.
   double true_mean = 0;
   double true_variance = 0;
   for (int i = 0; i < 4; ++i) {

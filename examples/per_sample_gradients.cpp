@@ -28,7 +28,8 @@ int main() {
                   dj::Tensor(weights, {features}), dj::key(42),
                   dj::Tensor(&x[0][0], {samples, features}), dj::Tensor(targets, {samples}));
 
-  // Sample i drew from fold_in(key, i), and its gradient is its error times its dropped input.
+  // Sample i's mask came from fold_in(key, i). Its gradient should be its error times its input
+  // after dropout.
   const dj::Compiled drop =
       runtime.jit([](dj::Value key, dj::Value v) { return dj::dropout(key, v, 0.5); });
   bool right = true;

@@ -55,7 +55,7 @@ int main() {
   const dj::Tensor updated =
       runtime.jit(step)(weights, key, x, dj::Tensor(labels.data(), {samples}));
 
-  // The same in loops. Only the masks and the noise come from dropjit.
+  // Compute the same step with plain loops. Only the masks and the noise come from dropjit.
   const dj::Compiled draw_mask =
       runtime.jit([](dj::Value from) { return dj::keep_mask(from, {features}, drop); });
   const float* before = weights.data<float>();

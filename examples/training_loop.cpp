@@ -1,5 +1,5 @@
-// A training loop with no hidden state: a step takes the weights and a generator, and gives the
-// next of each. Saving those two is enough to resume the run bit for bit.
+// A training loop with no hidden state: a step takes the weights and the random generator's state,
+// and returns their next values. Saving those two is enough to resume the run bit for bit.
 
 #include <dropjit/dropjit.hpp>
 
@@ -40,7 +40,7 @@ int main() {
   const dj::Runtime runtime;
   const dj::Compiled train = runtime.jit(step);
   for (int i = 0; i <= 100; ++i) {
-    // An output may be an input, so both are updated in place.
+    // An output may also be an input, so the weights and the generator are updated in place.
     train.into({weights, generator, dj::Tensor(&loss, {})}, weights, generator,
                dj::Tensor(x.data(), {samples, features}), dj::Tensor(targets.data(), {samples}));
     if (i == 0) first_loss = loss;

@@ -1,7 +1,7 @@
-"""A Llama-style layer in which PyTorch does the matrix products, and dropjit all between them.
+"""A Llama-style layer in which PyTorch does the matrix products, and dropjit everything else.
 
-Each stretch between two products is one fused function, and one kernel in the forward pass.
-The example checks the layer and its gradients against plain PyTorch with the same masks.
+The work between two products is one fused function, and one kernel in the forward pass. The example
+checks the layer and its gradients against plain PyTorch with the same masks.
 """
 
 import math
@@ -26,7 +26,7 @@ def norm(key: Any, x: Any, weight: Any) -> Any:
 
 @djt.fuse
 def rotate(key: Any, qk: Any) -> Any:
-    """Splits the queries and the keys into heads, and turns them by their position."""
+    """Splits the queries and the keys into heads, and applies the rotary position embedding."""
     a, b = qk.view(BATCH, TOKENS, 2, HEADS, HEAD).permute(2, 0, 3, 1, 4).chunk(2, -1)
     angles = dj.arange(TOKENS)[:, None] * 10000 ** (dj.arange(0, HEAD, 2) / -HEAD)
     cos, sin = angles.cos(), angles.sin()

@@ -10,7 +10,7 @@
 namespace dropjit::tools {
 namespace {
 
-/// Removes what it can of `files`, and returns those that are gone.
+/// Removes `files`, and returns those that are gone. Each failure is added to `answer`.
 std::vector<CacheFile> remove_files(const std::vector<CacheFile>& files, Answer& answer) {
   std::vector<CacheFile> gone;
   for (const CacheFile& file : files) {
@@ -77,7 +77,7 @@ Answer verify(const Inventory& cache, bool fix, Format format) {
       damaged.push_back({{"id", file.id()}, {"problem", damage.what()}, {"removed", gone}});
       table.add({short_id(file), damage.what()});
     } catch (const Error& error) {
-      // The entry may well be sound, so it stays.
+      // The file could not be read, but it may not be damaged, so it stays.
       answer.failures.emplace_back(error.what());
     }
   }

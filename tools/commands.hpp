@@ -1,6 +1,7 @@
 #pragma once
 
-// What each command does. A command prints nothing: it returns its answer, or throws `Error`.
+// The subcommands of `dropjit`. Each prints nothing itself: it returns an `Answer`, or throws
+// `Error`.
 
 #include <dropjit/cache.hpp>
 #include <dropjit/runtime.hpp>
@@ -16,8 +17,9 @@ namespace dropjit::tools {
 enum class Format : std::uint8_t { text, json };
 
 struct Answer {
-  std::string output;                   ///< Safe to print as it is.
-  std::vector<std::string> failures{};  ///< For standard error. Any at all fail the command.
+  std::string output;  ///< Already escaped, and so safe to print.
+  /// Messages for standard error. If there are any, the command fails.
+  std::vector<std::string> failures{};
 };
 
 // entries.cpp
@@ -35,7 +37,7 @@ Answer clear(const Inventory& cache, bool dry_run, Format format);
 
 /// The program that `build` and `explain` work on.
 struct ProgramChoice {
-  std::string path;  ///< Of its text, or "-" for standard input.
+  std::string path;  ///< The file with the program's text, or "-" for standard input.
   std::string name = JitOptions().name;
 };
 

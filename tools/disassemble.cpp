@@ -22,7 +22,7 @@
 namespace dropjit::tools {
 namespace {
 
-// Unlike ObjectFile, this reader returns every fault as an error and aborts on none.
+// Unlike ObjectFile, this reader never aborts on a malformed file: it returns an error.
 using Elf = llvm::object::ELF64LEFile;
 using Section = Elf::Elf_Shdr;
 using Symbol = Elf::Elf_Sym;
@@ -40,7 +40,7 @@ class Decoder {
       : target_(find_target(triple)),
         registers_(target_.createMCRegInfo(triple)),
         syntax_(target_.createMCAsmInfo(*registers_, triple, {})),
-        // x86's decoder knows every extension, but AArch64's only those that it is given.
+        // The x86 decoder knows every extension, but AArch64's needs them enabled.
         subtarget_(target_.createMCSubtargetInfo(triple, "", triple == "aarch64" ? "+all" : "")),
         instructions_(target_.createMCInstrInfo()),
         context_(llvm::Triple(triple), syntax_.get(), registers_.get(), subtarget_.get()),
@@ -51,7 +51,7 @@ class Decoder {
     printer_->setPrintImmHex(true);
   }
 
-  /// The text of the instruction at `address`, which is moved past it.
+  /// Returns the text of the instruction at `address`, and advances `address` past it.
   std::string next(llvm::ArrayRef<std::uint8_t> code, std::uint64_t& address) const {
     llvm::MCInst instruction;
     std::uint64_t size = 0;
@@ -107,10 +107,10 @@ std::string name_of(const Elf& elf, const Section& table, const Symbol& symbol) 
   return checked(symbol.getName(checked(elf.getStringTableForSymtab(table)))).str();
 }
 
-/// The names in one section of code, by address.
+/// The symbol names in one code section, by address.
 struct Names {
   std::map<std::uint64_t, std::string> functions;
-  std::map<std::uint64_t, std::string> references;  ///< What the loader fills in there.
+  std::map<std::uint64_t, std::string> references;  ///< The symbols of the relocations.
 };
 
 Names names_in(const Elf& elf, std::size_t index) {

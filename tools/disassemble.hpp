@@ -5,8 +5,8 @@
 
 namespace dropjit::tools {
 
-/// The code in a CPU kernel's object file, as assembly. The bytes are only decoded, never loaded.
-/// Throws `Error` if they are no such file.
+/// Disassembles a CPU kernel's object file. The bytes are only decoded, never loaded. Throws
+/// `Error` if they are not such a file.
 std::string disassemble(std::string_view object);
 
 }  // namespace dropjit::tools

@@ -39,7 +39,7 @@ Json json_of(const Listing& listing) {
   return object;
 }
 
-/// Each dtype once, and that of keys only if there is no other.
+/// Lists each dtype once. uint64, the dtype of keys, is left out unless it is the only one.
 std::string main_dtypes(std::string_view dtypes) {
   std::vector<std::string_view> distinct;
   for (const std::string_view dtype : split(dtypes, ", ")) {
@@ -80,7 +80,7 @@ std::vector<Difference> differences(const Listing& a, const Listing& b) {
     const std::string& after = b.field(name);
     if (before == after) continue;
     if (name == "features") {
-      // A CPU has hundreds, so each side lists only those that the other lacks.
+      // A CPU has hundreds of features, so each side lists only those that the other lacks.
       found.push_back({name, features_lacking(before, after), features_lacking(after, before)});
     } else {
       found.push_back({name, before, after});

@@ -14,7 +14,7 @@ namespace {
 struct Spellings {
   std::string_view name;
   std::string_view anywhere{};
-  /// NumPy has these too, but for other dtypes: its `float` is float64 and its `byte` is int8.
+  /// Names accepted only as PyTorch's, since NumPy's `float` is float64 and its `byte` is int8.
   std::string_view in_pytorch{};
 };
 
@@ -51,7 +51,7 @@ std::string_view dtype_named(std::string_view typed) {
   fail("--dtype: unknown dtype '{}': use one of {}", typed, fmt::join(names, ", "));
 }
 
-/// These stand in a description for the shape of an argument that is not a tensor.
+/// In an entry's metadata, these words replace the shape of an argument that is not a tensor.
 bool is_kind(std::string_view word) { return word == "key" || word == "scalar"; }
 
 std::string without_dashes(std::string_view name) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `cache list` can ask of a kernel's description, as people spell it.
+// The filters of `cache list`. They accept the usual spellings of dtypes, shapes and targets.
 
 #include <string>
 #include <string_view>
@@ -8,7 +8,7 @@
 
 namespace dropjit::tools {
 
-/// Asks for an argument of each of some dtypes.
+/// Matches kernels that have an argument of each of the given dtypes.
 class DTypeFilter {
  public:
   DTypeFilter() = default;
@@ -21,7 +21,8 @@ class DTypeFilter {
   std::vector<std::string_view> sorted_names_;
 };
 
-/// Asks for arguments that have some extents next to each other.
+/// Matches kernels in which each given run of extents appears, in sequence, in some argument's
+/// shape.
 class ShapeFilter {
  public:
   ShapeFilter() = default;
@@ -34,7 +35,7 @@ class ShapeFilter {
   std::vector<std::vector<std::string>> runs_;
 };
 
-/// Whether `value` contains `wanted`, in either case.
+/// Whether `value` contains `wanted`, ignoring case.
 bool has_text(std::string_view value, std::string_view wanted);
 
 /// Whether `wanted` is the target's kind, "cpu" or "cuda", or a part of its name such as "sm90".

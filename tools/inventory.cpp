@@ -27,7 +27,7 @@ bool matches(const Listing& listing, const Query& query) {
          query.shape.matches(listing.field("shapes"));
 }
 
-/// Names go up, and times and sizes go down, as in `ls`.
+/// Names sort in ascending order, and times and sizes in descending order, as in `ls`.
 bool comes_before(const Listing& a, const Listing& b, SortKey key) {
   switch (key) {
     case SortKey::last_use: return a.file.last_use() > b.file.last_use();
@@ -81,7 +81,7 @@ std::vector<Listing> Inventory::list(const Query& query) const {
 }
 
 std::pair<Listing, KernelImage> Inventory::find(std::string_view prefix) const {
-  // A file's name or path will do as well, as the shell completes those.
+  // Also accept a file's name or path, since the shell completes those.
   const std::string start = lower_case(trim(prefix.substr(prefix.rfind('/') + 1)));
   if (start.empty()) fail("expected the start of an entry's id, got '{}'", prefix);
   std::vector<CacheFile> found;

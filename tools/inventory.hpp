@@ -1,6 +1,6 @@
 #pragma once
 
-// Finding entries in a folder. Nothing here can load or run one.
+// Finds and lists the entries in a cache folder. Nothing here can load or run a kernel.
 
 #include <dropjit/cache.hpp>
 
@@ -18,10 +18,10 @@ namespace dropjit::tools {
 /// The time since the file's last use.
 Seconds age_of(const CacheFile& file);
 
-/// The first digits of the file's id, which are enough to find it by.
+/// The first digits of the file's id, which are enough to identify it.
 std::string short_id(const CacheFile& file);
 
-/// An entry, as far as the start of its file tells.
+/// The description of an entry, read from the metadata at the start of its file.
 struct Listing {
   /// A value of the metadata. It is empty if the metadata could not be read.
   const std::string& field(const std::string& name) const;
@@ -49,18 +49,17 @@ struct Query {
   std::optional<std::size_t> limit;
 };
 
-/// dropjit's files in a folder at one moment. A folder that is not there yet has none.
+/// A snapshot of dropjit's files in a cache folder. It is empty if the folder does not exist yet.
 class Inventory {
  public:
   explicit Inventory(const CacheFolder& folder);
 
   const std::string& directory() const { return directory_; }
-  /// The least recently used first.
+  /// The files, with the least recently used first.
   const std::vector<CacheFile>& files() const { return files_; }
 
   std::vector<Listing> list(const Query& query) const;
-  /// The one entry whose id starts with `prefix`, read and checked. Throws if there is not just
-  /// one.
+  /// Reads and checks the entry whose id starts with `prefix`. Throws unless exactly one matches.
   std::pair<Listing, KernelImage> find(std::string_view prefix) const;
 
  private:

@@ -1,4 +1,4 @@
-// The command line of the dropjit command.
+// Parses the command line of `dropjit`, runs the subcommand and prints its answer.
 
 #include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
@@ -100,14 +100,14 @@ class CommandLine {
 
   Inventory cache() const {
     Inventory inventory(folder());
-    // The usual folder is made on first use, but a missing one that --dir names is likely a typo.
+    // The default folder is created on first use, but a missing --dir is probably a typo.
     if (options_.directory && !std::filesystem::exists(inventory.directory())) {
       fail<Error>("there is no folder {}", inventory.directory());
     }
     return inventory;
   }
 
-  /// Adds what every level of the command line has.
+  /// Adds the examples, and the options that every command and subcommand has.
   void describe(CLI::App& app, std::string_view examples) {
     app.footer(fmt::format("Examples:\n{}", examples));
     app.require_subcommand(0, 1);
@@ -125,7 +125,7 @@ class CommandLine {
     return app;
   }
 
-  /// An option whose value `parse` reads, naming the option if it cannot.
+  /// Adds an option for a size or an age. `parse` reads the value, and names the option in errors.
   template <class T>
   static void add_quantity(CLI::App& app, const char* name, const char* type,
                            T (*parse)(std::string_view, std::string_view), std::optional<T>& result,
@@ -143,7 +143,7 @@ class CommandLine {
         ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   }
 
-  /// Adds what the commands that take a program have.
+  /// Adds a subcommand that takes a program, with its FILE argument and --name option.
   CLI::App& program_command(const char* name, const char* purpose, std::string_view examples) {
     CLI::App& app = command(app_, name, purpose, fmt::format("{}{}", examples, help_on_targets));
     app.add_option("FILE", program_.path, "A program's text, or - for standard input")->required();

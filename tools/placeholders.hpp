@@ -1,6 +1,6 @@
 #pragma once
 
-// Arguments that a loaded program can be planned for, but not run on: they have no memory.
+// Placeholder arguments with no data. A loaded program can be planned for them, but not run.
 
 #include <dropjit/argument.hpp>
 #include <dropjit/program.hpp>
@@ -11,12 +11,12 @@
 
 namespace dropjit::tools {
 
-/// A row-major tensor, or a number. No kernel depends on a number's value, and 1 passes every
+/// A row-major tensor, or the number 1. No kernel depends on a number's value, and 1 passes every
 /// check.
 inline Argument placeholder(const ParameterType& parameter) {
   const auto& [dtype, shape] = parameter.type;
   if (!parameter.is_number) {
-    // Of all tensors, only a single key is read before a launch.
+    // The only tensor that is read before a launch is a single key, so 16 bytes are enough.
     static std::array<std::uint64_t, 2> key{};
     return Tensor(key.data(), dtype, shape);
   }

@@ -17,7 +17,7 @@
 namespace dropjit::tools {
 namespace {
 
-/// A file's program, ready to be asked about a call on row-major arguments.
+/// A program loaded from a file. `ask` calls a function on it with row-major placeholder arguments.
 class Subject {
  public:
   Subject(const Runtime& runtime, const ProgramChoice& choice)
@@ -30,7 +30,8 @@ class Subject {
     try {
       return question(compiled_, placeholders(program_.parameters()));
     } catch (const ValueError& error) {
-      // Such as a limit of the planner. The file is at fault, and not the command line.
+      // For example, the program exceeds a limit of the planner. That is a fault of the file, so it
+      // must not be reported as a bad argument.
       fail<Error>("{}: {}", file_name(path_), error.what());
     }
   }
@@ -74,7 +75,8 @@ class Builder {
   const std::vector<BuiltKernel>& kernels() const { return kernels_; }
 
  private:
-  /// The runtime calls this before each kernel. It would go on without the disk, but we must not.
+  /// Records the number of compiles so far. The runtime calls this before each kernel. A disk error
+  /// throws here: the runtime would carry on without the disk, but `build` exists to fill it.
   void take_count() {
     const Stats stats = runtime_.stats();
     if (stats.disk_errors > 0) fail<Error>("cannot fill the cache: {}", stats.last_disk_error);
@@ -83,7 +85,8 @@ class Builder {
 
   Runtime runtime_;
   Subject subject_;
-  std::vector<std::uint64_t> counts_;  ///< Of compiles: before each kernel, and after the last.
+  /// The number of compiles before each kernel, and after the last.
+  std::vector<std::uint64_t> counts_;
   std::vector<BuiltKernel> kernels_;
 };
 
@@ -95,11 +98,12 @@ bool holds(const CacheFile& file, const BuiltKernel& kernel) {
     const std::optional<KernelImage> image = file.read();
     return image && image->source == kernel.image.source && image->binary == kernel.image.binary;
   } catch (const Error&) {
-    return false;  // It is some other entry, since ours has just been written or read.
+    return false;  // The kernel's own entry was just written or read, so this is another.
   }
 }
 
-/// The entry of each kernel. Throws unless the cache has kept them all, and has room to go on so.
+/// Finds each kernel's cache entry. Throws if one was evicted, or if together they exceed the
+/// cache's size limit.
 std::vector<CacheFile> entries_of(const std::vector<BuiltKernel>& kernels,
                                   const CacheFolder& folder) {
   const auto refuse = [&] {
@@ -110,7 +114,7 @@ std::vector<CacheFile> entries_of(const std::vector<BuiltKernel>& kernels,
   std::vector<CacheFile> found;
   std::map<std::string, std::uint64_t> sizes;
   for (const BuiltKernel& kernel : kernels) {
-    // Building has used them, so they are among the last.
+    // The build has just used these entries, so search from the most recently used.
     const auto entry = std::find_if(files.rbegin(), files.rend(),
                                     [&](const CacheFile& file) { return holds(file, kernel); });
     if (entry == files.rend()) refuse();

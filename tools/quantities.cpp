@@ -34,8 +34,7 @@ std::optional<double> find_unit(std::string_view name) {
   return std::nullopt;
 }
 
-/// Removes the first `count` characters of `rest` and the spaces after them, and returns the
-/// former.
+/// Removes and returns the first `count` characters of `rest`, and skips the spaces after them.
 std::string_view take(std::string_view& rest, std::size_t count) {
   const std::string_view taken = rest.substr(0, count);
   rest.remove_prefix(std::min(rest.find_first_not_of(' ', taken.size()), rest.size()));
@@ -52,7 +51,8 @@ std::optional<double> take_number(std::string_view& rest) {
   return number;
 }
 
-/// `value` as the library quotes a bad size: with a '?' for each control character and backslash.
+/// Replaces each control character and backslash with '?', as the library's error for a bad size
+/// does.
 std::string quotable(std::string_view value) {
   std::string line(value);
   std::ranges::replace_if(

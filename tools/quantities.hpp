@@ -1,6 +1,6 @@
 #pragma once
 
-// Sizes and times, as people type and read them.
+// Parses and formats sizes and times, in the forms that people write.
 
 #include <dropjit/cache.hpp>
 
@@ -27,7 +27,7 @@ std::string format_size(std::uint64_t bytes);
 /// Such as "41 ms", "12 min" or "7 d".
 std::string format_duration(Seconds duration);
 
-/// RFC 3339, in UTC. A time before 1970 or after 9999 is given as the nearest one between them.
+/// Formats `time` as RFC 3339, in UTC, clamped to the years 1970 to 9999.
 std::string timestamp(CacheFile::Time time);
 
 }  // namespace dropjit::tools

@@ -17,8 +17,8 @@ namespace dropjit::tools {
 
 using Json = nlohmann::ordered_json;
 
-/// The document in pure ASCII, so that it is as safe on a terminal as in a parser, whatever bytes
-/// went into it.
+/// Serialises `document` as pure ASCII, so that it is safe both on a terminal and in a parser,
+/// whatever bytes its strings hold.
 std::string dump(const Json& document);
 
 /// When the file was last used, such as "3 d ago".

@@ -12,7 +12,7 @@
 namespace dropjit::tools {
 namespace {
 
-/// A function without results has no kernel.
+/// A function with no results, and so no kernels. It checks a target without compiling anything.
 Compiled nothing() {
   return Runtime({.cache = {.disk = false}}).jit([] { return Values{}; });
 }

@@ -6,18 +6,18 @@
 
 namespace dropjit::tools {
 
-/// Reads the value of `--target`: cpu, cuda, a CPU level, or an architecture such as sm_90. Only
-/// NVRTC knows which architectures there are, so of those it checks just the spelling.
+/// Reads the value of `--target`: cpu, cuda, a CPU level, or a GPU architecture such as sm_90. Only
+/// NVRTC knows which architectures exist, so just the spelling of an architecture is checked here.
 Target parse_target(std::string_view word);
 
-/// Has NVRTC looked for in the folders that the Python package's launcher names, if that started
-/// us.
+/// If the Python package's launcher script started this command, adds the folders that it names to
+/// the search for NVRTC.
 void add_launcher_packages();
 
 /// Throws unless this machine can compile for `target`. Compiles nothing.
 void require_compiler(const Target& target);
 
-/// The target as cache entries name it. This machine's CPU is "znver5" or the like.
+/// The target's name in cache entries. For the host's CPU, that is its model, such as "znver5".
 std::string target_name(const Target& target);
 
 }  // namespace dropjit::tools

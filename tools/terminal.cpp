@@ -13,7 +13,8 @@ struct Glyph {
   int columns = -1;  ///< Negative if it is not safe to print.
 };
 
-/// Relies on the UTF-8 locale that `main` asks for. Without it, only ASCII counts as printable.
+/// Decodes the first character. This relies on the UTF-8 locale that `main` sets: without it, only
+/// ASCII counts as printable.
 Glyph first_glyph(std::string_view value) {
   if (value[0] >= ' ' && value[0] <= '~') return {1, 1};
   std::mbstate_t state{};
@@ -66,7 +67,7 @@ void Table::add(std::vector<std::string> row) {
 }
 
 std::string Table::render() const {
-  // One enormous cell must not widen every row: it pushes its own row out instead.
+  // One enormous cell must not widen every row: it overflows its column instead.
   constexpr std::size_t widest_column = 120;
   std::vector<std::size_t> widths(alignment_.size());
   for (const auto& row : rows_) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Text for a terminal. Anyone may have written an entry, so all of its text passes through here.
+// Escaping and tables for terminal output. A cache entry is untrusted input, so all of its text is
+// escaped here before it is printed.
 
 #include <string>
 #include <string_view>
@@ -21,7 +22,7 @@ class Table {
   /// `alignment` has a '<' or a '>' for each column.
   explicit Table(std::string_view alignment) : alignment_(alignment) {}
 
-  /// Escapes the cells.
+  /// Appends a row, and escapes its cells.
   void add(std::vector<std::string> row);
   std::string render() const;
 

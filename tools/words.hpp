@@ -1,6 +1,6 @@
 #pragma once
 
-// Taking apart what people type.
+// String functions for parsing command-line values.
 
 #include <string>
 #include <string_view>
@@ -8,13 +8,13 @@
 
 namespace dropjit::tools {
 
-/// The runs of `value` between any of `separators`.
+/// Splits `value` at any of the characters in `separators`, and leaves out empty pieces.
 std::vector<std::string_view> split(std::string_view value, std::string_view separators);
 
 /// Whether `word` is one of `words`, which have spaces between them.
 bool has_word(std::string_view words, std::string_view word);
 
-/// `value` without the spaces and quotes that a file of settings leaves around it.
+/// `value` without surrounding white space and quotes, which a settings file may leave there.
 std::string_view trim(std::string_view value);
 
 /// `value` with plain spaces in place of tabs, and of the no-break spaces in text from a web page.
