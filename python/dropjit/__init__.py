@@ -1,4 +1,15 @@
-"""Batched dropout as fused, shape-specialised JIT kernels, on NumPy, PyTorch and DLPack arrays."""
+"""Batched dropout as fused, shape-specialised JIT kernels, on NumPy, PyTorch and DLPack arrays.
+
+Write a function with this package's operations, such as `dropout` and `gelu`, and compile it with
+`jit`. Inside `jit` the operations are recorded, which is called *tracing*, and then fused. Outside
+a trace, each operation runs at once. `vmap`, `grad`, `vjp` and `jvp` batch and differentiate such
+functions.
+
+There is no global generator: each random operation takes a *key*, which comes from `key`, `split`
+or `fold_in`. The same key always gives the same mask.
+
+For autograd and PyTorch models, use `dropjit.torch`. Inside JAX's transforms, use `dropjit.jax`.
+"""
 
 from . import _dropout, _methods, _operations, _reductions, _shapes, _wheels
 from ._attention import attention

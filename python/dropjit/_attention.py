@@ -18,15 +18,23 @@ def attention(
     global_shape: Dims | None = None,
     offset: Dims | None = None,
 ) -> Array:
-    """`dropout(key, softmax(scale * q @ k.mT + mask), p) @ v`, without holding the scores.
+    """Scaled dot-product attention with dropout, which never stores the attention weights.
 
-    `q` is `[..., H, L, E]`, `k` is `[..., G, S, E]` and `v` is `[..., G, S, F]`, where `G` divides
-    `H`. `mask` broadcasts to the scores, `[..., H, L, S]`: where a bool one is true the query
-    attends, and any other is added. `is_causal` lets query `i` see the keys up to `i`. A query that
-    sees no key gives zeros. `scale` is `1 / sqrt(E)` by default.
+    The result is `dropout(key, softmax(scale * q @ k.mT + mask), p) @ v`, of shape
+    `[..., H, L, F]`. The input of that softmax is called the *scores*. A query that sees no key
+    gives zeros.
 
-    With `global_shape`, the scores are the window at `offset` of larger ones, for the draw and for
-    `is_causal`.
+    - `key` is the random key for dropout, and is unrelated to the attention keys in `k`.
+    - `q` is `[..., H, L, E]`: `L` queries for each of `H` heads.
+    - `k` is `[..., G, S, E]` and `v` is `[..., G, S, F]`: `S` keys and values for each of `G`
+      groups of heads. `G` must divide `H`, and `q`, `k` and `v` must have the same float dtype.
+    - `p` is the probability of dropping a weight. If `train` is false, nothing is dropped.
+    - `mask` broadcasts to the scores' shape, `[..., H, L, S]`. A bool mask is true where the query
+      attends to the key. A float mask is added to the scores.
+    - `is_causal` lets query `i` see only the keys up to `i`. It may be combined with `mask`.
+    - `scale` is `1 / sqrt(E)` by default.
+    - `global_shape` and `offset` are for computing one shard. The scores are then the window at
+      `offset` in scores of shape `global_shape`, for the dropout mask and for `is_causal`.
     """
     operands = {"key": key, "q": q, "k": k, "v": v, "p": p, "mask": mask, "scale": scale}
     for name, x in operands.items():

@@ -1,3 +1,5 @@
+"""Declarations for the extension module, whose source is in python/binding."""
+
 import enum
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -8,17 +10,39 @@ from numpy.typing import NDArray
 from ._methods import Methods
 
 __version__: str
+"""The version of dropjit."""
 
 _Flat = Callable[[list[Value]], list[Any]]
 
 class Value(Methods):
+    """An array inside a function that is being traced. It has a dtype and a shape, but no data.
+
+    Under `jit` or a transform, your function gets a `Value` in place of each array. Since it has no
+    data, you cannot use it in an `if` or in `float(x)`, and the functions of NumPy and PyTorch
+    cannot compute with it. Use dropjit's operations instead.
+
+    A value supports `+ - * / **`, the comparisons, `& | ^ ~`, and indexing by integers, slices,
+    None and `...`. Its methods behave like those of a PyTorch tensor. A value never changes, so
+    there are no in-place methods, and `x += y` means `x = x + y`.
+    """
+
     __array_ufunc__: None
     @property
-    def dtype(self) -> str: ...
+    def dtype(self) -> str:
+        """The name of the dtype, such as "float32".
+
+        The string also compares equal to the dtype of NumPy or PyTorch, such as `np.float32` and
+        `torch.float32`. It hashes as the string, so it is not found in a set of those dtypes.
+        """
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[int, ...]:
+        """The extent of each axis.
+
+        Under `vmap`, this leaves out the batch axis. A key's shape leaves out its last axis of 2.
+        """
     @property
-    def ndim(self) -> int: ...
+    def ndim(self) -> int:
+        """The number of axes."""
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[Value]: ...
     def __neg__(self) -> Value: ...
@@ -47,7 +71,11 @@ class Value(Methods):
     def __gt__(self, other: Any, /) -> Value: ...
     def __ge__(self, other: Any, /) -> Value: ...
 
-class SavedKey: ...
+class SavedKey:
+    """A key, or an array of keys, that `save_key` has saved for a later call.
+
+    Pass it to the function that runs the backward pass, and open it there with `with_saved_key`.
+    """
 
 class Pullback:
     def __call__(self, cotangents: Sequence[Any], /) -> list[Value]: ...
@@ -114,7 +142,21 @@ def is_operand(object: object) -> bool: ...
 def digest(array: NDArray[Any], seed: int, /) -> int: ...
 def add_site_packages(folder: bytes, /) -> None: ...
 def advise_huge_pages(address: int, size: int, /) -> None: ...
-def stats() -> dict[str, Any]: ...
+def stats() -> dict[str, Any]:
+    """Returns counters of what this process has traced, compiled and run, JAX's calls included.
+
+    - `traces`: how often a function was traced and planned for new arguments.
+    - `launches`: kernels run.
+    - `compiles`, `memory_hits`, `disk_hits`: needed kernels that were compiled, were already
+      loaded, or were read from the disk cache.
+    - `loaded_kernels`, `evictions`: kernels in memory now, and kernels dropped to make room.
+    - `disk_writes`, `disk_evictions`: entries stored in the disk cache, and entries removed to make
+      room.
+    - `damaged_entries`: entries of the disk cache that had to be rebuilt.
+    - `disk_errors`, `last_disk_error`: kernels for which reading or writing the disk cache failed,
+      and the latest reason, as a string.
+    """
+
 def xla_handlers() -> dict[str, object]: ...
 def record(name: str, operands: tuple[Any, ...], settings: tuple[Any, ...], /) -> Any: ...
 def operation_names() -> list[str]: ...

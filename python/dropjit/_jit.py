@@ -1,4 +1,4 @@
-"""Compiled functions. A call with flat arguments never comes through here: see compiled.cpp."""
+"""`jit` and `Compiled`. A warm call with flat arguments skips this file: see compiled.cpp."""
 
 import functools
 import operator
@@ -16,9 +16,16 @@ Specialize = Literal["automatic", "always", "never"]
 
 
 class Compiled(_core.NativeCompiled):
-    """A function that is traced and compiled when it first meets each set of dtypes and layouts.
+    """A compiled function, as `jit` and `load` return it.
 
-    Call it with the function's arguments. `out=` takes the array or arrays to write to.
+    Call it with the function's arguments. The first call with each combination of dtypes, shapes
+    and strides traces the function, and compiles any kernels that are not cached. The results are
+    new row-major arrays, from the same library as the first argument that is not a key or a number.
+
+    To write to existing arrays instead, pass `out=` with an array or a container of arrays. The
+    call then returns `out`. An output may also be an input.
+
+    Called inside another trace, the function's operations become part of that trace.
     """
 
     def __init__(
@@ -43,38 +50,48 @@ class Compiled(_core.NativeCompiled):
         return Compiled, (self._function, *self._options)
 
     def prepare(self, *args: Any, out: Any = None, **kwargs: Any) -> None:
-        """Compiles and loads what this call needs, and runs nothing."""
+        """Compiles and loads the kernels for a call with these arguments, without running them."""
         flat, leaves = self._flat_form(args, kwargs)
         flat._prepare(leaves, flat._outputs(leaves, out))
 
     def result_types(self, *args: Any, **kwargs: Any) -> list[tuple[str, tuple[int, ...]]]:
-        """The dtype and shape of each array that this call gives. Compiles nothing."""
+        """Returns the dtype and shape of each result for these arguments. Compiles nothing."""
         flat, leaves = self._flat_form(args, kwargs)
         return flat._result_types(leaves)
 
     def program(self, *args: Any, **kwargs: Any) -> str:
-        """The traced operations as text, which `load` reads in any process. Compiles nothing.
+        """Returns the traced operations as text, which `load` reads in any process.
 
-        It is for these dtypes and shapes, and holds a copy of what the function captured.
+        The text serves only the dtypes and shapes of these arguments, and holds a copy of each
+        array that the function captured. Compiles nothing.
         """
         flat, leaves = self._flat_form(args, kwargs)
         return flat._program(leaves)
 
     def source(self, *args: Any, target: str = "cpu", **kwargs: Any) -> list[str]:
-        """The text of each kernel, for "cpu", "cuda", a CPU level or an SM. Compiles nothing."""
+        """Returns the source text of each kernel for these arguments. Compiles nothing.
+
+        `target` is "cpu", "cuda", a CPU level such as "x86-64-v3", or a GPU architecture such as
+        "sm_90". The text is LLVM IR for a CPU, and CUDA C++ for a GPU.
+        """
         flat, leaves = self._flat_form(args, kwargs)
         return flat._source(leaves, _settings.text("source: target", target))
 
     def build(self, *args: Any, target: str = "cpu", **kwargs: Any) -> list[bytes]:
-        """Each kernel's object file or CUBIN, through the disk cache. Needs no such device."""
+        """Compiles the kernels for these arguments, and returns the object file or CUBIN of each.
+
+        The binaries are read from the disk cache, or stored there. `target` is as for `source`, and
+        may name a CPU level or a GPU architecture that this machine lacks.
+        """
         flat, leaves = self._flat_form(args, kwargs)
         return flat._build(leaves, _settings.text("build: target", target))
 
     def explain(self, *args: Any, out: Any = None, target: str | None = None, **kwargs: Any) -> str:
-        """Which kernels this call runs, what each reads and writes, and why they are not one.
+        """Describes the kernels of a call: what each reads and writes, and why they are not fused.
 
-        That is for the arguments' device, unless `target` names one as in `source`. Compiles
-        nothing. The text is for people to read: its wording may change.
+        The report is for the arguments' device, unless you pass a `target` as for `source`.
+        Compiles nothing. The text is for people to read, and its wording may change between
+        releases.
         """
         flat, leaves = self._flat_form(args, kwargs)
         chosen = None if target is None else _settings.text("explain: target", target)
@@ -89,7 +106,11 @@ class Compiled(_core.NativeCompiled):
         target: str | None = None,
         **kwargs: Any,
     ) -> str:
-        """What `explain` describes, in one of the compiler's own forms. Its format may change."""
+        """Returns a call's "graph", "plan" or "kernel_ir" as text, for debugging.
+
+        These are the compiler's intermediate representations, and their format may change between
+        releases. The other arguments are those of `explain`.
+        """
         form = _settings.enumerator("dump: representation", representation, _core.Representation)
         flat, leaves = self._flat_form(args, kwargs)
         chosen = None if target is None else _settings.text("dump: target", target)
@@ -131,7 +152,7 @@ class Compiled(_core.NativeCompiled):
     def _flat_form(
         self, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple["Compiled", tuple[Any, ...]]:
-        """The function of flat arguments that serves this call, and those arguments."""
+        """Returns a `Compiled` that takes this call's arguments flat, and those flat arguments."""
         try:
             leaves, structure = flatten((args, kwargs))
         except TypeError as error:
@@ -171,8 +192,10 @@ class Compiled(_core.NativeCompiled):
 
 
 class Internal(Compiled):
-    """Skips the check for draws from global generators. It is for dropjit's own functions, and for
-    those that are traced again on every use."""
+    """A `Compiled` that does not warn of draws from global generators.
+
+    It is for dropjit's own functions, and for functions that are traced again on every use.
+    """
 
     def _run_function(self, values: list[_core.Value]) -> Any:
         return self._function(*values)
@@ -196,10 +219,24 @@ def jit(
     specialize: Specialize = "automatic",
     fuse: bool = True,
 ) -> Compiled:
-    """Compiles a function that is written in dropjit's operations.
+    """Compiles a function that is written in dropjit's operations into fused kernels.
 
-    `name` is for errors, the log and the cache. `specialize` says when shapes are compiled into
-    kernels, and `fuse=False` gives each operation its own kernel. Neither changes a result.
+    `function` runs only to be traced, which happens for each new combination of dtypes, shapes and
+    strides. It gets a `Value` in place of each array or number, so a new key or `p` compiles
+    nothing. Strings, dtypes and None reach it unchanged. Arguments and results may be nested in
+    tuples, lists, dicts and dataclasses.
+
+    Variables that the function reads from its closure or globals are fixed when it is traced,
+    except that each call reads a captured array's current contents. So capture the settings that
+    must be plain Python values, such as `train`, `dim` and shapes, instead of passing them.
+
+    The options change no result:
+
+    - `name` appears in errors, the log and the cache. It defaults to the function's name.
+    - `specialize` says when shapes and strides are compiled into a kernel. "automatic" does that
+      for the first few shapes and for heavily used ones, and the rest share generic kernels. The
+      other choices are "always" and "never".
+    - `fuse=False` gives each operation its own kernel.
     """
     compiled = Compiled(
         _settings.function("jit", function),

@@ -1,4 +1,4 @@
-"""Keys. A key is a uint64 array of shape `(2,)`, and an array of keys one of shape `(..., 2)`."""
+"""Random keys. A key is a uint64 array of shape `(2,)`, and an array of keys has `(..., 2)`."""
 
 from typing import SupportsIndex
 
@@ -11,12 +11,20 @@ from ._settings import integer
 
 
 def key(seed: SupportsIndex) -> NDArray[np.uint64]:
-    """The key `(seed mod 2**64, 0)`."""
+    """Makes a random key from an integer seed.
+
+    The key is the NumPy uint64 array `[seed mod 2**64, 0]`. It has no hidden state, so it gives the
+    same mask on every use. Derive further keys with `split` or `fold_in`.
+    """
     return np.array([integer("key: seed", seed) % 2**64, 0], np.uint64)
 
 
 def fold_in(key: Array, data: Array) -> Array:
-    """A key that is independent of `key` and of every other integer `data`. They broadcast."""
+    """Derives a new key from `key` and the integer `data`, such as a step or layer number.
+
+    The new key is independent of `key`, and of the key for any other `data`. An array of keys and
+    an array of integers broadcast together.
+    """
     if isinstance(data, (int, np.integer)):
         data = int(data) % 2**64
         if _needs_no_kernel(key):
@@ -26,7 +34,10 @@ def fold_in(key: Array, data: Array) -> Array:
 
 
 def split(key: Array, count: SupportsIndex = 2) -> Array:
-    """The keys `fold_in(key, 0)` to `fold_in(key, count - 1)`, along a new first axis."""
+    """Derives `count` independent keys from `key`, and stacks them along a new first axis.
+
+    Key `i` of the result is `fold_in(key, i)`.
+    """
     count = integer("split: count", count)
     if _needs_no_kernel(key):
         return _core.split_on_host(int(key[0]), int(key[1]), count)
@@ -34,7 +45,11 @@ def split(key: Array, count: SupportsIndex = 2) -> Array:
 
 
 def save_key(key: Array) -> Array:
-    """Seals a key for a backward pass in a later call, where `with_saved_key` opens it."""
+    """Saves a key, so that a backward pass in a later call can draw the same masks again.
+
+    Return the result from the forward function, and the caller gets a `SavedKey`. Drawing from a
+    saved key directly is an error: open it with `with_saved_key`.
+    """
     return apply("save_key", (key,))
 
 

@@ -1,4 +1,4 @@
-"""The methods of a traced value. Each means what that of a PyTorch tensor does."""
+"""The methods of a traced value. Each behaves like the PyTorch tensor method of the same name."""
 
 import builtins
 from typing import Any, NoReturn
@@ -16,32 +16,54 @@ _INSTEAD = {
 
 
 class Methods(ShapeMethods, ReductionMethods):
-    """`install` copies all these to `Value`, which is a class of the extension."""
+    """Methods for `Value`. That class is defined in C++, so `install` copies them to it."""
 
     __getitem__ = _indexing.take
 
     abs = _operations.abs
+    """The absolute value of each element."""
     clamp = _operations.clamp
+    """Limits each element to the range from `min` to `max`. One bound may be None."""
     cos = _operations.cos
+    """The cosine of each element, in radians."""
     detach = _operations.detach
+    """The same value, treated as a constant by derivatives."""
     erf = _operations.erf
+    """The error function of each element."""
     exp = _operations.exp
+    """The exponential of each element."""
     expm1 = _operations.expm1
+    """`exp(x) - 1`, computed accurately near 0."""
     floor = _operations.floor
+    """Rounds each element down to a whole number."""
     isnan = _operations.isnan
+    """Whether each element is NaN."""
     log = _operations.log
+    """The natural logarithm of each element."""
     log1p = _operations.log1p
+    """`log(1 + x)`, computed accurately near 0."""
     masked_fill = _operations.masked_fill
+    """Replaces elements with the scalar `value` where the bool `mask` is true."""
     pow = _operations.pow
+    """Raises each element to the power `exponent`."""
     relu = _operations.relu
+    """Replaces negative elements with 0."""
     rsqrt = _operations.rsqrt
+    """`1 / sqrt(x)`."""
     sigmoid = _operations.sigmoid
+    """The logistic function, `1 / (1 + exp(-x))`."""
     sign = _operations.sign
+    """The sign of each element: -1, 0 or 1. NaN gives 0."""
     sin = _operations.sin
+    """The sine of each element, in radians."""
     sqrt = _operations.sqrt
+    """The square root of each element."""
     square = _operations.square
+    """`x * x`."""
     tanh = _operations.tanh
+    """The hyperbolic tangent of each element."""
     clip = _operations.clamp
+    """Another name for `clamp`."""
 
     def __getattr__(self, name: str) -> NoReturn:
         advice = _INSTEAD.get(
@@ -69,85 +91,112 @@ class Methods(ShapeMethods, ReductionMethods):
     # Dtypes.
 
     to = _operations.to
+    """Casts to `dtype`, as `dropjit.to` does. It cannot move a value to another device."""
 
     def is_floating_point(self: Array) -> builtins.bool:
+        """Whether the dtype is a floating-point type."""
         return builtins.bool(self.dtype.is_floating_point)
 
     def type_as(self, other: Array) -> Array:
+        """Casts to the dtype of `other`."""
         return _operations.to(self, other.dtype)
 
     def double(self) -> Array:
+        """Casts to float64."""
         return _operations.to(self, "float64")
 
     def float(self) -> Array:
+        """Casts to float32."""
         return _operations.to(self, "float32")
 
     def half(self) -> Array:
+        """Casts to float16."""
         return _operations.to(self, "float16")
 
     def bfloat16(self) -> Array:
+        """Casts to bfloat16."""
         return _operations.to(self, "bfloat16")
 
     def long(self) -> Array:
+        """Casts to int64."""
         return _operations.to(self, "int64")
 
     def int(self) -> Array:
+        """Casts to int32."""
         return _operations.to(self, "int32")
 
     def bool(self) -> Array:
+        """Casts to bool: true where an element is not zero."""
         return _operations.to(self, "bool")
 
     # Arithmetic.
 
     def add(self: Array, other: Array) -> Array:
+        """`self + other`."""
         return self + other
 
     def sub(self: Array, other: Array) -> Array:
+        """`self - other`."""
         return self - other
 
     def mul(self: Array, other: Array) -> Array:
+        """`self * other`."""
         return self * other
 
     def div(self: Array, other: Array) -> Array:
+        """`self / other`, which is true division for integers too."""
         return self / other
 
     def eq(self: Array, other: Array) -> Array:
+        """`self == other`, element by element."""
         return self == other
 
     def ne(self: Array, other: Array) -> Array:
+        """`self != other`, element by element."""
         return self != other
 
     def lt(self: Array, other: Array) -> Array:
+        """`self < other`, element by element."""
         return self < other
 
     def le(self: Array, other: Array) -> Array:
+        """`self <= other`, element by element."""
         return self <= other
 
     def gt(self: Array, other: Array) -> Array:
+        """`self > other`, element by element."""
         return self > other
 
     def ge(self: Array, other: Array) -> Array:
+        """`self >= other`, element by element."""
         return self >= other
 
     def neg(self: Array) -> Array:
+        """`-self`."""
         return -self
 
     def reciprocal(self: Array) -> Array:
+        """`1 / self`."""
         return 1 / self
 
     def maximum(self, other: Array) -> Array:
+        """The larger of `self` and `other` at each position, or NaN if either is NaN."""
         return _operations.maximum(self, other)
 
     def minimum(self, other: Array) -> Array:
+        """The smaller of `self` and `other` at each position, or NaN if either is NaN."""
         return _operations.minimum(self, other)
 
     def clamp_min(self, min: Array) -> Array:
+        """Replaces elements that are below `min` with `min`."""
         return _operations.clamp(self, min=min)
 
     def clamp_max(self, max: Array) -> Array:
+        """Replaces elements that are above `max` with `max`."""
         return _operations.clamp(self, max=max)
 
     def where(self, condition: Array, other: Array) -> Array:
+        """`self` where the bool `condition` is true, and `other` elsewhere."""
         return _operations.where(condition, self, other)
 
 

@@ -42,42 +42,46 @@ __all__ = [
 
 
 def where(condition: Array, a: Array, b: Array) -> Array:
-    """`a` where the bool `condition` holds, and `b` elsewhere."""
+    """`a` where the bool `condition` is true, and `b` elsewhere. All three broadcast."""
     return apply("where", (condition, a, b))
 
 
 def masked_fill(x: Array, mask: Array, value: Array) -> Array:
-    """`x`, with the scalar `value` where the bool `mask` holds. It keeps the dtype of `x`."""
+    """`x`, with the scalar `value` where the bool `mask` is true. The dtype stays that of `x`."""
     return apply("masked_fill", (x, mask, value))
 
 
 def minimum(a: Array, b: Array) -> Array:
-    """The smaller of the two, or NaN if either is."""
+    """The smaller of `a` and `b` at each position, or NaN if either is NaN."""
     return apply("minimum", (a, b))
 
 
 def maximum(a: Array, b: Array) -> Array:
-    """The larger of the two, or NaN if either is."""
+    """The larger of `a` and `b` at each position, or NaN if either is NaN."""
     return apply("maximum", (a, b))
 
 
 def clamp(x: Array, min: Array | None = None, max: Array | None = None) -> Array:
-    """`x` raised to `min`, then lowered to `max`. One of the two is enough."""
+    """Limits each element of `x` to the range from `min` to `max`.
+
+    One of the bounds may be None. Where `min` is above `max`, the result is `max`. Where any
+    operand is NaN, the result is NaN.
+    """
     return apply("clamp", (x, min, max))
 
 
 def abs(x: Array) -> Array:
-    """The absolute value."""
+    """The absolute value of each element."""
     return apply("abs", (x,))
 
 
 def sign(x: Array) -> Array:
-    """-1, 0 or 1. NaN gives 0."""
+    """The sign of each element: -1, 0 or 1. NaN gives 0."""
     return apply("sign", (x,))
 
 
 def floor(x: Array) -> Array:
-    """The largest whole number that is not above `x`."""
+    """Rounds each element down to a whole number. The dtype stays the same."""
     return apply("floor", (x,))
 
 
@@ -87,7 +91,7 @@ def isnan(x: Array) -> Array:
 
 
 def detach(x: Array) -> Array:
-    """`x`, with no derivative."""
+    """The same value as `x`, which `grad`, `vjp` and `jvp` treat as a constant."""
     return apply("detach", (x,))
 
 
@@ -97,42 +101,42 @@ def square(x: Array) -> Array:
 
 
 def pow(x: Array, exponent: Array) -> Array:
-    """`x ** exponent`. Two integers give an integer."""
+    """`x ** exponent`. An integer array to an integer power gives integers."""
     return apply("pow", (x,), last=(exponent,))
 
 
 def exp(x: Array) -> Array:
-    """The exponential."""
+    """The exponential of each element."""
     return apply("exp", (x,))
 
 
 def log(x: Array) -> Array:
-    """The natural logarithm."""
+    """The natural logarithm of each element."""
     return apply("log", (x,))
 
 
 def expm1(x: Array) -> Array:
-    """`exp(x) - 1`, which keeps its digits near 0."""
+    """`exp(x) - 1`, computed accurately for `x` near 0."""
     return apply("expm1", (x,))
 
 
 def log1p(x: Array) -> Array:
-    """`log(1 + x)`, which keeps its digits near 0."""
+    """`log(1 + x)`, computed accurately for `x` near 0."""
     return apply("log1p", (x,))
 
 
 def sin(x: Array) -> Array:
-    """The sine."""
+    """The sine of each element, in radians."""
     return apply("sin", (x,))
 
 
 def cos(x: Array) -> Array:
-    """The cosine."""
+    """The cosine of each element, in radians."""
     return apply("cos", (x,))
 
 
 def sqrt(x: Array) -> Array:
-    """The square root."""
+    """The square root of each element."""
     return apply("sqrt", (x,))
 
 
@@ -142,17 +146,17 @@ def rsqrt(x: Array) -> Array:
 
 
 def tanh(x: Array) -> Array:
-    """The hyperbolic tangent."""
+    """The hyperbolic tangent of each element."""
     return apply("tanh", (x,))
 
 
 def sigmoid(x: Array) -> Array:
-    """`1 / (1 + exp(-x))`."""
+    """The logistic function, `1 / (1 + exp(-x))`."""
     return apply("sigmoid", (x,))
 
 
 def erf(x: Array) -> Array:
-    """The error function."""
+    """The error function of each element."""
     return apply("erf", (x,))
 
 
@@ -177,7 +181,7 @@ def elu(x: Array, alpha: Array = 1.0) -> Array:
 
 
 def selu(x: Array) -> Array:
-    """The scaled `elu` that goes with `alpha_dropout`."""
+    """The SELU activation: a scaled `elu`, for self-normalising networks. See `alpha_dropout`."""
     return apply("selu", (x,))
 
 
@@ -187,12 +191,19 @@ def softplus(x: Array, beta: Array = 1.0, threshold: Array = 20.0) -> Array:
 
 
 def gelu(x: Array, approximate: Literal["none", "tanh"] = "none") -> Array:
-    """The GELU that `erf` defines, or its approximation by `tanh`."""
+    """The GELU activation, `x * (1 + erf(x / sqrt(2))) / 2`.
+
+    With `approximate="tanh"`, this computes the usual approximation by `tanh` instead.
+    """
     return apply("gelu", (x,), _settings.text("gelu: approximate", str(approximate)))
 
 
 def to(x: Array, dtype: Any) -> Array:
-    """Casts to a dtype, which is a name, one of NumPy or PyTorch, or that of another array."""
+    """Casts `x` to another dtype.
+
+    `dtype` is a name such as "bfloat16", a dtype of NumPy or PyTorch, or an array whose dtype to
+    use. A cast from float to integer truncates and saturates, and NaN gives 0.
+    """
     name = dtype_name(dtype)
     if name is None:
         return apply("to", (x, dtype), None)
@@ -202,16 +213,18 @@ def to(x: Array, dtype: Any) -> Array:
 def arange(
     start: float = 0, end: float | None = None, step: float = 1, *, dtype: Any = None
 ) -> Array:
-    """The numbers from `start` on that come before `end`. One number alone is the end, from 0.
+    """The numbers from `start` up to but not including `end`, in steps of `step`.
 
-    With no `dtype`, integers give int64 and other numbers float32.
+    `arange(n)` counts from 0 up to `n`. The three numbers must be plain numbers, and not traced
+    values. Without a `dtype`, integers give int64 and other numbers give float32. Outside a trace,
+    the result is a NumPy array.
     """
     name = None if dtype is None else _settings.dtype("arange: dtype", dtype)
     return apply("arange", (), name, last=(0, start, step) if end is None else (start, end, step))
 
 
 def __getattr__(name: str) -> Any:
-    """Pickles of release 0.1 look for the reductions and the shape operations here."""
+    """Pickles from release 0.1 look up the reductions and the shape operations in this module."""
     for module in (_reductions, _shapes):
         if name in module.__all__:
             return getattr(module, name)

@@ -1,4 +1,4 @@
-"""Programs that come from text."""
+"""`load`, which makes a function from a program's text."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from ._tree import is_container
 
 
 class Loaded:
-    """The function that a program's text describes. Its pickle holds that text."""
+    """The function that a program's text describes. It is pickled as that text."""
 
     def __init__(self, text: bytes) -> None:
         self._text = text
@@ -34,10 +34,13 @@ def load(
     specialize: Specialize = "automatic",
     fuse: bool = True,
 ) -> Compiled:
-    """The function that `Compiled.program` wrote, for the same dtypes and shapes.
+    """Makes a compiled function from the text that `Compiled.program` returned.
 
-    It gives one array, or a tuple of them. The options are those of `jit`. Damaged text raises
-    `ValueError`, with the line and the cause.
+    The function takes arguments of the dtypes and shapes that the text was traced with. It takes
+    them one by one, without containers or keywords, and returns one array or a tuple of arrays.
+
+    The options are those of `jit`. Damaged text raises a `ValueError` that gives the line and the
+    cause.
     """
     if not isinstance(text, (str, bytes)):
         raise TypeError(

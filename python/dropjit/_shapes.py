@@ -1,4 +1,4 @@
-"""The operations that rearrange, take apart and join."""
+"""The operations that reshape, slice and join arrays."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ __all__ = [
 
 
 def broadcast_to(x: Array, shape: Dims) -> Array:
-    """Repeats `x` along new leading axes and along axes of extent 1."""
+    """Repeats `x` along new leading axes and along axes of extent 1, to give it `shape`."""
     return apply("broadcast_to", (x,), _settings.dims("broadcast_to: shape", shape))
 
 
@@ -37,7 +37,7 @@ def permute(x: Array, dims: Dims) -> Array:
 
 
 def transpose(x: Array, dim0: int, dim1: int) -> Array:
-    """Swaps two axes."""
+    """Swaps the axes `dim0` and `dim1`."""
     axes = _settings.axis("transpose: dim0", dim0), _settings.axis("transpose: dim1", dim1)
     return apply("transpose", (x,), *axes)
 
@@ -53,7 +53,7 @@ def unsqueeze(x: Array, dim: int) -> Array:
 
 
 def narrow(x: Array, dim: int, start: int, length: int) -> Array:
-    """The `length` elements from `start` on along `dim`. They must all be there."""
+    """The `length` elements along `dim` from `start` on, which must all lie within the axis."""
     return apply(
         "narrow",
         (x,),
@@ -71,7 +71,7 @@ def chunk(x: Array, chunks: int, dim: int = 0) -> tuple[Array, ...]:
 
 
 def flip(x: Array, dims: Dims) -> Array:
-    """Reverses the axes `dims`."""
+    """Reverses the order of the elements along the axes `dims`."""
     return apply("flip", (x,), _settings.dims("flip: dims", dims))
 
 
@@ -81,7 +81,7 @@ def cat(tensors: Sequence[Array], dim: int = 0) -> Array:
 
 
 def stack(tensors: Sequence[Array], dim: int = 0) -> Array:
-    """Joins arrays of one shape along a new axis, which is axis `dim` of the result."""
+    """Joins arrays of the same shape along a new axis, which is axis `dim` of the result."""
     return _join("stack", tensors, dim)
 
 

@@ -14,7 +14,10 @@ Function = Callable[..., Any]
 
 
 def _in_trace(kind: type[Compiled], name: str, body: Function, /, *args: Any, **kwargs: Any) -> Any:
-    """Runs `body` in this trace, or else in a new one: what it captures may have changed."""
+    """Runs `body` in the current trace. If there is none, traces and runs it as a new `kind`.
+
+    That new trace is not kept, since the variables that `body` captures may change between calls.
+    """
     return (body if _core.is_tracing() else kind(body, name))(*args, **kwargs)
 
 
@@ -37,12 +40,21 @@ def vmap(
     randomness: Literal["error", "same", "different"] = "error",
     batch_size: int | None = None,
 ) -> Function:
-    """The function that applies `function` to each member of a batch, as a loop would, bit for bit.
+    """Returns a function that applies `function` to each member (element) of a batch.
 
-    `in_dims` and `out_dims` give the batch axis of all arguments or results, or of each. None marks
-    one that all members share, as they do keyword arguments. `randomness` says what becomes of a
-    shared key: a draw from it is an "error", every member gets the "same" key, or member `i` gets
-    a "different" one, `fold_in(key, i)`. `batch_size` is needed when no argument is batched.
+    Its results equal those of a loop over the batch, bit for bit. Outside `jit`, it traces
+    `function` on every call.
+
+    `in_dims` gives the batch axis of the positional arguments: one axis for all, or an entry for
+    each, nested like the arguments. None marks an argument that all members share. Keyword
+    arguments are always shared. `out_dims` places the batch axis of the results in the same way. If
+    no argument is batched, give `batch_size`.
+
+    `randomness` says what happens to a key that all members share:
+
+    - "error": drawing a mask or random numbers from the key is an error.
+    - "same": each member gets the key itself, and so the same mask.
+    - "different": member `i` gets `fold_in(key, i)`, and so a mask of its own.
     """
     _settings.function("vmap", function)
     mode = _settings.enumerator("vmap: randomness", randomness, _core.Randomness)
@@ -59,7 +71,7 @@ def vmap(
         leaves, structure = flatten(args)
         axes = _axes("vmap: in_dims", spread("vmap: in_dims", in_dims, structure))
         flat = FlatFunction(functools.partial(function, **kwargs), structure)
-        order: list[int] = []  # The library takes the results in the order of `out_dims`.
+        order: list[int] = []  # The C++ `vmap` takes the results in the order of `out_dims`.
 
         def member(values: list[Any]) -> list[Any]:
             results = _keeping_numbers(flat, leaves)(values)
@@ -74,7 +86,7 @@ def vmap(
 
 
 def _keeping_numbers(flat: FlatFunction, leaves: list[Any]) -> Function:
-    """Hands Python's bools and integers on as they are, so that they can still be settings."""
+    """Passes Python bools and integers to `flat` untraced, so that they can serve as settings."""
     return lambda values: flat(
         [
             leaf if isinstance(leaf, int) else value
@@ -84,10 +96,13 @@ def _keeping_numbers(flat: FlatFunction, leaves: list[Any]) -> Function:
 
 
 def vjp(function: Function, *primals: Any) -> tuple[Any, Function]:
-    """Runs `function` inside a trace, and gives its results and its pullback.
+    """Returns the results of `function(*primals)`, and the pullback for reverse-mode derivatives.
 
-    The pullback takes a cotangent for each floating-point result, and gives a tuple with the
-    gradient of each primal. It uses the forward pass's masks, under whatever `vmap`.
+    The pullback takes a cotangent, which is the gradient of a result, for each floating-point
+    result. It returns a tuple with the gradient of each primal. It uses the same dropout masks as
+    the forward pass, also when you call it under a `vmap`.
+
+    The primals must be floating-point. Use `vjp` and its pullback inside the same `jit` function.
     """
     if not _core.is_tracing():
         raise TypeError("vjp: the pullback lives in a trace, so use both inside one jit function")
@@ -104,9 +119,11 @@ def vjp(function: Function, *primals: Any) -> tuple[Any, Function]:
 
 
 def jvp(function: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
-    """The results of `function(*primals)`, and their derivatives along `tangents`.
+    """Returns the results of `function(*primals)`, and their forward-mode derivatives.
 
-    The derivative of a result that is not floating-point is None.
+    `primals` and `tangents` are tuples or lists, and the tangents give the direction to
+    differentiate along. The primals must be floating-point. Each tangent has its primal's dtype and
+    shape, or is a number. The derivative of a result that is not floating-point is None.
     """
     _settings.function("jvp", function)
     for label, given in (("primals", primals), ("tangents", tangents)):
@@ -126,9 +143,11 @@ def jvp(function: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> 
 
 
 def grad(function: Function, argnums: int | Sequence[int] = 0) -> Function:
-    """The function that gives the gradient of a scalar `function` by the argument `argnums`.
+    """Returns a function that computes the gradient of `function`.
 
-    If `argnums` is a sequence, it gives a tuple with a gradient for each.
+    `function` must return one floating-point scalar. The gradient is with respect to the positional
+    argument `argnums`, and is nested like that argument. If `argnums` is a sequence, the result is
+    a tuple with a gradient for each of those arguments.
     """
     _settings.function("grad", function)
     chosen = _settings.dims("grad: argnums", argnums)
@@ -148,10 +167,11 @@ def grad(function: Function, argnums: int | Sequence[int] = 0) -> Function:
 
 
 def with_saved_key(saved: Array, function: Function) -> Any:
-    """Calls `function` with the key that `save_key` sealed.
+    """Returns `function(key)`, for the key that `save_key` turned into `saved`.
 
-    It gets the masks that it got from that key before, and that is no new draw: a `vmap` around
-    this call neither folds the key nor objects.
+    Use it in a backward pass that is a separate call, to draw the forward pass's masks again. That
+    does not count as a new draw: a `vmap` around this call neither folds the member's index into
+    the key nor raises a randomness error.
     """
     _settings.function("with_saved_key", function)
 

@@ -1,4 +1,4 @@
-"""`dropout` and `attention`, whose windows may be placed by traced integers."""
+"""`dropout` and `attention` for JAX. Unlike dropjit's own, they accept a traced `offset`."""
 
 from typing import Any
 
@@ -28,7 +28,15 @@ def dropout(
     global_shape: Dims | None = None,
     offset: Any = None,
 ) -> Array:
-    """`dropjit.dropout`. The entries of `offset` may be traced, as `jax.lax.axis_index` is."""
+    """Zeroes each element of `x` with probability `p`, and scales the rest by `1 / (1 - p)`.
+
+    This is `dropjit.dropout` for JAX's arrays and keys, with the same arguments. Each new Python
+    number for `p` makes a new XLA computation, so pass a `p` that varies as an array.
+
+    Inside `shard_map`, pass `global_shape` and `offset` to give each shard its part of the whole
+    array's mask. The entries of `offset` may be traced, for example computed from
+    `jax.lax.axis_index`. A traced `offset` that is out of bounds gives NaN.
+    """
     mask_shape = optional_dims("dropout: mask_shape", mask_shape)
     global_shape = optional_dims("dropout: global_shape", global_shape)
     if _is_traced(offset):
@@ -54,7 +62,15 @@ def attention(
     global_shape: Dims | None = None,
     offset: Any = None,
 ) -> Array:
-    """`dropjit.attention`. The entries of `offset` may be traced, as `jax.lax.axis_index` is."""
+    """Scaled dot-product attention with dropout, which never stores the attention weights.
+
+    This is `dropjit.attention` for JAX's arrays and keys, with the same arguments. `q`, `k` and `v`
+    have the shape `[..., heads, length, depth]`.
+
+    Inside `shard_map`, pass `global_shape` and `offset` to place each shard in the whole array of
+    scores. The entries of `offset` may be traced, for example computed from `jax.lax.axis_index`. A
+    traced `offset` that is out of bounds gives NaN.
+    """
     global_shape = optional_dims("attention: global_shape", global_shape)
     options: dict[str, Any] = {"mask": mask, "is_causal": is_causal, "scale": scale}
     if _is_traced(offset):

@@ -1,4 +1,4 @@
-"""Functions in dropjit's operations, as functions of JAX's arrays."""
+"""`fuse`, which turns a function that is written in dropjit's operations into a JAX function."""
 
 import functools
 from collections.abc import Callable, Hashable
@@ -20,18 +20,22 @@ _WITHOUT_X64 = {"float64": "float32", "int64": "int32"}
 
 
 class _Setting(NamedTuple):
-    """An argument that is no array. Its spelling tells apart 1, 1.0 and True, and 0.0 and -0.0."""
+    """An argument that is not an array. Its `repr` tells 1 from 1.0 and True, and 0.0 from -0.0."""
 
     value: Hashable
     spelling: str
 
 
 def fuse(function: Callable[Parameters, Any]) -> Callable[Parameters, Any]:
-    """Makes a function in dropjit's operations one that JAX can call, transform and shard.
+    """Turns a function that is written in dropjit's operations into a JAX function.
 
-    It takes and gives pytrees. Arrays and keys become traced values. Any other argument, such as a
-    Python number, reaches the function as it is, and each value of it is traced anew. As with
-    `jax.jit`, what the function captures is read when it is traced.
+    The new function runs as fused kernels, and JAX can `jit`, `vmap`, differentiate and shard it.
+    It takes and returns pytrees. Each array or key reaches `function` as a `dropjit.Value`. Any
+    other argument, such as a Python number, reaches it unchanged and must be hashable, and each new
+    value traces the function again.
+
+    As with `jax.jit`, the variables that the function captures are read only when it is traced.
+    Pass keys and values that JAX traces as arguments, and do not capture them.
     """
     name = name_of(_settings.function("fuse", function))
     trace = remembered(functools.partial(_trace, name, function))
@@ -69,7 +73,7 @@ def _trace(
     signature: tuple[Type | _Setting, ...],
     x64: bool,
 ) -> tuple[Program, Any]:
-    """The program for one signature, and how its results are nested."""
+    """Returns the program for one signature, and the pytree structure of its results."""
     nestings = []
 
     def flat(*values: _core.Value) -> list[_core.Value]:

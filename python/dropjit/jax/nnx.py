@@ -1,4 +1,4 @@
-"""Flax NNX's dropout and attention on dropjit's kernels, with Flax's own arguments."""
+"""Replacements for Flax NNX's dropout layer and attention function, on dropjit's kernels."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,9 +23,18 @@ __all__ = ["Dropout", "dot_product_attention"]
 
 
 class Dropout(nnx.Dropout):
-    """`flax.nnx.Dropout` with dropjit's mask. It takes the same keys from its `rngs`."""
+    """A replacement for `flax.nnx.Dropout` that runs on dropjit's kernel.
+
+    It takes the same arguments as Flax's layer, and the same keys from its `rngs`, but draws
+    different masks from them. A dropped NaN or infinity gives NaN, where Flax gives 0.
+    """
 
     def __call__(self, inputs: Any, *, deterministic: bool | None = None, rngs: Any = None) -> Any:
+        """Applies dropout to `inputs`, or returns them unchanged if `deterministic` is true.
+
+        `deterministic` and `rngs` override the layer's own. `rngs` is an `nnx.Rngs`, an
+        `nnx.RngStream` or a key.
+        """
         deterministic = self.deterministic if deterministic is None else deterministic
         if deterministic is None:
             raise ValueError("Dropout: give `deterministic` to the constructor or to the call")
@@ -70,10 +79,16 @@ def dot_product_attention(
     promote_dtype: Callable[..., Any] = promote_dtype,
     is_causal: bool = False,
 ) -> Any:
-    """`flax.nnx.dot_product_attention`, for the `attention_fn` of `nnx.MultiHeadAttention`.
+    """A replacement for `flax.nnx.dot_product_attention` that never stores the attention weights.
 
-    The arrays are `[batch..., length, heads, depth]`. A query that sees no key gives zeros, where
-    Flax's gives the mean of the values. The products are at full precision whatever is asked for.
+    Pass it as the `attention_fn` of `nnx.MultiHeadAttention`. It takes the arguments of Flax's
+    function, so `query`, `key` and `value` have the shape `[batch..., length, heads, depth]`. It
+    differs from Flax's in these ways:
+
+    - The same `dropout_rng` gives a different mask.
+    - A query whose keys are all masked out gives zeros, where Flax gives the mean of the values.
+    - If you pass both a `bias` and a `mask`, a NaN in a masked-out key reaches the result.
+    - `precision` is ignored: the matrix products always run at full precision.
     """
     query, key, value = promote_dtype((query, key, value), dtype=dtype)
     if not query.ndim == key.ndim == value.ndim >= 3:
@@ -84,7 +99,7 @@ def dot_product_attention(
     p = 0.0 if deterministic else dropout_rate
     if dropout_rng is None and p != 0:
         raise ValueError(f"dot_product_attention: a dropout_rate of {p} needs a dropout_rng")
-    if module is not None:  # The kernel never holds the weights, so Flax finds them for `sow`.
+    if module is not None:  # The kernel never stores the weights, so Flax computes them for `sow`.
         options = {"precision": precision, "module": module, "is_causal": is_causal}
         dot_product_attention_weights(query, key, bias, mask, deterministic=True, **options)
     rng = jax.random.key(0) if dropout_rng is None else dropout_rng
@@ -99,7 +114,7 @@ def _attend(
         return dj.attention(rng, q, k, v, p, mask=mask, is_causal=causal)
 
     sees = None if mask is None else mask != 0
-    added = None if bias is None else bias * 1.0  # A float, with all the precision that it has.
+    added = None if bias is None else bias * 1.0  # Converts to float, and keeps a float's dtype.
     mask = added if sees is None else sees if added is None else hidden_unless(sees, added)
     operands = (rng, *(dj.transpose(x, -3, -2) for x in (q, k, v)), mask)
     y = apply_edited(attention, _one_mask, *operands) if shared else attention(*operands)
@@ -107,7 +122,7 @@ def _attend(
 
 
 def _one_mask(listing: Listing) -> Listing:
-    """Makes the stream stand still along the batch and the heads."""
+    """Makes the batch and the heads share one dropout mask, by zeroing their stream strides."""
 
     def shared(statement: Statement) -> Statement:
         *leading, along_queries = statement.integers("stream")
