@@ -1,4 +1,4 @@
-"""The arrays that a function captured. Its trace holds their addresses, which may change."""
+"""Watches the arrays that a function captured, since their memory may move after it is traced."""
 
 import contextlib
 import sys
@@ -10,7 +10,8 @@ import numpy as np
 
 from . import _core
 
-# A function that makes arrays of its own captures new ones with each trace.
+# A function that creates arrays in its body captures new ones in each trace. Past these limits its
+# traces are dropped, so that those arrays do not pile up.
 _MOST_WATCHED = 1024
 _MOST_EXTRA_BYTES = 16 << 20
 
@@ -28,7 +29,7 @@ def placement(array: Any) -> Hashable:
 
 
 def version(array: Any) -> int:
-    """A number that changes when the array is written to. NumPy keeps none, so it is a hash."""
+    """A number that changes when the array is written to. NumPy has no counter, so it is hashed."""
     if not isinstance(array, np.ndarray):
         from ._torch_internals import version_of
 
@@ -43,13 +44,16 @@ def version(array: Any) -> int:
 
 
 class Captures(dict[tuple[int, Hashable], Any]):
-    """Each array under its `id` and its placement when it was captured. compiled.cpp clears it."""
+    """Captured arrays, keyed by their `id` and their `placement` at the time of capture.
+
+    compiled.cpp clears it when it drops the function's traces.
+    """
 
     _bytes = 0
-    _bytes_of_one_trace = 0  # The most that any one has captured.
+    _bytes_of_one_trace = 0  # The most bytes that a single trace has captured.
 
     def add(self, traced: "Captures") -> None:
-        """Takes in what one trace captured."""
+        """Adds the arrays that one trace captured."""
         if not self:
             self._bytes = self._bytes_of_one_trace = 0
         self._bytes += sum(array.nbytes for key, array in traced.items() if key not in self)
@@ -61,7 +65,7 @@ class Captures(dict[tuple[int, Hashable], Any]):
         return any(placement(array) != then for (_, then), array in self.copy().items())
 
     def are_stale(self) -> bool:
-        """Whether the traces that captured these should be dropped."""
+        """Whether to drop the traces, because an array has moved or too many arrays are held."""
         too_large = self._bytes > 4 * self._bytes_of_one_trace + _MOST_EXTRA_BYTES
         return too_large or len(self) > _MOST_WATCHED or self.have_moved()
 
@@ -81,7 +85,7 @@ _running = _Running()
 
 @contextlib.contextmanager
 def collecting() -> Iterator[Captures]:
-    """Gathers what this thread's trace captures meanwhile."""
+    """Collects the arrays that this thread's trace captures inside the `with` block."""
     outer, found = _running.captures, Captures()
     _running.captures = found
     try:
@@ -91,7 +95,10 @@ def collecting() -> Iterator[Captures]:
 
 
 def note(array: Any) -> None:
-    """Called for each capture. DLPack itself keeps the memory of other libraries in place."""
+    """Records a captured array. The binding calls this for each capture.
+
+    Only NumPy and PyTorch arrays are watched: DLPack keeps other libraries' memory in place.
+    """
     is_tensor = _is_tensor(array)
     if _running.captures is not None and (is_tensor or isinstance(array, np.ndarray)):
         _running.captures[id(array), placement(array)] = array
@@ -105,6 +112,6 @@ def note(array: Any) -> None:
 
 
 def note_again(captures: Captures) -> None:
-    """Makes what an earlier trace captured count as captured by this one."""
+    """Counts the arrays that an earlier trace captured as captured by the current trace too."""
     if _running.captures is not None:
         _running.captures.update(captures)

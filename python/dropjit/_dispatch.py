@@ -1,4 +1,4 @@
-"""An operation is recorded inside a trace. Outside one, it runs as a program of its own."""
+"""Applies an operation: a trace records it, and outside a trace it runs as a program by itself."""
 
 import functools
 from collections.abc import Hashable
@@ -16,9 +16,11 @@ Array: TypeAlias = Any
 def apply(
     name: str, operands: tuple[Array, ...], *settings: Hashable, last: tuple[Array, ...] = ()
 ) -> Any:
-    """Uses the library's operation `name`. Only its `settings` are part of the kernel.
+    """Applies the C++ library's operation `name`.
 
-    `last` are further operands, which the operation needs to see as constants if they are numbers.
+    Outside a trace, `settings` are compiled into the kernel, and `operands` are its arguments.
+    `last` holds trailing operands that must stay constants if they are numbers, such as the
+    exponent of `pow`.
     """
     if _core.is_tracing():
         return _core.record(name, operands + last, settings)

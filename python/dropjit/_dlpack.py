@@ -8,7 +8,7 @@ import numpy as np
 _CUDA, _CUDA_MANAGED = 2, 13
 _LEGACY_DEFAULT_STREAM = 1
 
-# These libraries do not always mark their capsules as read-only.
+# The arrays of these libraries are immutable, but their capsules are not always marked read-only.
 _IMMUTABLE = {"jax": "JAX", "jaxlib": "JAX", "tensorflow": "TensorFlow", "pyarrow": "Arrow"}
 
 
@@ -46,7 +46,10 @@ def export_capsule(array: Any) -> Any:
 
 
 def import_like(result: Any, model: Any) -> Any:
-    """Converts `result` to the library of `model`, or else to NumPy if it is on the CPU."""
+    """Converts `result` to the library of `model`, or if that has no `from_dlpack`, to NumPy.
+
+    A result on a GPU cannot become a NumPy array, so it then stays a plain DLPack object.
+    """
     if hasattr(model, "__array_namespace__"):
         library = model.__array_namespace__()
     else:

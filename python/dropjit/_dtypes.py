@@ -1,4 +1,4 @@
-"""Dtypes by name. That is how dropjit knows those of NumPy and PyTorch."""
+"""Converts the dtypes of NumPy and PyTorch to names, which is how dropjit identifies a dtype."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ def is_dtype(given: Any) -> bool:
 
 
 def dtype_name(given: Any) -> str | None:
-    """The name of a dtype, which may be that name already. None if `given` is no dtype."""
+    """The name of a dtype. A string is returned unchanged, and anything else gives None."""
     if isinstance(given, str):
         return str(given)
     if isinstance(given, (np.dtype, type)):

@@ -1,4 +1,7 @@
-"""Notices a draw from another library's generator. A trace would repeat its result for good."""
+"""Detects a draw from the generators of Python, NumPy or PyTorch while a function is traced.
+
+The trace would keep the drawn numbers as constants, and every call would repeat them.
+"""
 
 import contextlib
 import pickle
@@ -36,9 +39,10 @@ def _state(generator: Any) -> Any:
 
 @contextlib.contextmanager
 def noticing_draws(others: Iterable[Any] = ()) -> Iterator[list[str]]:
-    """Gives a list that ends up with the name of each generator that was drawn from meanwhile.
+    """Yields a list that, after the `with` block, names each generator that the block drew from.
 
-    Those are the global ones and `others`. It cannot tell this thread's draws from another's.
+    It watches the global generators and `others`. Draws by other threads are reported too, since it
+    only compares each generator's state before and after.
     """
     watched: list[tuple[str, Any]] = [
         ("NumPy's global generator", np.random),

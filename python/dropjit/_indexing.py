@@ -4,7 +4,7 @@ from typing import Any
 
 from . import _core, _settings
 
-_FAR = 2**63 - 1  # No axis is longer, so a bound past it means the same.
+_FAR = 2**63 - 1  # No axis is longer than this, so clamping a slice's bounds to it changes nothing.
 
 
 def take(x: Any, index: Any) -> Any:
@@ -43,8 +43,9 @@ def _bound(name: str, given: Any) -> int | None:
 
 def _position(entry: Any) -> int:
     if isinstance(entry, _core.Value) and entry.ndim == 0:
-        return _settings.integer("index", entry)  # It says how to fix a number in the trace.
-    # A mask or a list of one element would pass for an integer, and means something else.
+        return _settings.integer("index", entry)  # Raises, with the advice to capture the number.
+    # A mask or an array of one element may convert to an integer, but means something else as an
+    # index.
     is_mask = isinstance(entry, bool) or "bool" in str(getattr(entry, "dtype", ""))
     if is_mask or getattr(entry, "ndim", 0) != 0 or not hasattr(entry, "__index__"):
         raise TypeError(

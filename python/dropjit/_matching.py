@@ -1,6 +1,6 @@
-"""Matches a tree of axes, tangents or outputs to the tree that it is for.
+"""Matches a tree of axes, tangents or outputs to the tree of arguments or results that it is for.
 
-Two containers with keys match by those keys, whatever their order. A sequence matches by position.
+Two containers with keys match by those keys, in any order. A sequence matches by position.
 """
 
 from collections import OrderedDict
@@ -11,12 +11,12 @@ from ._tree import Structure, flatten, is_container
 
 
 def flatten_axes(axes: Any) -> tuple[list[Any], Structure]:
-    """`flatten` for `in_dims` or `out_dims`, in which all but the containers are leaves."""
+    """`flatten` for `in_dims` or `out_dims`: anything but a container is a leaf, even None."""
     return flatten(axes, lambda item: not is_container(item))
 
 
 def spread(label: str, prefix: Any, structure: Structure) -> list[Any]:
-    """An item of `prefix` for each leaf, where one item may stand for a whole branch."""
+    """Returns an item of `prefix` for each leaf of `structure`. One item may cover a subtree."""
     items, given = flatten_axes(prefix)
     return [items[index] for index in _spread(label, given, 0, structure)]
 
@@ -41,10 +41,11 @@ def _spread(label: str, given: Structure, start: int, whole: Structure) -> list[
 
 
 def order_like(label: str, given: Structure, model: Structure) -> list[int]:
-    """For each leaf of `model`, the index of its leaf in `given`.
+    """For each leaf of `model`, the index of the matching leaf in `given`.
 
-    They need not be nested alike: a pullback takes a result that is a tuple as several arguments.
-    So a container is paired with one that starts at the same leaf, and has as many under each key.
+    The two may be nested differently: a pullback, for example, takes a tuple result as several
+    arguments. So two containers are paired if they start at the same leaf, and have the same number
+    of leaves under each key.
     """
     containers = list(keyed_containers(model))
     if all(_is_sorted(each) for each, _ in (*containers, *keyed_containers(given))):
@@ -69,7 +70,7 @@ def order_like(label: str, given: Structure, model: Structure) -> list[int]:
 
 
 def keyed_containers(structure: Structure, start: int = 0) -> Iterator[tuple[Structure, int]]:
-    """Each container that has keys and leaves, and the index of its first leaf."""
+    """Yields each dict or dataclass that has leaves, with the index of its first leaf."""
     if structure.keys and structure.size():
         yield structure, start
     for child, at in _branches(structure, start):
@@ -77,7 +78,7 @@ def keyed_containers(structure: Structure, start: int = 0) -> Iterator[tuple[Str
 
 
 def _sizes(container: Structure) -> frozenset[tuple[Hashable, int]]:
-    """How many leaves each key holds. One that holds none, as with None, may be left out."""
+    """The number of leaves under each key. Keys with none, as for a None, are left out."""
     sizes = [child.size() for child in container.children or ()]
     return frozenset(pair for pair in zip(container.keys, sizes, strict=True) if pair[1] > 0)
 
@@ -86,7 +87,7 @@ _Path = tuple[tuple[Structure, Hashable], ...]
 
 
 def _paths(structure: Structure, above: _Path = ()) -> Iterator[_Path]:
-    """For each leaf, the containers with keys that it is in, and its key in each."""
+    """For each leaf, the dicts and dataclasses that enclose it, each with the key to the leaf."""
     if structure.kind is None:
         yield above
     for index, child in enumerate(structure.children or ()):
@@ -95,7 +96,7 @@ def _paths(structure: Structure, above: _Path = ()) -> Iterator[_Path]:
 
 
 def _check_keys(label: str, given: _Path, wanted: _Path) -> None:
-    """Raises if a leaf that has a key would stand for one with another key."""
+    """Raises if a leaf under one key is about to be matched with a leaf under a different key."""
     if not given or not wanted or all(_is_sorted(each) for each, _ in (*given, *wanted)):
         return
     given_keys, wanted_keys = [key for _, key in given], [key for _, key in wanted]
@@ -127,7 +128,7 @@ def _branches(structure: Structure, start: int) -> _Branches:
 
 
 def _by_keys(container: Structure, branches: _Branches, model: Structure) -> _Branches:
-    """The container's branches in the order of the model's keys. Those that it lacks come last."""
+    """The container's branches in the order of the model's keys. Keys not in the model go last."""
     ranks = {key: rank for rank, key in enumerate(model.keys)}
     keys = container.keys
     order = sorted(range(len(keys)), key=lambda index: ranks.get(keys[index], len(ranks)))
@@ -135,6 +136,6 @@ def _by_keys(container: Structure, branches: _Branches, model: Structure) -> _Br
 
 
 def leaves_like(label: str, tree: Any, model: Structure) -> list[Any]:
-    """The leaves of `tree`, in the order of those that they belong to in `model`."""
+    """The leaves of `tree`, in the order of the matching leaves of `model`."""
     leaves, structure = flatten(tree)
     return [leaves[index] for index in order_like(label, structure, model)]

@@ -20,14 +20,15 @@ _DRAWS = {
 }
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "neg": "-"}
 
-# Under torch.compile, a call of a `Compiled` runs between two graphs. Dynamo must not compile the
-# Python that the binding calls back, which handles traced values that it cannot follow.
+# Under torch.compile, a call of a `Compiled` runs eagerly, between two graphs. The binding calls
+# back into these methods. They handle traced values, which Dynamo cannot follow, so it must not
+# compile them.
 for _name in ("_call_general", "_trace", "_rebuild"):
     setattr(Compiled, _name, internals.never_compiled(getattr(Compiled, _name)))
 
 
 def why_unreadable(tensor: torch.Tensor, captured: bool) -> str | None:
-    """What would be lost by reading the tensor's memory directly, or None if nothing would."""
+    """The reason why the tensor's memory must not be read directly, or None if it may be."""
     # A captured tensor is read again by later calls, when grad mode may be on.
     if tensor.requires_grad and (captured or torch.is_grad_enabled()):
         return f"the tensor requires grad, which would be lost: detach it, or {_USE_FUSE}"
@@ -45,12 +46,12 @@ def why_unreadable(tensor: torch.Tensor, captured: bool) -> str | None:
 
 
 def why_not_on_values(function: Any) -> str:
-    """What to do instead of calling one of PyTorch's functions on a traced value."""
+    """The error message for calling a PyTorch function on a traced value, with what to use."""
     name = getattr(function, "__name__", str(function))
     ours = _OUR_NAMES.get(name, name.rstrip("_"))
     if name in _OPERATORS:
         advice = f"use the operator {_OPERATORS[name]}"
-    elif name in ("max", "min", "split"):  # Our functions of these names mean something else.
+    elif name in ("max", "min", "split"):  # dropjit's functions of these names differ.
         advice = f"use the value's method {name}"
     elif name in _DRAWS:
         advice = f"draw from the key, with dropjit.{_DRAWS[name]}"
@@ -73,12 +74,12 @@ def generator_state(generator: torch.Generator) -> bytes:
 
 
 def new_storage(size: int, index: int) -> torch.UntypedStorage:
-    """Memory from the caching allocator, for the device's current stream."""
+    """Allocates from PyTorch's caching allocator, for the current stream of CUDA device `index`."""
     return torch.empty(size, dtype=torch.uint8, device=f"cuda:{index}").untyped_storage()
 
 
 def on_storage(storage: torch.UntypedStorage, dtype: str, shape: tuple[int, ...]) -> torch.Tensor:
-    """A tensor that PyTorch fully owns. One from DLPack would ignore `record_stream`."""
+    """Wraps `storage` in a tensor. A tensor made through DLPack would ignore `record_stream`."""
     return torch.empty(0, dtype=getattr(torch, dtype), device=storage.device).set_(
         storage, 0, shape
     )

@@ -1,4 +1,4 @@
-"""What is fixed when a function is traced, as plain and hashable Python values."""
+"""Checks settings, the arguments that are fixed in a trace, and makes them plain and hashable."""
 
 import enum
 import operator
@@ -15,7 +15,10 @@ Enum = TypeVar("Enum", bound=enum.Enum)
 
 
 class WatchedInteger:
-    """An integer whose uses are being noted, so it is passed on as it is: see torch/_extents.py."""
+    """An integer that records how it is used, so `integer` must not convert it to an `int`.
+
+    See torch/_extents.py.
+    """
 
 
 def _refuse(label: str, wanted: str, given: object) -> TypeError:
@@ -38,7 +41,7 @@ def integer(label: str, given: Any) -> int:
 
 
 def bounded(label: str, given: Any, bits: int) -> int:
-    """An integer that fits the library's signed one of that many bits."""
+    """An integer that fits a signed C++ integer of `bits` bits."""
     number = integer(label, given)
     if not -(2 ** (bits - 1)) < number < 2 ** (bits - 1):
         raise ValueError(f"{label} is out of range, got {number}")
@@ -50,7 +53,7 @@ def axis(label: str, given: Any) -> int:
 
 
 def axis_among(operation: str, given: Any, rank: int) -> int:
-    """An axis, counted from the front."""
+    """Checks an axis against `rank`, and returns it as a non-negative index."""
     dim = axis(f"{operation}: dim", given)
     if not -rank <= dim < rank:
         raise ValueError(f"{operation}: axis {dim} is out of range for rank {rank}")
@@ -58,7 +61,7 @@ def axis_among(operation: str, given: Any, rank: int) -> int:
 
 
 def is_list(given: object) -> TypeGuard[Iterable[Any]]:
-    """Whether it holds several settings. An array of rank 0 only claims to be iterable."""
+    """Whether `given` holds several settings. An array of rank 0 is `Iterable`, but holds one."""
     is_single = isinstance(given, _core.Value) or getattr(given, "ndim", 1) == 0
     return isinstance(given, Iterable) and not is_single
 

@@ -1,7 +1,7 @@
-"""Every private name of PyTorch that dropjit uses. A new PyTorch can break this file alone.
+"""Every private name of PyTorch that dropjit uses, so that a new PyTorch breaks only this file.
 
-Names that only a few features need are looked up when they are used, so that losing one does not
-stop the import.
+Names that only a few features need are looked up when they are used, so that the import still works
+if PyTorch removes one of them.
 """
 
 import contextlib
@@ -44,7 +44,10 @@ def has_own_dispatch(tensor: torch.Tensor) -> bool:
 
 
 def is_just_memory(tensor: torch.Tensor) -> bool:
-    """False for any tensor while a dispatch mode is watching the operators."""
+    """Whether the tensor is plain data, and not subclass-like, a lazy zero or lazily negated.
+
+    It is false for every tensor while a dispatch mode is active.
+    """
     return not (_is_subclass_like(tensor) or tensor._is_zerotensor() or tensor.is_neg())
 
 
@@ -53,7 +56,7 @@ def overrides_functions(kind: Any) -> bool:
 
 
 def has_plain_class(tensor: torch.Tensor) -> bool:
-    """Whether its class changes no operation, as with `nn.Parameter`."""
+    """Whether the tensor's class overrides no operation. That is true of `nn.Parameter` too."""
     kind = type(tensor)
     return kind is torch.Tensor or not (overrides_functions(kind) or has_own_dispatch(tensor))
 
@@ -89,7 +92,7 @@ without_modes = _python_dispatch._disable_current_modes
 
 
 def is_faking() -> bool:
-    """Whether tensors have no data now, or operators are being recorded."""
+    """Whether a fake, proxy or functional mode is on: tensors lack data, or ops are recorded."""
     keys = torch._C._TorchDispatchModeKey
     modes = (torch._C._get_dispatch_mode(key) for key in (keys.FAKE, keys.PROXY, keys.FUNCTIONAL))
     return any(mode is not None for mode in modes)
@@ -104,7 +107,8 @@ is_forward_grad_enabled = torch._C._is_fwd_grad_enabled
 without_transforms = torch._C._DisableFuncTorch
 below_autograd = torch._C._AutoDispatchBelowAutograd
 
-# Where PyTorch keeps the depth of forward mode. pytorch.cpp reads it there on every call.
+# The variable that holds PyTorch's nesting level of forward-mode autograd. pytorch.cpp reads it on
+# every call.
 DUAL_LEVEL_MODULE, DUAL_LEVEL_NAME = forward_ad, "_current_level"
 
 
@@ -125,7 +129,10 @@ def vmap_sizes() -> list[Any] | None:
 
 
 def unwrapped(tensor: torch.Tensor) -> tuple[torch.Tensor, list[tuple[int, int]]]:
-    """What the transforms wrap, and the level and axis of each of its batches, outermost first."""
+    """The tensor inside the `torch.func` wrappers, and the level and axis of each `vmap` over it.
+
+    The outermost `vmap` comes first.
+    """
     batches: list[tuple[int, int]] = []
     while is_transformed(tensor):
         if _functorch.is_batchedtensor(tensor):
@@ -136,7 +143,7 @@ def unwrapped(tensor: torch.Tensor) -> tuple[torch.Tensor, list[tuple[int, int]]
 
 
 def may_have_derivative(tensor: torch.Tensor) -> bool:
-    """Whether autograd, forward mode or any level of a transform might follow `tensor`."""
+    """Whether autograd, forward mode or a `torch.func` transform might differentiate `tensor`."""
     if not tensor.is_floating_point():
         return False
     if has_dual_level() and (is_transforming() or forward_ad.unpack_dual(tensor)[1] is not None):
@@ -152,17 +159,20 @@ def is_vmap_innermost() -> bool:
 
 
 def batched_at(tensor: torch.Tensor, level: int) -> torch.Tensor:
-    """`tensor` inside that level of `torch.vmap`, with its first axis as the batch."""
+    """Wraps `tensor` as batched along its first axis, for the `torch.vmap` at `level`."""
     return _functorch._add_batch_dim(tensor, 0, level)
 
 
-# The older vmap of `is_grads_batched`.
+# PyTorch's legacy vmap, which `is_grads_batched` uses.
 
 is_legacy_batched = _functorch.is_legacy_batchedtensor
 
 
 def innermost_legacy_batch(tensor: torch.Tensor) -> tuple[int, int]:
-    """Its level and size. PyTorch does not tell, so this takes levels off until none is left."""
+    """The level and batch size of the innermost legacy vmap over `tensor`.
+
+    PyTorch has no query for them, so this removes levels until none is left.
+    """
     level = 0
     while is_legacy_batched(tensor):
         level += 1
@@ -183,28 +193,33 @@ def with_legacy_batch(tensor: torch.Tensor, level: int) -> torch.Tensor:
 
 
 def wrap_recomputations(wrap: Callable[[Any], Any]) -> None:
-    """Replaces each function that may repeat, in backward, the code that is running now."""
-    # A checkpoint of PyTorch's that is not reentrant sets hooks for saved tensors.
+    """Applies `wrap` to each checkpoint function that may rerun the current code in backward."""
+    # PyTorch's non-reentrant checkpoint is found through the saved-tensor hooks that it sets.
     checkpoint_state = torch.utils.checkpoint._CheckpointFrame
     for pack, _ in _saved_tensor_hooks():
         for cell in getattr(pack, "__closure__", None) or ():
             with contextlib.suppress(ValueError):  # The cell is empty.
                 if isinstance(state := cell.cell_contents, checkpoint_state):
                     state.recompute_fn = wrap(state.recompute_fn)
-    # Any other is an autograd function. Those turn forward mode off, and `jvp` turns it on again.
+    # Any other checkpoint is an autograd function. Forward mode is off inside an autograd function,
+    # unless a `jvp` has turned it on again, so the stack is searched only in those two cases.
     if not is_forward_grad_enabled() or has_dual_level():
         for context in _running_autograd_functions():
             context.apply = wrap(vars(context).get("apply") or _weakly(context.apply))
 
 
 def _weakly(method: Any) -> Callable[..., Any]:
-    """An object that held its own method would keep its tensors until the garbage is collected."""
+    """Calls `method` through a weak reference.
+
+    An object that held its own bound method would form a cycle, and keep its tensors alive until
+    the garbage collector runs.
+    """
     reference: Any = weakref.WeakMethod(method)
     return lambda *args: reference()(*args)
 
 
 def _saved_tensor_hooks() -> list[tuple[Any, Any]]:
-    """PyTorch shows only the innermost pair, so all are taken off and put back."""
+    """All active pack and unpack hooks. PyTorch shows only the top pair, so pop and restore all."""
     autograd, pairs = torch._C._autograd, []
     while pair := autograd._top_saved_tensors_default_hooks(True):
         pairs.append(pair)
@@ -238,7 +253,7 @@ def is_making_graph() -> bool:
 
 
 def example_extent(extent: Any) -> int:
-    """The extent in the call that is being traced. Asking adds no guard."""
+    """The value of a symbolic extent in the call that is being traced. Reading it adds no guard."""
     hint = extent.node.hint if isinstance(extent, torch.SymInt) else extent
     return _UNKNOWN_EXTENT if hint is None else int(hint)
 
@@ -249,7 +264,7 @@ def expression_of(extent: Any) -> Any:
 
 
 def range_of(extent: Any) -> tuple[int, int, int]:
-    """The least and the most that a symbolic extent can be, and the step between its values."""
+    """The minimum and maximum of a symbolic extent, and the step between its possible values."""
     expression = expression_of(extent)
     bounds = extent.node.shape_env.bound_sympy(expression)
     step = expression.as_coeff_Add()[1].as_content_primitive()[0]
@@ -280,7 +295,7 @@ def never_compiled(function: Function) -> Function:
 
 
 def activation_memory_budget() -> float:
-    """That of the graph that is being made. A region of the code may have one of its own."""
+    """The budget of the graph that is being traced, or the current region's own if it has one."""
     from torch._functorch import config
 
     mode = get_proxy_mode()
@@ -292,7 +307,10 @@ def activation_memory_budget() -> float:
 
 @contextlib.contextmanager
 def never_recomputed() -> Iterator[None]:
-    """The backward graph reads what these operators gave in forward, unless the budget is 0."""
+    """Makes torch.compile save the results of the block's operators for backward.
+
+    It does not recompute them, unless the activation memory budget is 0.
+    """
     mode = get_proxy_mode()
     node = _last_node(mode)
     yield
@@ -307,7 +325,10 @@ def _last_node(mode: Any) -> Any:
 
 @contextlib.contextmanager
 def without_autograd_cache() -> Iterator[None]:
-    """For all threads. That cache knows a graph by its operators, and not by their kernels."""
+    """Turns off AOTAutograd's cache, for all threads.
+
+    That cache identifies a graph by its operators, so it would not notice a replaced kernel.
+    """
     from torch._functorch import config
 
     entries = [config._config[f"enable{kind}_autograd_cache"] for kind in ("", "_remote")]
@@ -323,16 +344,16 @@ def without_autograd_cache() -> Iterator[None]:
 
 # The dispatcher.
 
-# The first key that an operator meets under a torch.func transform.
+# The first dispatch key that an operator meets under a torch.func transform.
 TRANSFORM_KEY = "FuncTorchDynamicLayerFrontMode"
-# Inference mode skips autograd's keys, but not this one. A kernel at the device's own key would
-# serve too, but then `torch.export` would stop decomposing the operator.
+# Inference mode skips autograd's dispatch keys, but not this one. A kernel at the device's own key
+# would catch inference mode too, but then `torch.export` would stop decomposing the operator.
 INFERENCE_KEY = "BackendSelect"
 
 
 def stock_kernel(operator: Any, key: str) -> Callable[..., Any]:
-    """What the operator does at that key now. It takes the key set first."""
-    if key == INFERENCE_KEY:  # It has no kernel there, and goes on to the next key.
+    """The operator's current kernel at the dispatch key `key`. It takes the key set first."""
+    if key == INFERENCE_KEY:  # The operator has no kernel there, so go on to the next key.
         this = getattr(DispatchKey, key)
         return lambda keys, *args, **kwargs: operator.redispatch(keys.remove(this), *args, **kwargs)
     kernel: Callable[..., Any] = torch.library.get_kernel(operator, key).call_boxed
@@ -340,7 +361,7 @@ def stock_kernel(operator: Any, key: str) -> Callable[..., Any]:
 
 
 def definition_for_graphs(operator: Any) -> Callable[..., Any] | None:
-    """While it makes a graph, PyTorch may prefer a definition in Python to its kernel."""
+    """The Python decomposition that PyTorch prefers to the kernel while tracing a graph, if any."""
     if not torch._C._dispatch_tls_is_dispatch_key_included(DispatchKey.PythonDispatcher):
         return None
     definition: Callable[..., Any] | None = operator.py_kernels.get(
@@ -351,7 +372,10 @@ def definition_for_graphs(operator: Any) -> Callable[..., Any] | None:
 
 @contextlib.contextmanager
 def registered(kernels: dict[tuple[Any, str], Callable[..., Any]]) -> Iterator[None]:
-    """Gives each of ATen's operators that kernel at that key. Each takes the key set first."""
+    """Registers a kernel for each ATen operator and dispatch key, until the `with` block ends.
+
+    Each kernel takes the key set as its first argument.
+    """
     library = torch.library.Library("aten", "IMPL")
 
     def forget_lookups() -> None:

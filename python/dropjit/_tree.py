@@ -1,8 +1,8 @@
-"""Converts between nested containers and the flat lists that the library takes and gives.
+"""Converts between nested containers and the flat lists that the C++ library takes and returns.
 
-A container's leaves come in the order in which the traced function sees it. For a dict that is by
-its keys' `repr`. optree sorts by `<` and shows the function the unsorted dict, so with it a tuple
-of tangents or of outputs would meet other leaves than it does here.
+A container's leaves come in the order in which the traced function sees them, so a dict is sorted
+by its keys' `repr`. optree cannot replace this module: it sorts keys by `<` and shows the function
+the unsorted dict, so a tuple of tangents or outputs would be matched with different leaves.
 """
 
 import dataclasses
@@ -20,9 +20,9 @@ class Structure(NamedTuple):
     """A tree without its leaves."""
 
     kind: type | None  # None for a leaf.
-    keys: tuple[Hashable, ...] = ()  # Of a dict, or the fields of a dataclass.
+    keys: tuple[Hashable, ...] = ()  # A dict's keys, or a dataclass's field names.
     children: tuple["Structure", ...] | None = None  # None unless it is a container.
-    fixed: Hashable = None  # The whole of something that is neither a leaf nor a container.
+    fixed: Hashable = None  # The item itself if it is neither leaf nor container, such as a str.
 
     def size(self) -> int:
         """The number of leaves."""
@@ -39,7 +39,10 @@ def is_container(item: Any) -> bool:
 
 
 def flatten(tree: Any, is_leaf: IsLeaf = _core.is_operand) -> tuple[list[Any], Structure]:
-    """The arrays, numbers and values in `tree`. None, strings and dtypes stay in the structure."""
+    """The arrays, numbers and values in `tree`, and its structure.
+
+    None, strings and dtypes are not leaves, and stay in the structure.
+    """
     leaves: list[Any] = []
     return leaves, _take_leaves(tree, is_leaf, leaves)
 
@@ -78,7 +81,7 @@ def _fields(instance: Any) -> tuple[str, ...]:
 
 
 def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
-    """Undoes `flatten`. It ignores any leaves past those that the structure has places for."""
+    """Undoes `flatten`. If there are more leaves than the structure needs, it ignores the rest."""
     return _put_leaves(structure, iter(leaves))
 
 
@@ -90,7 +93,8 @@ def _put_leaves(structure: Structure, leaves: Iterator[Any]) -> Any:
     if issubclass(kind, (tuple, list)):
         return kind(*items) if hasattr(kind, "_fields") else kind(items)
     pairs = zip(structure.keys, items, strict=True)
-    if issubclass(kind, dict):  # The constructor of a subclass may take anything.
+    # Not `kind(...)`: a subclass's constructor may take other arguments.
+    if issubclass(kind, dict):
         return OrderedDict(pairs) if issubclass(kind, OrderedDict) else dict(pairs)
     # This skips `__init__`, as `copy` does: a `__post_init__` has already had its effect.
     instance = object.__new__(kind)
@@ -100,7 +104,7 @@ def _put_leaves(structure: Structure, leaves: Iterator[Any]) -> Any:
 
 
 class ResultStructures(dict[int, Structure]):
-    """How a function nests its results, by their number. That is all that a flat call tells."""
+    """How a function nests its results, keyed by their count, which is all a flat call reveals."""
 
     def add(self, name: str, structure: Structure) -> None:
         if self.setdefault(structure.size(), structure) != structure:
@@ -111,12 +115,12 @@ class ResultStructures(dict[int, Structure]):
 
 
 class FlatFunction:
-    """A function of trees as one from a list of leaves to a list of leaves."""
+    """Wraps a function of nested arguments so that it takes and returns flat lists of leaves."""
 
     def __init__(self, function: Callable[..., Any], arguments: Structure) -> None:
         self._function = function
         self._arguments = arguments
-        self.results = LEAF  # Known once it has been called.
+        self.results = LEAF  # The structure of the results, known after the first call.
 
     def __call__(self, leaves: Iterable[Any]) -> list[Any]:
         results, self.results = flatten(self._function(*unflatten(self._arguments, leaves)))

@@ -1,7 +1,7 @@
 """How dropjit's values are held in JAX's arrays.
 
-Keys are *words*: uint32 `[..., 4]` with the bytes of dropjit's uint64 `[..., 2]`, which JAX cannot
-hold unless x64 is on.
+dropjit's keys are uint64 `[..., 2]`, which JAX cannot hold unless x64 is on. So they are held as
+*words*: uint32 `[..., 4]` with the same bytes.
 """
 
 import functools
@@ -42,7 +42,7 @@ def type_of(operand: Any) -> Type:
 
 
 def to_operand(name: str, array: Any) -> jax.Array:
-    """A caller's array, with its keys as words."""
+    """Checks a caller's array, and converts it to words if it holds keys."""
     if not all(isinstance(extent, int) for extent in array.shape):
         raise TypeError(f"{name}: a program needs known extents, got shape {array.shape}")
     if is_typed_key(array):
@@ -52,7 +52,7 @@ def to_operand(name: str, array: Any) -> jax.Array:
     if array.dtype == np.uint32 and array.shape[-1:] in ((2,), (4,)):
         return _to_words(array)
     if array.dtype == np.uint64 and array.shape[-1:] == (2,):
-        if not jax.config.jax_enable_x64:  # `jax.jit` would make it another key, of two words.
+        if not jax.config.jax_enable_x64:  # `jax.jit` would truncate it to a different, uint32 key.
             raise TypeError(f"{name}: a uint64 key needs x64: use jax.random.key instead")
         return jax.lax.bitcast_convert_type(array, np.uint32).reshape(*array.shape[:-1], 4)
     if array.dtype.name not in _NUMBERS:
@@ -66,13 +66,16 @@ def to_operand(name: str, array: Any) -> jax.Array:
 
 @functools.partial(jax.jit, inline=True)
 def _to_words(data: jax.Array) -> jax.Array:
-    """JAX has the high half of each 64-bit number first, and memory the low one."""
+    """Swaps the halves of each 64-bit number, and pads the key to four words.
+
+    A JAX key has the high half first, but dropjit's little-endian uint64 has the low half first.
+    """
     *shape, count = data.shape
     swapped = jnp.flip(data.reshape(*shape, count // 2, 2), -1).reshape(data.shape)
     return jax.lax.pad(swapped, np.uint32(0), [(0, 0, 0)] * len(shape) + [(0, 4 - count, 0)])
 
 
 def to_key(words: jax.Array, typed: bool) -> jax.Array:
-    """JAX's key of four words. Of JAX's own generators, "rbg" has those."""
+    """Converts words to a JAX key. A typed key is "rbg", a generator whose keys have four words."""
     data = _to_words(words)  # Swapping the halves undoes itself.
     return jax.random.wrap_key_data(data, impl="rbg") if typed else data

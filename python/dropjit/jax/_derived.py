@@ -1,4 +1,4 @@
-"""The programs that JAX's transforms ask for, made by dropjit's own transforms."""
+"""Derives the batched, tangent and transposed programs for JAX, with dropjit's own transforms."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ def _named(program: Program, suffix: str) -> str:
 def _varying(
     program: Program, point: Sequence[Any], inputs: Indices, results: Indices
 ) -> Callable[..., list[Value]]:
-    """Some of the results as a function of some of the inputs. The rest stay at `point`."""
+    """The chosen `results` as a function of the chosen `inputs`. Other inputs stay at `point`."""
 
     def function(*values: Value) -> list[Value]:
         given = dict(zip(inputs, values, strict=True))
@@ -40,15 +40,18 @@ def batched(
         Type(dtype, shape if dim is None else (*shape[:dim], size, *shape[dim:]))
         for (dtype, shape, _), dim in zip(program.input_types, in_dims, strict=True)
     ]
-    # In JAX a key that is not mapped is simply shared.
+    # In JAX, a key that is not mapped gives every member the same mask.
     body = vmap(program.__call__, in_dims, out_dims, randomness="same")
     return Program.trace(program.name, body, types), out_dims
 
 
 @remembered
 def tangent(program: Program, inputs: Indices) -> tuple[Program, Indices]:
-    """The program from all inputs and the tangents of `inputs` to the tangents that are not zero,
-    and the results that those belong to."""
+    """Returns the program for forward mode, and the indices of the results that have a tangent.
+
+    The new program takes all the inputs and then the tangents of `inputs`. It returns only the
+    tangents that depend on those: the others are zero.
+    """
     count = len(program.input_types)
     floats = tuple(index for index, type_ in enumerate(program.result_types) if type_.is_float)
 
@@ -68,7 +71,11 @@ def tangent(program: Program, inputs: Indices) -> tuple[Program, Indices]:
 
 @remembered
 def transposed(program: Program, linear: Indices, results: Indices) -> Program:
-    """The program from the other inputs and the cotangents of `results` to those of `linear`."""
+    """The transpose of a program that is linear in the inputs `linear`.
+
+    It takes the other inputs and then the cotangents of `results`, and returns the cotangents of
+    `linear`.
+    """
     others = tuple(index for index in range(len(program.input_types)) if index not in linear)
     if program.origin is not None:
         primal, places, primal_results = program.origin
@@ -91,8 +98,11 @@ def transposed(program: Program, linear: Indices, results: Indices) -> Program:
 def _pullback(
     program: Program, known: Sequence[tuple[int, Type]], inputs: Indices, results: Indices
 ) -> Program:
-    """`known` has the place and type of each value that comes before the cotangents. An input that
-    is not among them is one that the derivative does not depend on, so zeros stand for it."""
+    """The program from the `known` inputs and the cotangents of `results` to those of `inputs`.
+
+    `known` gives the index in `program` and the type of each input that is passed. The derivative
+    does not depend on the remaining inputs, so zeros stand in for them.
+    """
 
     def body(*values: Value) -> Any:
         given = {place: value for (place, _), value in zip(known, values, strict=False)}

@@ -1,8 +1,11 @@
-"""Finds along which axes a program can be cut into shards that need nothing from each other.
+"""Finds the axes along which a program can be cut into shards that need nothing from each other.
 
-Axes that must be cut alike share a *factor*. Its size is the greatest common divisor of their
-extents, and any divisor of that is a possible number of shards. So a size of 1 *pins* it. A value
-is *partial* over a factor if each shard holds one term of it, as after a sum along that factor.
+Axes that must be cut in the same way, such as matching axes of an `add`, share a *factor*. A
+factor's size is the greatest common divisor of their extents, and the number of shards must divide
+that size. To *pin* a factor is to set its size to 1, so that it cannot be cut.
+
+A value is *partial* over a factor if each shard holds only one term of the value, as after a sum
+along that factor. The shards' terms must still be added up.
 """
 
 import math
@@ -13,7 +16,8 @@ from ._program import Program, remembered
 
 Factor = int
 
-# These are linear in all their operands together, and so keep partial values partial.
+# These operations are linear in all their operands together, so each shard can apply them to its
+# own terms of partial values.
 _LINEAR = {"add", "subtract", "negate", "detach", "stored", "sum", "cat"}
 _VIEWS = {"broadcast_to", "reshape", "permute", "slice"}
 _CONVERSIONS = {"promote", "cast"}
@@ -27,6 +31,8 @@ def is_attention(statement: Statement) -> bool:
 
 
 class Factors:
+    """The factor of every axis of every value in a program, found by union-find."""
+
     def __init__(self, listing: Listing) -> None:
         self._types = listing.types()
         self._definitions = listing.definitions()
@@ -50,7 +56,7 @@ class Factors:
         return self._sizes[factor]
 
     def meet(self, one: Factor, other: Factor) -> bool:
-        """Whether some value has both, so that one axis of a mesh cannot cut the two."""
+        """Whether some value has both factors. If so, the same mesh axis cannot cut both."""
         return any({one, other} <= group for group in self._groups)
 
     def _fresh(self, shape: Sequence[int]) -> list[Factor]:
@@ -114,7 +120,7 @@ class Factors:
     def _tie_around(
         self, whole: Sequence[int], operands: Iterable[list[Factor]], result: list[Factor]
     ) -> None:
-        """Ties each axis of the operands to the result's, and pins those that are needed whole."""
+        """Ties each axis of the operands to the result's, and pins the axes in `whole`."""
         for operand in operands:
             self._tie(operand, result)
         self._pin(result[axis] for axis in whole)
@@ -122,7 +128,10 @@ class Factors:
     def _tie_reshape(
         self, old: list[Factor], old_shape: Sequence[int], new: list[Factor], shape: Sequence[int]
     ) -> None:
-        """Two axes are cut alike if as many elements' worth of axes come before each."""
+        """Ties an old axis to a new one if the extents before each have the same product.
+
+        The remaining axes are pinned.
+        """
         olds, news = _by_outer_count(old, old_shape), _by_outer_count(new, shape)
         shared = olds.keys() & news.keys() if 0 not in shape else set()
         tied = [olds[count] for count in shared], [news[count] for count in shared]
@@ -140,17 +149,18 @@ class Factors:
         pairs += [(each, q[:-2]) for each in operands[MASK + 1 : FURTHER]]
         pairs += [(mask[:-1], q[:-1]), (k[:-2], v[:-2]), (k[:-3], q[:-3])]
         *_, groups, keys, _ = self._types[statement.operands[K]].shape
-        if groups > 1:  # Every shard of the heads can read a single group.
+        if groups > 1:  # A single group needs no cut: every shard of the heads reads all of it.
             pairs.append(([k[-3]], [q[-3]]))
         for pair in pairs:
             self._tie(*pair)
         self._pin([q[-1], *k[-2:], *v[-2:], mask[-1]])
-        # The causal diagonal is part of the program's text, so shards cannot have their own.
+        # The causal diagonal is fixed in the program's text, and cannot differ between shards. So
+        # causal attention cannot be cut along its queries.
         if self._source(statement.operands[DIAGONAL]).details != f"diagonal={keys}":
             self._pin([q[-2]])
 
     def _source(self, name: str, through: Iterable[str] = ()) -> Statement:
-        """The statement that a value is a view of."""
+        """The statement that defines a value, skipping views and the operations in `through`."""
         while (statement := self._definitions[name]).operation in {*_VIEWS, *through}:
             name = statement.operands[0]
         return statement
@@ -160,7 +170,10 @@ class Factors:
         return source.operation == "constant" and source.details == "0"
 
     def _partials(self, statement: Statement) -> list[frozenset[Factor]]:
-        """What each result is partial over. It pins the factors whose terms cannot be passed on."""
+        """The factors that each of the statement's results is partial over.
+
+        If the statement cannot work term by term on a partial operand, this pins those factors.
+        """
         terms = [name for name in self._linear_operands(statement) if not self._is_zero(name)]
         for name in statement.operands:
             if name not in terms:
@@ -187,11 +200,12 @@ class Factors:
         if operation in _LINEAR | _VIEWS or operation == "multiply":
             return operands
         if operation in _CONVERSIONS:
-            # A sum of integers is int64, and narrowing it wraps as adding the narrowed terms does.
+            # A sum of integers is int64. Narrowing it is linear: the narrowed terms wrap around to
+            # the same total as the narrowed sum.
             source = self._types[operands[0]]
             is_linear = source.dtype == "int64" or (source.is_float and statement.types[0].is_float)
             return operands if is_linear else ()
-        # An operand that also decides, as in `x / x`, counts as one that is not linear.
+        # An operand that is also the divisor or the condition, as in `x / x`, is not linear.
         linear = {"divide": operands[:1], "where": operands[1:]}.get(operation, ())
         return [name for name in linear if operands.count(name) == linear.count(name)]
 
@@ -201,7 +215,7 @@ def _without(factors: list[Factor], axes: Sequence[int]) -> list[Factor]:
 
 
 def _by_outer_count(factors: list[Factor], shape: Sequence[int]) -> dict[int, Factor]:
-    """The axes longer than 1, each under the product of the extents before it."""
+    """The factor of each axis longer than 1, keyed by the product of the extents before it."""
     return {math.prod(shape[:axis]): each for axis, each in enumerate(factors) if shape[axis] > 1}
 
 

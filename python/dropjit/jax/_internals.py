@@ -1,4 +1,4 @@
-"""All that is used of JAX's private modules. If something is gone, the import fails."""
+"""Every private name of JAX that dropjit uses. If JAX removes one, importing this file fails."""
 
 from typing import Any
 
@@ -20,6 +20,6 @@ def lower_with_devices(primitive: Any) -> None:
 
 
 def devices_to_partition(context: Any) -> int:
-    """Among how many devices XLA will share out what is being lowered. It is 1 in `shard_map`."""
+    """The number of devices that XLA will partition the computation over: 1 inside `shard_map`."""
     axes = context.module_context.axis_context
     return int(axes.num_devices) if isinstance(axes, ShardingContext) else 1

@@ -1,6 +1,7 @@
 """A program's text as a list of statements, to be read and edited. docs/programs.md has the format.
 
-This reads only what the library has just written. The library checks whatever comes out of here.
+There is no validation here: the C++ library has just written the text, and checks it again when it
+loads the edited version.
 """
 
 import dataclasses
@@ -55,7 +56,7 @@ class Statement(NamedTuple):
         )
 
     def integers(self, attribute: str) -> tuple[int, ...]:
-        """The integer or the list of them that an attribute holds."""
+        """The value of an attribute that is an integer or a list of integers, as a tuple."""
         match = re.search(rf"\b{attribute}=(\[.*?\]|\S+)", self.details)
         assert match, self
         return _integers(match[1])
@@ -103,7 +104,7 @@ class Listing:
         return dataclasses.replace(self, statements=list(statements))
 
     def computed_from(self, sources: Iterable[str]) -> set[str]:
-        """The values that depend on any of `sources`, and those themselves."""
+        """The names in `sources`, and those of all the values that depend on them."""
         reached = set(sources)
         for each in self.statements:
             if not reached.isdisjoint(each.operands):
@@ -111,7 +112,7 @@ class Listing:
         return reached
 
     def returning(self, results: Sequence[str]) -> "Listing":
-        """The program of just these results. It has only the inputs that they need."""
+        """The listing cut down to these results, and to the statements and inputs they need."""
         needed, kept = set(results), []
         for each in reversed(self.statements):
             if not needed.isdisjoint(each.names):

@@ -1,4 +1,4 @@
-"""From a program to XLA's custom call: as it is on one device, and cut into shards on several."""
+"""Lowers a program to an XLA custom call: whole on one device, or cut into shards on several."""
 
 import functools
 import itertools
@@ -47,7 +47,7 @@ def mesh_of(avals: Sequence[Any]) -> Any:
 
 
 def typed_cut(program: Program, avals: Sequence[Any]) -> Cut:
-    """The cut that follows the shardings in the operands' types."""
+    """The cut for a mesh with `Explicit` axes, where each operand's type gives its sharding."""
     return Cut(program, mesh_of(avals).shape, [aval.sharding.spec for aval in avals])
 
 
@@ -81,7 +81,7 @@ def _run_as_typed(program: Program, mesh: Any, *operands: jax.Array) -> Any:
 
 
 def _run_as_partitioned(program: Program, *operands: jax.Array) -> Any:
-    """Leaves the cut for when XLA has chosen the shardings."""
+    """Runs on a mesh with `Auto` axes. The cut is made later, once XLA has chosen the shardings."""
 
     def partition(mesh: Any, inputs: Sequence[Any], results: Sequence[Any]) -> Any:
         mesh = finest(mesh)
@@ -96,13 +96,17 @@ def _run_as_partitioned(program: Program, *operands: jax.Array) -> Any:
 
     call = custom_partitioning(lambda *arrays: _run(program, *arrays))
     call.def_partition(partition, decode_shardings=False, sharding_rule=_sharding_rule(program))
-    # The text appears only once XLA has partitioned, so JAX's persistent cache needs this mark.
+    # The program's text enters the computation only after partitioning. Without the digest, JAX's
+    # persistent cache could not tell two programs apart.
     with set_xla_metadata(dropjit_digest=program.digest):
         return call(*operands)
 
 
 def _sharding_rule(program: Program) -> SdyShardingRule:
-    """Tells Shardy which axes to shard alike. An axis is its factor times a rest of its own."""
+    """Tells Shardy, XLA's partitioner, which axes to shard in the same way.
+
+    Each extent is described as its factor's size times a remainder that no other axis shares.
+    """
     factors, types = factors_of(program), program.listing.types()
     sizes: dict[str, int] = {}
     whole_axes: set[str] = set()

@@ -1,4 +1,4 @@
-"""Reads XLA's shardings as specs of a mesh."""
+"""Converts the shardings that XLA has chosen to `PartitionSpec`s."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,8 +8,11 @@ from jax.sharding import Mesh, PartitionSpec
 
 
 def finest(mesh: Mesh) -> Mesh:
-    """The mesh with each axis split into prime ones. After a reshape, XLA may shard along a part of
-    an axis, which no spec of the mesh itself can say."""
+    """The mesh with each axis split into axes of prime size.
+
+    After a reshape, XLA may shard along only a part of a mesh axis, which no `PartitionSpec` of the
+    original mesh can express.
+    """
     sizes = [prime for size in mesh.axis_sizes for prime in _primes(size)]
     return Mesh(mesh.devices.reshape(sizes), [f"axis{index}" for index in range(len(sizes))])
 
@@ -22,8 +25,11 @@ def _primes(number: int) -> Iterator[int]:
 
 
 def spec_of(sharding: Any, rank: int, mesh: Mesh) -> PartitionSpec:
-    """Finds which axis of the array a step along each axis of the mesh moves along, and how far.
-    If the sharding does not suit the mesh the spec is another one, and XLA then moves the data."""
+    """The `PartitionSpec` on `mesh` that describes `sharding`.
+
+    It takes one step along each mesh axis, and sees along which axis of the array the shard moves,
+    and how far. If no spec matches the sharding, the result is a different one, and XLA reshards.
+    """
     windows = sharding.devices_indices_map((mesh.size,) * rank)
     moves: list[list[tuple[int, str]]] = [[] for _ in range(rank)]
     for name, step in zip(mesh.axis_names, np.eye(mesh.devices.ndim, dtype=int), strict=True):

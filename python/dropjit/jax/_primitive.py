@@ -1,4 +1,4 @@
-"""The one primitive of JAX that runs any program. Each rule asks dropjit for another program."""
+"""The single JAX primitive that runs any program. Its transform rules derive new programs."""
 
 import functools
 from collections.abc import Sequence
@@ -21,8 +21,11 @@ call_p.multiple_results = True
 
 
 def call(program: Program, operands: Sequence[Any]) -> list[Any]:
-    """Runs a program. XLA gets no operand that is not read, so `grad` keeps none of those either,
-    and a result that is just an operand is not copied."""
+    """Runs a program through the primitive.
+
+    Unused operands are left out, so `grad` does not save them for backward. A result that is just
+    an operand is returned without a copy.
+    """
     sources = program.passed_through
     computed = tuple(index for index, source in enumerate(sources) if source is None)
     part, inputs = restricted(program, computed)
@@ -56,7 +59,7 @@ def _result_avals(*avals: Any, program: Program) -> list[Any]:
 
 
 def _placed_like(aval: Any, array: Any) -> Any:
-    """A derivative must have the type of what it belongs to, and that includes its sharding."""
+    """Gives a derivative the sharding in `aval`, since JAX requires it to have its value's type."""
     if missing := aval.mat.varying - jax.typeof(array).mat.varying:
         array = jax.lax.pcast(array, tuple(missing), to="varying")
     if aval.sharding.mesh.explicit_axes and aval.sharding != jax.typeof(array).sharding:
@@ -107,7 +110,7 @@ def _transpose(cotangents: Sequence[Any], *operands: Any, program: Program) -> l
 
 
 def _drop_unused(used: Sequence[bool], *rest: Any) -> tuple[list[bool], Any]:
-    equation = rest[-1]  # Newer versions of JAX tell before it which references are live.
+    equation = rest[-1]  # Newer versions of JAX pass the live references before the equation.
     if not any(used):
         return [False] * len(equation.invars), None
     results = tuple(index for index, is_used in enumerate(used) if is_used)

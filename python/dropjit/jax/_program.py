@@ -1,4 +1,4 @@
-"""What JAX's primitive carries: a program's text, which holds all that it takes to run it."""
+"""`Program`, the parameter of the JAX primitive. Its text is all that is needed to run it."""
 
 import dataclasses
 import functools
@@ -14,7 +14,7 @@ from .._core import Value
 from .._jit import Internal, name_of
 from ._listing import Listing, Type
 
-# Each cache of programs keeps so many.
+# The decorator for every cache of programs.
 remembered = functools.lru_cache(maxsize=1024)
 
 
@@ -30,11 +30,12 @@ def _type_of(value: Value) -> Type:
 
 
 class Origin(NamedTuple):
-    """Says that a program computes tangents of another, whose pullback is then its transpose."""
+    """Marks a program as the tangent of `primal`, so that its transpose is `primal`'s pullback."""
 
     primal: "Program"
-    inputs: tuple[int, ...]  # For each input, its place among the primal's and then their tangents.
-    results: tuple[int, ...]  # For each result, that of the primal which it is the tangent of.
+    # For each input, its index in the list of the primal's inputs followed by their tangents.
+    inputs: tuple[int, ...]
+    results: tuple[int, ...]  # For each result, the primal's result that it is the tangent of.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Program:
         return f"{self.name}:{self.digest[:8]}"
 
     def __call__(self, *values: Any) -> list[Value]:
-        """Applies it in dropjit's running trace."""
+        """Applies the program inside the current dropjit trace."""
         return list(self._loaded(values))
 
     @functools.cached_property
@@ -76,7 +77,7 @@ class Program:
 
     @functools.cached_property
     def passed_through(self) -> list[int | None]:
-        """For each result, the input that it is, if any."""
+        """For each result, the index of the input that it returns unchanged, or None."""
         places = {name: place for place, name in enumerate(self.listing.inputs())}
         return list(map(places.get, self.listing.results))
 
@@ -91,7 +92,7 @@ class Program:
 
 @remembered
 def restricted(program: Program, results: tuple[int, ...]) -> tuple[Program, tuple[int, ...]]:
-    """The program that gives just these results, and which of the inputs it still takes."""
+    """The program cut down to these results, and the indices of the inputs that it still takes."""
     whole = program.listing
     part = whole.returning([whole.results[index] for index in results])
     inputs = tuple(map(whole.inputs().index, part.inputs()))
@@ -106,7 +107,7 @@ def restricted(program: Program, results: tuple[int, ...]) -> tuple[Program, tup
 def apply_edited(
     function: Callable[..., Value], edit: Callable[[Listing], Listing], *arguments: Any
 ) -> Value:
-    """Inside a trace, applies `function` as it is after an edit of its text."""
+    """Traces `function` to text, applies `edit`, and calls the result in the current trace."""
     values = [each for each in arguments if isinstance(each, Value)]
 
     def body(*inputs: Value) -> list[Value]:

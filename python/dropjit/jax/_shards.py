@@ -17,13 +17,15 @@ _START = Type("int64")
 
 
 class Cut:
-    """Which axes of a mesh cut which of a program's factors."""
+    """A way to shard a program: the mesh axes along which each of its factors is cut."""
 
     def __init__(
         self, program: Program, mesh_shape: Mapping[Any, int], specs: Sequence[PartitionSpec]
     ) -> None:
-        """Follows the `specs` of the inputs, and of the results if given, as far as it can. Where
-        two disagree, the larger array stays where it is."""
+        """Follows the `specs` of the inputs, and of the results if given, as far as possible.
+
+        Where two specs conflict, the larger array keeps its sharding.
+        """
         self._program = program
         self._factors = factors_of(program)
         self._mesh_shape = mesh_shape
@@ -57,7 +59,7 @@ class Cut:
         return self._specs(self._program.listing.results)
 
     def summed_axes(self) -> list[MeshAxes]:
-        """For each result, the axes of the mesh along which the shards' terms are to be added."""
+        """For each result, the mesh axes along which the shards' terms must be added up."""
         partials = map(self._factors.partial.__getitem__, self._program.listing.results)
         return [sum((self.mesh_axes.get(f, ()) for f in sorted(each)), ()) for each in partials]
 
@@ -65,8 +67,11 @@ class Cut:
         return [each.dtype for each in self._program.result_types]
 
     def program_of_a_shard(self) -> Program:
-        """Its first inputs are the shard's index along each factor in `mesh_axes`. It gives a term
-        of a 16-bit sum in float32, since only the whole sum is to be rounded."""
+        """The program that each shard runs.
+
+        Its first inputs are the shard's index along each factor in `mesh_axes`. It returns its term
+        of a 16-bit sum in float32, so that only the whole sum is rounded to 16 bits.
+        """
         counts = tuple((factor, self._count(axes)) for factor, axes in self.mesh_axes.items())
         return _shard(self._program, counts)
 
@@ -77,7 +82,11 @@ def _shard(program: Program, counts: tuple[tuple[Factor, int], ...]) -> Program:
 
 
 class _Shard:
-    """Shrinks every value, and moves whatever counts positions to where the shard starts."""
+    """Rewrites a program for one shard.
+
+    Each value shrinks to the shard's shape. Each position, such as an index into the mask stream,
+    is offset by the shard's start.
+    """
 
     def __init__(self, factors: Factors, counts: Mapping[Factor, int]) -> None:
         self._factors = factors

@@ -1,7 +1,8 @@
-"""Dropout and attention, in dropjit's operations, at an offset that is known only when they run.
+"""Dropout and attention, in dropjit's operations, with an `offset` that is known only at run time.
 
-The operation is traced with 0 for each such entry. What those add to the window's start is then
-added to that parameter of its text.
+dropjit's own operations need a fixed `offset`, so they are traced with 0 for each run-time entry.
+The program's text is then edited: the distance that those entries move the window along the mask
+stream is added to its `window` parameter.
 """
 
 import math
@@ -64,7 +65,7 @@ def attention(
     def attend(mask: Any, is_causal: bool) -> Any:
         return _placed(attention, offset, global_shape, key, q, k, v, p, mask, is_causal, scale)
 
-    y = attend(mask, is_causal)  # It checks the arguments, even if the one below takes its place.
+    y = attend(mask, is_causal)  # This checks the arguments, even if `y` is replaced below.
     rows, columns = q.shape[-2], k.shape[-2]
     if is_causal and any(isinstance(each, dj.Value) for each in offset[-2:]):
         sees = dj.arange(rows)[:, None] + offset[-2] >= dj.arange(columns) + offset[-1]
@@ -75,7 +76,7 @@ def attention(
 
 
 def hidden_unless(sees: Any, mask: Any) -> Any:
-    """An attention's mask, bool or added, that also hides where `sees` is false."""
+    """Combines a bool or additive attention `mask` with `sees`, which is false for hidden keys."""
     return sees & mask if mask.dtype == "bool" else dj.where(sees, mask, -math.inf)
 
 
@@ -84,11 +85,15 @@ def _known(offset: Offset) -> list[int]:
 
 
 def _placed(operation: Callable[..., Any], offset: Offset, drawn: Shape, *operands: Any) -> Any:
-    """`drawn` is the shape of the whole mask, which broadcasts to the global one."""
+    """Applies `operation` with its window moved by the run-time entries of `offset`.
+
+    `drawn` is the shape of the whole dropout mask, which broadcasts to the global shape.
+    """
     start, stride = dj.reshape(dj.to(0, "int64"), ()), 1
     for entry, extent in zip(reversed(offset), reversed(drawn), strict=False):
         if isinstance(entry, dj.Value) and extent > 1:
-            start += dj.to(entry, "int64") * min(stride, 2**63 - 1)  # More is refused below.
+            # A stride past int64 is refused below, when `operation` is traced.
+            start += dj.to(entry, "int64") * min(stride, 2**63 - 1)
         stride *= extent
     return apply_edited(operation, _add_first_input_to_window, start, *operands)
 
@@ -106,7 +111,10 @@ def _add_first_input_to_window(listing: Listing) -> Listing:
 
 
 def _unless_outside(y: Any, shape: Shape, global_shape: Shape, offset: Offset) -> Any:
-    """A traced offset cannot raise, so a bad one gives NaN, as a bad traced `p` does."""
+    """Makes `y` NaN if the window is out of bounds, since a run-time offset cannot raise.
+
+    An invalid `p` in an array gives NaN in the same way.
+    """
     inside: Any = True
     for entry, extent, whole in zip(offset, shape, global_shape, strict=True):
         if isinstance(entry, dj.Value):
