@@ -1,7 +1,7 @@
 #pragma once
 
-// Python's numbers and arrays as the library's arguments, and its results as arrays. No element is
-// ever copied.
+// Converts Python's numbers and arrays to the library's arguments, and its results to Python
+// arrays. No element is ever copied.
 
 #include <dropjit/argument.hpp>
 
@@ -11,7 +11,7 @@
 
 namespace dropjit::python {
 
-/// What `save_key` gives: keys that only `with_saved_key` can open.
+/// The Python result of `save_key`: keys that only `with_saved_key` can open.
 struct SavedKey {
   Tensor keys;
 };
@@ -19,20 +19,20 @@ struct SavedKey {
 /// The library that an array belongs to.
 enum class Kind : std::uint8_t { none, numpy, pytorch, dlpack, saved_key };
 
-/// For how long a view is needed.
+/// How long a view of an array must stay valid.
 enum class Lifetime : std::uint8_t {
-  call,     ///< The caller holds the object meanwhile.
+  call,     ///< For one call, during which the caller keeps the array alive.
   capture,  ///< A trace captures the array, so the view keeps the memory alive.
 };
 
-/// The number that `object` is, if it is one of Python's or NumPy's.
+/// `object` as a scalar argument, if it is a number of Python or NumPy.
 std::optional<Argument> read_scalar(nb::handle object);
 
 nb::tuple to_tuple(const Shape& shape);
 
 Kind kind_of(nb::handle object);
 
-/// A view of an array of that kind.
+/// A view of the array `object`, whose kind is `kind`.
 Tensor view_of(nb::handle object, Kind kind, Lifetime lifetime);
 
 /// `result` as an array of the same kind as `model`.

@@ -12,8 +12,9 @@
 namespace dropjit::python {
 namespace {
 
-/// One runtime allocates for itself, and the other takes from PyTorch's CUDA allocator. Each starts
-/// on first use, under the GIL. Neither is destroyed: a daemon thread may be in a call at exit.
+/// The first runtime uses dropjit's allocator, and the second PyTorch's CUDA allocator. Each is
+/// created on first use, under the GIL. Neither is destroyed: a daemon thread may be in a call at
+/// exit.
 std::array<const Runtime*, 2> runtimes{};
 
 /// Runs Python's signal handlers, so that Ctrl-C ends a long compile.
@@ -31,11 +32,12 @@ const Runtime& runtime(bool pytorch_memory) {
   return *slot;
 }
 
-/// What the function returns. Python rebuilds anything but one array or a flat tuple of them.
+/// How the function's results are nested. One array or a flat tuple is built here, and anything
+/// else by `_rebuild` in Python.
 enum class Returns : std::uint8_t { array, tuple, nested };
 
-/// The native half of `dropjit.Compiled`. It holds no reference to Python: the function lives in
-/// the instance's dictionary, where the garbage collector sees it.
+/// The native half of `dropjit.Compiled`. It holds no Python references: the Python function lives
+/// in the instance's `__dict__`, where the garbage collector sees it.
 struct NativeCompiled {
   JitOptions options;
   Returns returns = Returns::nested;
@@ -43,11 +45,12 @@ struct NativeCompiled {
   std::array<std::optional<Compiled>, 2> compiled{};
 };
 
-/// A trace holds the addresses of the arrays that it captured. If one has moved, all traces go.
+/// A trace holds the addresses of the arrays that it captured. This drops all of the function's
+/// traces if one of those arrays has moved, or if too many are held.
 void forget_stale_traces(nb::handle self, NativeCompiled& native) {
   const nb::object captures = nb::getattr(self, "_captures");
   if (invoke(nb::getattr(captures, "are_stale")).is(Py_False)) return;
-  // Freeing anything may let another thread in, so that comes last.
+  // Freeing a Python object may release the GIL, so reset the state before anything is freed.
   const auto stale = std::exchange(native.compiled, {});
   native.has_captures = false;
   PyDict_Clear(captures.ptr());
@@ -69,8 +72,8 @@ Compiled compiled_for(nb::handle self, const Operands& operands) {
   return *slot;
 }
 
-/// Runs a call. `out` is an array, a tuple of them, or null. If an argument is neither an array nor
-/// a number, it runs nothing and gives no object.
+/// Runs a call. `out` is an array, a tuple of arrays, or null. If an argument is neither an array
+/// nor a number, this runs nothing and returns a null object.
 nb::object run(nb::handle self, nb::handle arguments, PyObject* out) {
   const NativeCompiled& native = *nb::inst_ptr<NativeCompiled>(self);
   const nb::object outputs = out == nullptr       ? nb::object()
@@ -129,7 +132,7 @@ PyObject* call(PyObject* self, PyObject* arguments, PyObject* keywords) try {
   return nullptr;
 }
 
-/// Gives `question` the compiled function and the operands, without the GIL.
+/// Calls `question` with the compiled function and the operands, with the GIL released.
 template <class Question>
 auto ask(nb::handle self, const nb::tuple& arguments, const nb::tuple& outputs,
          const Question& question) {

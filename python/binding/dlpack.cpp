@@ -33,7 +33,7 @@ Device decode(DLDevice given) {
   }
 }
 
-/// A view of a capsule's tensor. Gives none if the tensor is read-only and `Array` is writable.
+/// A view of a capsule's tensor, or nothing if the tensor is read-only but `Array` is writable.
 template <class Array>
 std::optional<Tensor> open(nb::handle capsule) {
   const auto array = std::make_shared<Array>();

@@ -8,13 +8,13 @@
 
 namespace dropjit::python::dlpack {
 
-/// A view of what `described` describes.
+/// A view of the memory of a `DLTensor`.
 Tensor to_tensor(const DLTensor& described, ViewOptions options);
 
-/// The description of `tensor`. It points at the tensor's shape and strides.
+/// `tensor` as a `DLTensor`, which points into `tensor` for its shape and strides.
 DLTensor describe(const Tensor& tensor);
 
-/// A view of an object that has `__dlpack__`. On a GPU it is ready for the default stream.
+/// A view of an object that has `__dlpack__`. On a GPU, work on the default stream may read it.
 Tensor view(nb::handle object);
 
 /// Throws if the object's library promises that its arrays never change.

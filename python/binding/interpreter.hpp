@@ -1,6 +1,6 @@
 #pragma once
 
-// Entering and leaving Python, and raising its exceptions.
+// Helpers for the GIL, for calling Python code, and for raising Python exceptions.
 
 #include <cxxabi.h>
 #include <nanobind/nanobind.h>
@@ -18,8 +18,9 @@ namespace nb = nanobind;
 
 namespace dropjit::python {
 
-/// Once Python is exiting, it ends a daemon thread that wants the GIL by unwinding its stack, which
-/// would abort in a destructor or free objects without the GIL. This parks the thread instead.
+/// Runs `work`, which may take the GIL. While Python is exiting, it kills a daemon thread that asks
+/// for the GIL by unwinding its stack. That would abort in a destructor, or free objects without
+/// the GIL, so this puts the thread to sleep for good instead.
 template <class Work>
 auto parked_on_exit(const Work& work) {
   try {
@@ -29,7 +30,7 @@ auto parked_on_exit(const Work& work) {
   }
 }
 
-/// Lets other Python threads run while it lives.
+/// Releases the GIL for its lifetime, so that other Python threads can run.
 class ReleasedGil {
  public:
   ReleasedGil() : state_(PyEval_SaveThread()) {}
@@ -43,7 +44,7 @@ class ReleasedGil {
   PyThreadState* state_;
 };
 
-/// Holds the GIL while it lives, whether or not the thread had it.
+/// Holds the GIL for its lifetime, whether or not the thread already had it.
 class HeldGil {
  public:
   HeldGil() : state_(parked_on_exit(PyGILState_Ensure)) {}
@@ -55,7 +56,7 @@ class HeldGil {
   PyGILState_STATE state_;
 };
 
-/// Takes over what a function of Python's C API returned, or throws what it raised.
+/// Takes ownership of the result of a Python C API call, or throws the call's error if it is null.
 inline nb::object checked(PyObject* result) {
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
@@ -69,12 +70,13 @@ nb::object invoke(nb::handle callable, const Handles&... arguments) {
       [&] { return PyObject_Vectorcall(callable.ptr(), stack.data(), stack.size(), nullptr); }));
 }
 
-/// An attribute of a module, which is imported if need be. It is kept until the process ends.
+/// An attribute of a Python module, imported on first use and kept until the process ends.
 class Imported {
  public:
   constexpr Imported(const char* module, const char* name) : module_(module), name_(name) {}
 
-  // Not a static local's initialiser: importing releases the GIL, so its guard could deadlock.
+  // The import must not run in a static local's initialiser: it releases the GIL, so two threads
+  // could deadlock on the GIL and the initialiser's guard.
   nb::handle get() {
     if (!object_) object_ = nb::getattr(nb::module_::import_(module_), name_).release();
     return object_;
@@ -86,10 +88,10 @@ class Imported {
   nb::handle object_;
 };
 
-/// An owner of `address` that keeps `object` alive, and may be dropped without the GIL.
+/// A pointer to `address` that keeps `object` alive. It may be destroyed without the GIL.
 std::shared_ptr<void> keep_alive(nb::object object, void* address = nullptr);
 
-/// The object behind an owner that `keep_alive` made.
+/// The Python object that a pointer from `keep_alive` keeps alive.
 nb::handle kept_object(const std::shared_ptr<void>& owner);
 
 /// A capsule that keeps `owner` alive.
@@ -101,7 +103,7 @@ std::string class_name(nb::handle object);
 /// Throws a `TypeError` with `reason`, unless that is None.
 void throw_if_refused(nb::handle reason);
 
-/// Sets Python's error from the exception that is being handled.
+/// Sets Python's error indicator from the C++ exception that is being handled.
 void raise_current_exception();
 
 }  // namespace dropjit::python

@@ -14,7 +14,8 @@
 NB_MODULE(_core, module) {
   using namespace dropjit::python;
 
-  // A daemon thread or another library's cache may still hold our objects at exit. That is no leak.
+  // A daemon thread or another library's cache may still hold this module's objects at exit, which
+  // is not a leak.
   nb::set_leak_warnings(false);
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
     try {

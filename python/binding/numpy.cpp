@@ -9,7 +9,7 @@
 namespace dropjit::python::numpy {
 namespace {
 
-/// The dtype of each of NumPy's own types, by its number. `initialize` fills it in.
+/// The dtype of each built-in NumPy type, indexed by type number. `initialize` fills it in.
 std::array<std::optional<DType>, NPY_NTYPES_LEGACY> dtypes;
 
 std::optional<Encoding> encoding_of_type(int number) {

@@ -1,17 +1,18 @@
 #pragma once
 
-// NumPy's arrays, through its C API: several times quicker than DLPack, and it knows bfloat16.
+// Reads and makes NumPy arrays through NumPy's C API, which is several times quicker than DLPack
+// and also handles bfloat16.
 
 #include "arrays.hpp"
 
 namespace dropjit::python::numpy {
 
-/// Loads the C API. Called once, before the rest.
+/// Loads NumPy's C API. Call it once, before any other function here.
 void initialize();
 
 bool is_array(nb::handle object);
 
-/// A NumPy scalar as Python's bool, int or float. No object for anything else.
+/// A NumPy scalar as a Python bool, int or float. Anything else gives a null object.
 nb::object plain_number(nb::handle object);
 
 Tensor view(nb::handle object, Lifetime lifetime);
@@ -19,7 +20,7 @@ Tensor view(nb::handle object, Lifetime lifetime);
 /// A hash of the bytes of a contiguous array.
 std::uint64_t digest(nb::handle object, std::uint64_t seed);
 
-/// An array that owns a row-major host tensor.
+/// A NumPy array that keeps the memory of `result` alive. `result` is row-major, and on the host.
 nb::object wrap(const Tensor& result);
 
 }  // namespace dropjit::python::numpy

@@ -8,7 +8,7 @@
 namespace dropjit::python {
 namespace {
 
-/// Runs `read`, and says in its errors which operand it was reading.
+/// Runs `read`, and adds the function's name and the operand's index to any error that it throws.
 template <class Read>
 void reading(const std::string& function, const char* noun, Py_ssize_t index, const Read& read) {
   const auto placed = [&](const Error& error) {
@@ -33,7 +33,7 @@ void wait_for(Device device, void* stream) {
 Operands::Operands(const std::string& function, nb::handle arguments, nb::handle outputs)
     : outputs_(outputs), output_count_(outputs ? Py_SIZE(outputs.ptr()) : 0) {
   const Py_ssize_t count = Py_SIZE(arguments.ptr());
-  tensors_.reserve(count + output_count_);  // Arguments point into it.
+  tensors_.reserve(count + output_count_);  // `arguments_` points into it, so it must not move.
   arguments_.reserve(count);
   for (Py_ssize_t index = 0; index < output_count_; ++index) {
     const nb::handle object = PyTuple_GetItem(outputs.ptr(), index);
@@ -72,8 +72,8 @@ const Tensor& Operands::add(nb::handle object, Kind kind, bool is_output) {
   return tensor;
 }
 
-// DLPack can make an array ready for a stream, but cannot tell its library when we are done with
-// it. So a call on such an array is synchronous.
+// DLPack can make a GPU array ready for a stream, but cannot tell the array's library when a kernel
+// has finished with it. So a call on such an array is synchronous.
 void Operands::before_run() const {
   if (has_foreign_gpu_array_ && options_.stream != nullptr) {
     wait_for(lead_.device, nullptr);

@@ -8,17 +8,17 @@
 
 namespace dropjit::python {
 
-/// The arguments and outputs of one call. They also decide its device, its stream and the library
-/// of its results. A call with up to eight of them allocates nothing here.
+/// The arguments and outputs of one call. They also decide the call's device, its stream and the
+/// array library of its results. Up to eight operands need no heap allocation.
 class Operands {
  public:
-  /// `function` names the function in errors. The others are tuples, which must outlive this.
-  /// `outputs` may be no object.
+  /// `function` names the function in errors. `arguments` and `outputs` are tuples, which must
+  /// outlive this object. `outputs` may be null.
   Operands(const std::string& function, nb::handle arguments, nb::handle outputs);
   Operands(const Operands&) = delete;
   Operands& operator=(const Operands&) = delete;
 
-  /// False if an argument is neither an array nor a number. Nothing else may be asked then.
+  /// False if an argument is neither an array nor a number. No other member may be called then.
   bool is_flat() const { return is_flat_; }
 
   Arguments arguments() const { return std::span<const Argument>(arguments_); }
@@ -30,7 +30,7 @@ class Operands {
     return lead_.kind == Kind::pytorch && lead_.device.kind == DeviceKind::cuda;
   }
 
-  /// Called around a launch, with the GIL.
+  /// Call these before and after a launch, with the GIL held.
   void before_run() const;
   void after_run() const;
 
@@ -43,7 +43,7 @@ class Operands {
   /// The first operand of the highest precedence decides the device and the kind of the results.
   enum class Precedence : std::uint8_t { none, host_key, device_key, output, data };
 
-  /// That operand.
+  /// The operand that decides the device and the kind of the results.
   struct Lead {
     Precedence precedence = Precedence::none;
     Kind kind = Kind::numpy;

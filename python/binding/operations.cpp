@@ -13,7 +13,8 @@ std::int64_t to_integer(nb::handle number) {
   return static_cast<std::int64_t>(read_scalar(number)->words()[0]);
 }
 
-/// The Python wrappers have made each setting one of these types.
+/// The Python wrappers have already made each setting None, a bool, a string, an integer or a tuple
+/// of integers.
 Setting to_setting(nb::handle given) {
   if (given.is_none()) return {};
   if (nb::isinstance<nb::bool_>(given)) return nb::cast<bool>(given);

@@ -7,7 +7,7 @@
 namespace dropjit::python::pytorch {
 namespace {
 
-/// A tensor type's table of DLPack functions, or null if it has none that we can use.
+/// A tensor type's table of DLPack functions, or null if it has no compatible table.
 const DLPackExchangeAPI* exchange_of(nb::handle type) {
   const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   constexpr const char* name = "dlpack_exchange_api";
@@ -19,7 +19,7 @@ const DLPackExchangeAPI* exchange_of(nb::handle type) {
   return is_usable ? table : nullptr;
 }
 
-/// What a warm call needs of PyTorch. It is looked up once, and kept until the process ends.
+/// The PyTorch objects that a warm call needs. They are looked up once, and never released.
 struct Library {
   nb::handle tensor_type;
   nb::handle parameter_type;
@@ -32,8 +32,8 @@ struct Library {
 
 Library torch;
 
-/// False until something has imported PyTorch. Also false for a PyTorch that is too old to have the
-/// table: its tensors are then read like those of any other DLPack library.
+/// Fills in `torch`. Returns false until the process has imported PyTorch, or if PyTorch is too old
+/// to have the DLPack table. Its tensors are then read like those of any other DLPack library.
 bool find_library() {
   if (torch.exchange != nullptr) return true;
   const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
@@ -61,14 +61,15 @@ const DLPackExchangeAPI& exchange_for(nb::handle tensor) {
   return own != nullptr ? *own : *torch.exchange;
 }
 
-/// Whether forward-mode autograd is in use. This reads the variable itself, to run no Python code.
+/// Whether forward-mode autograd is in use. It reads PyTorch's variable, to avoid a Python call.
 bool has_dual_level() {
   static Imported module("dropjit._torch_internals", "DUAL_LEVEL_MODULE");
   static Imported name("dropjit._torch_internals", "DUAL_LEVEL_NAME");
   return nb::cast<int>(nb::getattr(module.get(), name.get())) >= 0;
 }
 
-/// A quick test that a view of the tensor's memory loses nothing. If it fails, Python looks closer.
+/// A quick test that reading the tensor's memory directly loses nothing, such as a gradient. If it
+/// fails, `why_unreadable` in _pytorch.py makes the full check.
 bool is_plain(nb::handle tensor, Lifetime lifetime) {
   if (!has_usual_type(tensor)) return false;
   // Inside an autograd function, a tensor requires grad but grad mode is off.
@@ -95,12 +96,12 @@ Tensor view(nb::handle tensor, Lifetime lifetime) {
   DLTensor described{};
   if (exchange_for(tensor).dltensor_from_py_object_no_sync(tensor.ptr(), &described) != 0) {
     const nb::python_error failure;
-    check_viewable();  // It knows the usual causes, and what to do about them.
+    check_viewable();  // For the usual causes, this throws a more helpful error.
     throw TypeError(std::string("PyTorch cannot export the tensor: ") +
                     nb::str(failure.value()).c_str());
   }
   ViewOptions options;
-  // An alias holds on to the memory even if `tensor.data` is replaced.
+  // The alias from `detach` keeps the memory alive even if `tensor.data` is replaced.
   if (lifetime == Lifetime::capture) options.owner = keep_alive(invoke(tensor.attr("detach")));
   return dlpack::to_tensor(described, std::move(options));
 }

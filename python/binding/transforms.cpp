@@ -13,7 +13,8 @@ namespace {
 
 using AxisList = std::vector<std::optional<int>>;
 
-/// It does not own `function`, and needs not: no transform here outlives the call that made it.
+/// Wraps a Python function without owning it. That is safe, since no transform here outlives the
+/// call that made it.
 Function borrowed(nb::handle function) {
   return [function](const Values& arguments) { return trace(function, arguments); };
 }

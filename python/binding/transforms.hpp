@@ -4,7 +4,8 @@
 
 namespace dropjit::python {
 
-/// Adds the transforms, as functions of flat lists that are called inside a trace.
+/// Adds the transforms, `Recording` and `Program`. They take and return flat lists of values,
+/// inside a trace.
 void bind_transforms(nb::module_& module);
 
 }  // namespace dropjit::python

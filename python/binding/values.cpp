@@ -136,7 +136,7 @@ void bind_values(nb::module_& module) {
           "the function capture the number instead of taking it as an argument");
     });
   }
-  type.attr("__array_ufunc__") = nb::none();  // NumPy then leaves `array + value` to us.
+  type.attr("__array_ufunc__") = nb::none();  // NumPy then lets `Value` handle `array + value`.
   type.def_static("__torch_function__", [](const nb::args& call, const nb::kwargs&) {
     static Imported refusal("dropjit._pytorch", "why_not_on_values");
     throw_if_refused(invoke(refusal.get(), nb::object(call[0])));

@@ -1,6 +1,6 @@
 #pragma once
 
-// Traced values, and Python functions of them.
+// The Python class `Value`, and the tracing of Python functions.
 
 #include <dropjit/value.hpp>
 
@@ -8,17 +8,18 @@
 
 namespace dropjit::python {
 
-/// Whether this thread is running a function for its trace.
+/// Whether this thread is inside a Python function that is being traced.
 bool is_tracing();
 
-/// Calls a Python function from a list of values to a list of operands. The GIL must be held.
+/// Traces a Python function, which takes a list of values and returns a list of values, numbers or
+/// arrays. The GIL must be held.
 Values trace(nb::handle function, const Values& arguments);
 
-/// A value as it is, a number as a constant, and an array as a capture.
+/// Returns a traced value unchanged, turns a number into a constant, and captures an array.
 Value to_value(nb::handle operand);
 Values to_values(nb::handle operands);
 
-/// The values as a list. An undefined one is None.
+/// The values as a Python list, with None for an undefined value.
 nb::list to_list(const Values& values);
 
 void bind_values(nb::module_& module);

@@ -1,7 +1,8 @@
 #pragma once
 
 // The part of XLA's foreign function interface that the handler uses. It is declared here so that
-// the package builds without jaxlib. tests/python/in_jax holds it against jaxlib's header.
+// the package builds without jaxlib. A test in tests/python/in_jax compares it with jaxlib's
+// header.
 
 #include <array>
 #include <cstddef>
@@ -9,7 +10,7 @@
 
 namespace dropjit::python::xla {
 
-/// What is declared here is laid out alike in the versions from 0.3 to 0.6.
+/// These structs have the same layout in versions 0.3 to 0.6 of the interface.
 inline constexpr int major_version = 0;
 inline constexpr int newest_minor_version = 6;
 
@@ -44,7 +45,7 @@ struct Extension {
   Extension* next;
 };
 
-/// Nearly every struct starts so.
+/// The first member of nearly every struct.
 struct Header {
   std::size_t struct_size;
   Extension* extension;
@@ -95,7 +96,7 @@ struct Attributes {
   void** values;
 };
 
-// Each of XLA's functions takes one struct, and leaves its answer there.
+// Each of XLA's functions takes one of these structs, and writes its answer into that struct.
 
 struct CreateFailure {
   Header header;
@@ -107,7 +108,7 @@ struct ReadFailure {
   Header header;
   Failure* failure;
   const char* message;
-  int code;  ///< The older versions leave it alone.
+  int code;  ///< Older versions of XLA do not set it.
 };
 
 struct DestroyFailure {

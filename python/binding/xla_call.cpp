@@ -10,7 +10,7 @@ namespace {
 
 thread_local const Call* current_call = nullptr;
 
-/// The struct that one of XLA's functions takes, from its first fields after the header.
+/// Makes the argument struct for one of XLA's functions: a header, then `fields`, then zeros.
 template <class Request, class... Fields>
 Request request(Fields... fields) {
 #pragma GCC diagnostic push
@@ -51,14 +51,16 @@ std::vector<Tensor> views_of(const Buffers& list, Device device) {
   return views;
 }
 
-/// Tasks that any thread may take. The caller takes all that are left, and so waits only for those
-/// that are running: never for a pool that is busy, or whose only thread it is itself.
+/// Tasks that any thread may take. The calling thread takes every task that is left, so it waits
+/// only for tasks that are already running. It never waits for the pool, which may be busy, or may
+/// have the calling thread as its only thread.
 class Tasks {
  public:
   Tasks(int count, const std::function<void(int)>& task)
       : count_(count), task_(task), unfinished_(count) {}
 
-  /// A thread that comes after the last task was taken does not touch `task_`, which may be gone.
+  /// Runs tasks until none is left. A thread that arrives after the last task was taken does not
+  /// touch `task_`, which may be dangling by then.
   void take_all() {
     for (int index = next_++; index < count_; index = next_++) {
       task_(index);
@@ -67,7 +69,8 @@ class Tasks {
   }
 
   void wait() const {
-    // The tasks share their tiles, so they end together, and sooner than a sleeper would wake.
+    // The tasks take tiles from each other, so they finish at nearly the same time. Yield for a
+    // while before sleeping, since the wait is usually shorter than a wake-up.
     constexpr int most_yields = 256;
     for (int left = unfinished_, yields = 0; left != 0; left = unfinished_) {
       ++yields <= most_yields ? std::this_thread::yield() : unfinished_.wait(left);
@@ -136,7 +139,7 @@ std::shared_ptr<void> Call::allocate(std::size_t bytes) const {
 }
 
 void Call::parallel_for(int count, const std::function<void(int)>& task) const {
-  std::int64_t threads = 0;  // So it stays if XLA runs without a pool.
+  std::int64_t threads = 0;  // Stays 0 if XLA runs without a thread pool.
   auto pool = request<CountThreads>(frame_.context, &threads);
   succeeded(api_.count_threads(&pool));
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// One call from XLA: what it brings, and the threads, stream and memory that XLA lends to it.
+// One call from XLA: its buffers and attributes, and the threads, stream and memory that XLA lends.
 
 #include <dropjit/runtime.hpp>
 
@@ -8,7 +8,7 @@
 
 namespace dropjit::python::xla {
 
-/// While it lives, it is the calling thread's `current` one.
+/// Wraps XLA's call frame. For its lifetime, it is the calling thread's `current()` call.
 class Call {
  public:
   explicit Call(const CallFrame& frame);
@@ -16,27 +16,28 @@ class Call {
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
-  /// A runtime's hooks are set once, and find the call that they serve here.
+  /// The call that this thread is serving. A runtime's allocator and `parallel_for` are set only
+  /// once, so they use this to find each call's resources.
   static const Call& current();
 
   std::string_view attribute(std::string_view name) const;
-  /// Views of XLA's buffers. A uint32 one whose last extent is 4 holds keys.
+  /// Views of XLA's buffers. A uint32 buffer whose last extent is 4 holds keys.
   std::vector<Tensor> arguments(Device device) const;
   std::vector<Tensor> results(Device device) const;
 
-  /// The GPU that the call is for, and the stream there.
+  /// The GPU that the call runs on, and XLA's stream on that GPU.
   Device gpu() const;
   void* stream() const;
-  /// Memory on that GPU. It must be let go of before the call ends.
+  /// Allocates on that GPU. The memory must be released before the call ends.
   std::shared_ptr<void> allocate(std::size_t bytes) const;
 
   /// A `ParallelFor` on the calling thread and those of XLA's pool.
   void parallel_for(int count, const std::function<void(int)>& task) const;
 
  private:
-  /// Whether one of XLA's functions succeeded.
+  /// Whether one of XLA's functions succeeded, given its result. Destroys any `failure`.
   bool succeeded(Failure* failure) const;
-  /// Throws an `Error` with XLA's message unless it did.
+  /// Throws an `Error` with XLA's message if `failure` is not null.
   void require(std::string_view wanted, Failure* failure) const;
 
   const CallFrame& frame_;

@@ -1,7 +1,7 @@
 // The custom call that XLA makes for dropjit.jax. It runs no Python and never takes the GIL.
 //
-// Its attributes are the `program` as text, its `name`, and a `digest` of the two. Exported
-// computations hold them, so they keep their meaning.
+// The call's attributes are the `program` as text, its `name`, and a `digest` of the two. Exported
+// computations store these attributes, so their meaning must not change.
 
 #include "xla_handler.hpp"
 
@@ -18,7 +18,7 @@
 namespace dropjit::python::xla {
 namespace {
 
-/// A runtime, and the programs that it has loaded. Those that were used least lately give way.
+/// A runtime, and a cache of the programs that it has loaded. The least recently used are evicted.
 class Programs {
  public:
   explicit Programs(RuntimeOptions options) : runtime_(std::move(options)) {}
@@ -53,7 +53,7 @@ class Programs {
 
   Compiled insert(Entry entry) {
     const std::scoped_lock lock(mutex_);
-    // The shards of one call load its program side by side.
+    // The shards of one call load the same program in parallel, so another may have been first.
     if (const auto found = by_digest_.find(entry.digest); found != by_digest_.end()) {
       return found->second->compiled;
     }
@@ -70,7 +70,7 @@ class Programs {
 
   Runtime runtime_;
   std::mutex mutex_;
-  std::list<Entry> entries_;  ///< The latest first.
+  std::list<Entry> entries_;  ///< The most recently used comes first.
   std::unordered_map<std::string_view, std::list<Entry>::iterator> by_digest_;
   std::size_t text_bytes_ = 0;
 };
@@ -87,7 +87,8 @@ RuntimeOptions options_for(DeviceKind kind) {
   }};
 }
 
-/// By kind of device. Each starts on first use, and is never destroyed: XLA's threads outlive exit.
+/// The `Programs` for each kind of device. Each is created on first use and never destroyed, since
+/// XLA's threads may still be running at exit.
 std::array<std::atomic<Programs*>, 2> started{};
 
 template <DeviceKind kind>
@@ -105,12 +106,14 @@ void run(const Call& call) {
   programs<kind>().of(call).call_into(call.results(*options.device), arguments, options);
 }
 
-/// XLA asks this when the handler is registered, and refuses a version that it does not speak.
+/// Answers XLA's query for metadata. XLA asks when the handler is registered, and refuses a version
+/// of the interface that it does not support.
 void describe(const Api& api, Metadata& metadata) {
   metadata.version = {.header = {sizeof(Version), nullptr},
                       .major = major_version,
                       .minor = std::min(api.version.minor, newest_minor_version)};
-  metadata.traits = 0;  // It is not for command buffers, since a call may have kernels to load.
+  // Not compatible with XLA's command buffers, since a call may have to load kernels.
+  metadata.traits = 0;
 }
 
 Failure* failure(const Api& api, Constant code, const char* message) {
