@@ -1,4 +1,4 @@
-"""The docs' checker fails on each kind of broken block, and passes the sound one beside it."""
+"""The docs' checker fails on each kind of broken block, and passes a similar correct block."""
 
 import os
 import subprocess
@@ -22,7 +22,7 @@ def fenced(language, *texts):
 
 @pytest.fixture
 def check(tmp_path):
-    """Checks a page, and gives the output. `says` is what a failure must say, if one is due."""
+    """Checks a page, and returns the output. With `says`, the check must fail with that text."""
 
     def check(page, *options, says=None, checkout=tmp_path):
         (tmp_path / "page.md").write_text(page)

@@ -1,5 +1,5 @@
-// Any bytes are either refused as damaged, or give an entry that survives being written and read.
-// The script `run` builds and runs it.
+// Fuzzes the parser of cache entries. Any bytes must either be refused as damaged, or give an entry
+// that survives being written and read again. The script `run` builds and runs this fuzzer.
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -32,13 +32,13 @@ void append(std::string& bytes, std::uint64_t value, int width) {
   for (; width > 0; --width, value >>= 8) bytes += static_cast<char>(value);
 }
 
-/// No mutation would find the right checksum by itself.
+/// Appends the right checksum, which no mutation would find by itself.
 std::string sealed(std::string bytes) {
   append(bytes, XXH3_64bits(bytes.data(), bytes.size()), 8);
   return bytes;
 }
 
-/// A file that is sound but for its metadata.
+/// An entry's file with a valid header and checksum around `metadata`, which may be any bytes.
 std::string around_metadata(std::string_view metadata) {
   std::string bytes("dropjit\0", 8);
   for (const std::size_t word : {std::size_t{entry_format}, metadata.size(), {}, {}}) {

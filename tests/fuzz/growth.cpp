@@ -10,12 +10,12 @@ namespace {
 
 using std::to_string;
 
-/// Applies one operation to `x_`.
+/// Writes the lines that apply one random operation to the value `x_`.
 class Grower {
  public:
   Grower(const std::vector<Definition>& values, Dice& dice)
       : values_(values), dice_(dice), x_(dice.one_in(2) ? values.back() : dice.pick(values)) {
-    // The parser tests the extremes. Here they would only overflow the arithmetic on shapes.
+    // Extreme extents are for testing the parser. Here they would only overflow shape arithmetic.
     for (std::int64_t& extent : x_.shape) extent = std::clamp<std::int64_t>(extent, 0, 1LL << 60);
   }
 
@@ -153,7 +153,7 @@ class Grower {
     return name;
   }
 
-  /// A value of this type: one that there is, a new input, or one element that is repeated.
+  /// Names a value of the type of `wanted`: an existing value, a new input, or a broadcast scalar.
   std::string like(const Definition& wanted) {
     std::vector<std::string> names;
     for (const Definition& value : values_) {

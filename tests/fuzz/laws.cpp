@@ -35,7 +35,8 @@ bool is_float(const Value& x) {
   return encoding == Encoding::ieee_float || encoding == Encoding::bfloat;
 }
 
-/// Calls `transform` with the program as a function of its floating-point tensors, and with those.
+/// Calls `transform` with the program as a function of its floating-point tensors alone, and with
+/// those tensors.
 template <class Transform>
 Call differentiated(const Program& program, Transform transform) {
   const auto function = [program, transform](const Values& arguments) {

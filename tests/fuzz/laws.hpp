@@ -22,12 +22,12 @@ struct Use {
   Call (*call)(const Program& program);
 };
 
-/// As it is, batched, and differentiated in both modes.
+/// The uses of a program: unchanged, batched, and differentiated in forward and reverse mode.
 std::span<const Use> uses();
 
 /// Throws unless the call's text loads and reads back the same, and the call can be planned and
-/// printed for both back ends. It may be refused with a `ValueError` or a `TypeError`, as for a
-/// limit.
+/// printed for both back ends. The library may also refuse the call with a `ValueError` or a
+/// `TypeError`, for example because it exceeds a limit.
 void check_laws(const Program& program, const Use& use);
 
 }  // namespace dropjit::fuzz

@@ -25,7 +25,7 @@ struct Definition {
   Extents shape{};
   bool is_number = false;
 
-  /// As a line has it after its colon.
+  /// The type, as it is written after a line's colon.
   std::string type() const;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 bool is_name(const std::string& token) { return token[0] == '%'; }
 
-/// The tokens of a line that follow `mark`: all of them, if it has none.
+/// The tokens of a line that follow `mark`, or all its tokens if it does not contain `mark`.
 std::span<std::string> after(Line& line, const char* mark) {
   const auto found = std::find(line.begin(), line.end(), mark);
   return {found == line.end() ? line.begin() : found + 1, line.end()};
@@ -73,7 +73,7 @@ class Mutator {
     if (const auto result = definition_in(lines.back())) use(*result);
   }
 
-  /// Frees a value from whatever its operation guarantees.
+  /// Turns a value into an input, which removes whatever its operation guaranteed about it.
   void make_input() {
     if (const auto value = definition_in(*at_)) {
       *at_ = read_listing(value->name + " = input : " + value->type())[0];
@@ -102,7 +102,8 @@ class Mutator {
     }
   }
 
-  /// Puts `value` in the place of a later operand of its shape and dtype, or among the results.
+  /// Substitutes `value` for a later operand of the same shape and dtype, or adds it to the
+  /// results.
   void use(const Definition& value) {
     std::set<std::string> alike;
     for (const Line& line : listing_) {

@@ -1,5 +1,5 @@
-// Any bytes are either refused with a `ValueError`, or give a program that obeys the laws.
-// The script `run` builds and runs it.
+// Fuzzes `load`. Any bytes must either be refused with a `ValueError`, or give a program that obeys
+// the laws in laws.hpp. The script `run` builds and runs this fuzzer.
 
 #include <dropjit/error.hpp>
 
@@ -21,7 +21,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } catch (const ValueError&) {
     return 0;
   }
-  // One use for each input keeps it quick. The others come up with the input's mutations.
+  // For speed, try one use for each input, chosen by its hash. Its mutations will get the others.
   const std::span<const fuzz::Use> uses = fuzz::uses();
   fuzz::check_laws(*program, uses[std::hash<std::string_view>()(text) % uses.size()]);
   return 0;
@@ -29,7 +29,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
                                                std::size_t capacity, unsigned seed) {
-  // Changed bytes test the scanner, but seldom get past it.
+  // libFuzzer's byte mutations test the scanner but seldom get past it, so they get one turn in 8.
   if (seed % 8 == 0) return LLVMFuzzerMutate(data, size, capacity);
   char* const text = reinterpret_cast<char*>(data);
   return dropjit::fuzz::mutated({text, size}, seed).copy(text, capacity);

@@ -103,7 +103,8 @@ class Spread {
   }
 
  private:
-  /// Every formula is monotonic, or nearly so, except at 0 and where two operands meet.
+  /// Tries the operands from `which` on at the ends of their slack, at 0, and where two are equal.
+  /// Between those points every formula is monotonic, or nearly so, so they bound the result.
   void vary(Elements operands, std::size_t which) {
     if (which == operands.size()) return widen(fit(dtype_, formula_(sample_)));
     const Element& x = operands[which];
@@ -222,7 +223,8 @@ Array slice(const Array& x, std::size_t axis, std::int64_t index) {
 }
 
 DType result_type(const Arrays& operands) {
-  // Tensors with axes decide. Those without, and then host scalars, can only raise the category.
+  // Tensors with axes decide the dtype. Tensors of rank 0, and after them host scalars, count only
+  // if they are of a higher category (bool, then integer, then float).
   const auto category = [](DType dtype) { return dtype == boolean ? 0 : is_float(dtype) ? 2 : 1; };
   DType result = boolean;
   for (const int priority : {0, 1, 2}) {
@@ -286,7 +288,7 @@ Array decode(DType dtype, const Shape& shape, const std::vector<std::uint64_t>& 
     Element element{is_float(dtype) ? test::decode(dtype, words[i]) : 0,
                     static_cast<std::int64_t>(words[i])};
     if (is_key(dtype)) element.offset = words[++i];
-    // A bool stays as it is stored, so that anything but 0 and 1 shows.
+    // A bool keeps its stored byte, so that a value other than 0 or 1 causes a mismatch.
     result.elements.push_back(dtype == boolean ? element : fit(dtype, element));
   }
   return result;

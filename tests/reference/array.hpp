@@ -1,7 +1,7 @@
 #pragma once
 
-// The reference's arrays and its rules of promotion and rounding. It takes nothing from the library
-// but the names of the dtypes.
+// The arrays of the reference implementation, and its rules of promotion and rounding. It uses
+// nothing from the library except the names of the dtypes.
 
 #include <dropjit/dtype.hpp>
 
@@ -25,25 +25,25 @@ inline constexpr std::array number_dtypes = {
 bool is_float(DType dtype);
 bool is_key(DType dtype);
 
-/// The slack of an element about which nothing can be said.
+/// The slack (see `Element`) of an element for which any result is accepted.
 inline constexpr double unknown = std::numeric_limits<double>::infinity();
-/// The slack of a zero of either sign.
+/// The slack that accepts both +0 and -0 for a zero.
 inline constexpr double either_sign = std::numeric_limits<double>::denorm_min();
 
 struct Element {
   double real = 0;           ///< A float, in the precision that it is computed in.
   std::int64_t integer = 0;  ///< An integer, a bool, or a key's seed.
   std::uint64_t offset = 0;  ///< A key's offset.
-  /// How far a right answer may be from `real`. Sums and elementary functions bring it in, and
-  /// every operation carries it on. At 0, only the same bits are right.
+  /// The tolerance: how far a correct result may be from `real`. Sums and elementary functions
+  /// introduce slack, and every operation propagates it. A slack of 0 demands the same bits.
   double slack = 0;
 };
 
 struct Array {
   DType dtype = DType::float32;
-  Shape shape{};                    ///< For keys, without the trailing 2.
+  Shape shape{};                    ///< For an array of keys, without the trailing axis of 2.
   std::vector<Element> elements{};  ///< Row-major.
-  bool host = false;                ///< A host scalar.
+  bool host = false;                ///< Whether it is a host scalar.
 };
 using Arrays = std::vector<Array>;
 
@@ -55,7 +55,7 @@ std::int64_t count(const Shape& shape);
 Shape row_major(const Shape& shape);
 /// `start + index . strides` for each index of `shape`, in row-major order.
 Shape offsets(const Shape& shape, const Shape& strides, std::int64_t start = 0);
-/// An axis that may count from the end, counted from the start.
+/// Turns a negative axis, which counts from the end, into one that counts from the start.
 std::size_t axis_of(std::int64_t axis, std::size_t rank);
 
 Array broadcast(const Array& x, const Shape& shape);
@@ -69,16 +69,17 @@ double ulp(DType dtype, double value);
 
 using Elements = std::span<const Element>;
 
-/// `formula` on the broadcast operands, rounded or wrapped to what `dtype` is computed in.
+/// Applies `formula` to the broadcast operands. Each result is rounded, or wrapped if it is an
+/// integer, to the type that `dtype` is computed in.
 Array pointwise(DType dtype, const Arrays& operands,
                 const std::function<Element(Elements)>& formula);
 
-/// An implicit conversion: 16-bit floats stay in float32.
+/// An implicit conversion. It leaves 16-bit floats in float32 precision.
 Array promote(const Array& x, DType dtype);
-/// An explicit one, which rounds them.
+/// An explicit conversion, which rounds to a 16-bit float's own precision.
 Array cast(const Array& x, DType dtype);
 
-/// The words that stand for the elements in memory, and back.
+/// Convert an array to the bits that its elements have in memory, and back.
 std::vector<std::uint64_t> encode(const Array& x);
 Array decode(DType dtype, const Shape& shape, const std::vector<std::uint64_t>& words);
 
@@ -86,7 +87,8 @@ std::string describe(const Shape& shape);
 std::string describe(const Array& x);
 
 inline constexpr const char* no_mismatch = "";
-/// The first way in which `actual` is not what `expected` allows, or `no_mismatch`.
+/// Describes the first place where `actual` differs from `expected` by more than the slack allows,
+/// or returns `no_mismatch`.
 std::string mismatch(const Arrays& expected, const Arrays& actual);
 
 }  // namespace reference

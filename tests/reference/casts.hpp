@@ -12,7 +12,7 @@ inline std::string cast_mismatch(const dj::Runtime& runtime, DType from) {
   const Array samples = cast_samples(from);
   Arrays expected;
   for (const DType dtype : number_dtypes) expected.push_back(cast(samples, dtype));
-  // A store rounds too, so only a cast that is used again shows that it has rounded by itself.
+  // A store also rounds. To see that the cast itself rounds, cast its result back to float32.
   for (const DType half : {DType::float16, DType::bfloat16}) {
     expected.push_back(cast(cast(samples, half), DType::float32));
   }

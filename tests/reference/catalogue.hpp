@@ -1,6 +1,7 @@
 #pragma once
 
-// Every operation, in one row each: what it takes, what it means, and how the library spells it.
+// The catalogue has a row for every operation: what the operation takes, its reference
+// implementation (`meaning`), and how to call it in the library (`trace`).
 
 #include <dropjit/dropjit.hpp>
 
@@ -31,7 +32,7 @@ enum class Kind : std::uint8_t {
   byte,
   probability,
   key,
-  keys,  ///< Of any rank.
+  keys,  ///< An array of keys, of any rank.
 };
 
 struct Operation {
@@ -40,7 +41,7 @@ struct Operation {
   /// Throws `Refused` where the operation is not defined.
   std::function<Array(const Arrays&, const Settings&)> meaning;
   std::function<dropjit::Value(const dropjit::Values&, const Settings&)> trace;
-  /// Draws settings to suit the shape of the first operand.
+  /// Picks random settings that suit the shape of the first operand.
   Settings (*choose)(Random&, const Shape&) = nullptr;
 };
 

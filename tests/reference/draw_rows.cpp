@@ -1,4 +1,4 @@
-// The rows of keys, masks and random numbers.
+// The catalogue's rows for keys, masks and random numbers.
 
 #include <algorithm>
 #include <cmath>
@@ -53,7 +53,7 @@ Settings any_window(Random& random, const Shape& shape) {
   return settings;
 }
 
-/// Which element of the stream each element of a tensor of `shape` gets.
+/// The position in the mask stream of each element of a tensor of `shape`.
 Array positions(Shape shape, With settings) {
   const Shape global = settings.global_shape.value_or(shape);
   Shape mask = settings.mask_shape.value_or(global);
@@ -67,7 +67,7 @@ Array positions(Shape shape, With settings) {
   return integers(shape, offsets(shape, strides, start));
 }
 
-/// What becomes of an `x` that is kept or dropped with probability `p`.
+/// A kind of dropout: its result for an `x` that is kept or dropped, at the drop rate `p`.
 using Effect = Element (*)(DType dtype, double x, bool keep, double p);
 
 Element rescaled(DType dtype, double x, bool keep, double p) {
@@ -103,7 +103,8 @@ Meaning drops_elements(Effect effect) {
   return [=](In x, With settings) { return drop(x, settings, effect); };
 }
 
-/// The last `shared` axes share a draw, or with 0, all but the first two.
+/// Channel dropout. The last `shared` axes share one mask element. If `shared` is 0, all axes but
+/// the first two do.
 Meaning drops_channels(std::size_t shared, Effect effect) {
   return [=](In x, Settings settings) {
     const std::size_t rank = x[0].shape.size();
@@ -169,7 +170,7 @@ Array unpack(In x, With settings) {
   return mask;
 }
 
-/// The operands are `(x, key)`, of which `x` gives the shape and the dtype.
+/// `uniform` or `normal`. The operands are `(x, key)`, and `x` gives only the shape and dtype.
 Array noise(In x, bool is_normal) {
   const DType dtype = x[0].dtype;
   return pointwise(dtype, {x[1], positions(x[0].shape, {})}, [&](Elements at) -> Element {

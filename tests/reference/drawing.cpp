@@ -24,7 +24,8 @@ Array reals(const Shape& shape, const std::function<double()>& next) {
 Array draw_bits(Random& random, DType dtype, const Shape& shape) {
   std::vector<std::uint64_t> words(count(shape) * (is_key(dtype) ? 2 : 1));
   for (std::uint64_t& word : words) {
-    // Some keys are about to carry or to wrap, and some integers are at their limits.
+    // Some words lie at an edge, so that a key's counter carries or wraps, or an integer is at the
+    // limit of its dtype.
     const std::uint64_t edge = random.pick({0ULL, 1ULL << 32, 1ULL << (8 * size_of(dtype) - 1)});
     word = random.one_in(4) ? edge - random.below(3U) : random.bits();
     if (dtype == boolean) word &= 1;
@@ -46,7 +47,7 @@ Shape draw_shape(Random& random, std::size_t rank_limit, std::int64_t elements) 
     }
     Shape filled = shape;
     std::ranges::replace(filled, 0, 1);
-    // A recipe with room for very many elements asks for many.
+    // A recipe that allows far more than 5,000 elements also sets a minimum, to get large shapes.
     if (count(filled) <= elements && count(filled) >= (elements - 5000) / 3) return shape;
   }
 }
@@ -71,7 +72,7 @@ bool is_smooth(const Array& x) {
   return (x.dtype == float64 || !is_float(x.dtype)) && std::ranges::all_of(x.elements, is_tame);
 }
 
-/// Whether every step is, for every member.
+/// Whether the value of every step is smooth, for every member.
 bool is_smooth(const Case& drawn) {
   Program every_step = drawn.program;
   every_step.outputs.resize(every_step.steps.size());
@@ -84,7 +85,7 @@ bool is_smooth(const Case& drawn) {
   return smooth;
 }
 
-/// Grows a program by trial: a step that the reference refuses is taken back.
+/// Grows a random program by trial and error: a step that the reference refuses is undone.
 class Author {
  public:
   Author(Random& random, const Recipe& recipe)
@@ -113,7 +114,8 @@ class Author {
  private:
   std::vector<Step>& steps() { return case_.program.steps; }
 
-  /// Operations with settings change shapes or draw, so they have more ways to go wrong.
+  /// Favours operations with settings: they change shapes or draw masks, so they have more ways to
+  /// go wrong.
   const Operation& pick_operation() {
     if (!recipe_.only.empty()) return operation_named(random_.pick(recipe_.only));
     const auto pick = [&] { return &catalogue()[random_.below(catalogue().size())]; };
@@ -189,7 +191,7 @@ class Author {
     return steps().size() - 1;
   }
 
-  /// One that broadcasts against the first operand, if there is one.
+  /// A shape for a new argument or constant, which broadcasts against the first operand, if any.
   Shape leaf_shape(const Arrays& others) {
     if (others.empty() || others[0].host) return draw_shape(random_, rank_limit_, recipe_.elements);
     Shape shape = others[0].shape;
@@ -202,8 +204,8 @@ class Author {
   }
 
   Array draw_values(Kind kind, DType dtype, const Shape& shape, bool host = false) {
-    // Values that repeat along an axis can be laid out with a stride of 0. They also tie for a
-    // maximum, which is not smooth.
+    // Repeat some values along an axis, so that they can be laid out with a stride of 0. Not in a
+    // smooth case, though: equal values tie for a maximum, which then has no derivative.
     Shape distinct = shape;
     if (!recipe_.smooth && !shape.empty() && random_.one_in(6))
       distinct[random_.below(shape.size())] = 1;
@@ -222,14 +224,15 @@ class Author {
     }
     values = broadcast(values, shape);
     values.host = host;
-    // The slack shows which steps would magnify a small change of the arguments.
+    // Give the arguments a little slack. A step that would magnify a small change of them then gets
+    // a large slack, and `is_smooth` rejects it.
     if (recipe_.smooth && is_float(dtype) && kind != Kind::probability && !host) {
       for (Element& element : values.elements) element.slack = 1e-5;
     }
     return values;
   }
 
-  /// All that nothing else uses, and a few more.
+  /// Makes an output of every step that no other step uses, and of a few more at random.
   void choose_outputs() {
     std::vector<bool> used(steps().size());
     for (const Step& step : steps()) {
@@ -272,10 +275,10 @@ class Author {
   const Recipe& recipe_;
   std::size_t rank_limit_;
   Case case_;
-  std::vector<Kind> kinds_;  ///< Of each argument.
+  std::vector<Kind> kinds_;  ///< The kind of each argument.
 };
 
-/// Each value, and its neighbours in `dtype`.
+/// Adds the bits of `value` in `dtype`, and those of its two neighbours.
 void add_with_neighbours(std::vector<std::uint64_t>& words, DType dtype, double value) {
   const std::uint64_t word = test::encode(dtype, value);
   words.insert(words.end(), {word - 1, word, word + 1});
@@ -289,7 +292,8 @@ void add_float_samples(std::vector<std::uint64_t>& words, DType dtype) {
       const double gap = std::isfinite(next) ? next - value : value - test::decode(half, bits - 1);
       const bool near_an_end = bits < 64 || !std::isfinite(test::decode(half, bits + 64));
       if (!near_an_end && bits % 13 != 0) continue;
-      // In float64 the tie's neighbours round to the tie first, which tells the two ways apart.
+      // A float64 next to a tie rounds to the tie in float32. So these samples tell a cast that
+      // goes through float32 from one that rounds only once.
       add_with_neighbours(words, dtype, (bits % 3 == 0 ? -1 : 1) * (value + gap / 2));
     }
   }
@@ -335,8 +339,8 @@ Case draw_case(Random& random, const Recipe& recipe) {
 
 std::vector<Case> every_operation(DType dtype) {
   Random random(static_cast<std::uint64_t>(dtype));
-  // Rank 3 suits all the channel variants but one. Whole vectors keep the large kernel quick to
-  // compile, and the last argument brings the partial ones.
+  // Rank 3 suits all the channel dropouts but one. Rows of whole vectors keep the large kernel
+  // quick to compile, and the `ragged` argument covers partial vectors.
   const Shape shape = {2, 3, 64};
   Case result;
   Program& program = result.program;
@@ -376,7 +380,7 @@ std::vector<Case> every_operation(DType dtype) {
   append(operation_named("sum"), ragged, {0});
   append(operation_named("sum"), ragged, {1});
   for (const Operation& operation : catalogue()) {
-    // What compiles to the same code for every dtype is needed only once.
+    // An operation that only moves data compiles alike for every dtype, so test it for one only.
     const bool moves = std::ranges::all_of(operation.operands, [](Kind kind) {
       return kind == Kind::any || kind == Kind::boolean || kind == Kind::key || kind == Kind::keys;
     });
@@ -408,7 +412,7 @@ Array draw_numbers(Random& random, DType dtype, const Shape& shape) {
     if (style == 1 && random.one_in(4)) {
       return random.pick({0.0, -0.0, 1.0, infinity, -infinity, std::nan(""), 1e-40, 6e-8});
     }
-    // Coarse values tie with each other, and their sums are exact.
+    // Multiples of 1/4 often tie with each other, and their sums are exact.
     return style < 6 ? (random.below(33) - 16) / 4.0 : 6 * random.unit() - 3;
   };
   return cast(reals(shape, next), dtype);

@@ -18,8 +18,9 @@ struct Elementary {
   std::string_view name;
   dropjit::Value (*trace)(const dropjit::Value& x);
   long double (*exact)(long double x);
-  double bound;  ///< In units, for float32 and float64 alike.
-  /// `x` times a gate that lies in [0, 1]. Its unit is the ULP of `x`, and not of the result.
+  double bound;  ///< The largest error allowed, in ULP, for both float32 and float64.
+  /// Whether the function is `x` times a gate in [0, 1]. Its error is then measured in ULP of `x`,
+  /// and not of the result.
   bool gated = false;
   bool periodic = false;
 };
@@ -38,7 +39,7 @@ double error_of(Float result, long double y, long double scale) {
                              std::ldexp(1.0L, exponent - (Limits::digits - 1)));
 }
 
-/// The largest error so far, and its first argument.
+/// The largest error so far, and the argument (for `pow`, the base) at which it occurred.
 struct WorstError {
   double error = 0;
   double at = 0;
@@ -60,7 +61,7 @@ struct WorstError {
   }
 };
 
-/// A base and an exponent, whose power is anywhere from below the subnormals to past the largest.
+/// A random base and exponent. Their power may underflow, overflow, or have any size between.
 template <class Float>
 std::pair<Float, Float> draw_power(Random& random) {
   const double widest = std::numeric_limits<Float>::max_exponent * 1.2;
@@ -109,7 +110,7 @@ inline constexpr Elementary elementary_functions[] = {
      [](long double x) { return x > 20 ? x : std::log1p(std::exp(x)); }, 3},
 };
 
-/// That of `pow`, which has two arguments.
+/// The error bound of `pow`, which is not in the table because it has two arguments.
 inline constexpr double power_bound = 2;
 
 }  // namespace reference

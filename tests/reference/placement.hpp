@@ -10,26 +10,29 @@ namespace reference {
 
 Array read(const dj::Tensor& tensor);
 
-/// The arguments of a call, and perhaps its outputs.
+/// The arguments of a call, and optionally its outputs, laid out in the device's memory.
 class Placement {
  public:
-  /// Row-major, or with `random` in any layout: transposed, sliced, reversed, broadcast or shifted.
+  /// Lays the arguments out row-major. If `random` is given, each gets a random layout instead:
+  /// transposed, sliced, reversed, broadcast or shifted.
   explicit Placement(const Arrays& arguments, Random* random = nullptr);
 
-  /// Makes the call write to outputs in any layout, and over its arguments where they fit.
+  /// Makes the call write to given outputs with random layouts. An output may overwrite an argument
+  /// that it fits.
   void give_outputs(const dj::Compiled& compiled, Random& random);
 
   std::vector<dj::Argument> arguments() const;
   Arrays call(const dj::Compiled& compiled) const;
 
-  /// Whether every byte around and between the outputs, and of the other arguments, is as it was.
+  /// Whether the call wrote only the outputs' elements: the bytes around and between them, and the
+  /// arguments that are not outputs, must be unchanged.
   bool intact() const;
   std::string describe() const;
 
  private:
   struct Buffer {
     dj::Tensor tensor;
-    std::vector<std::byte> bytes;  ///< All of its memory, before the call.
+    std::vector<std::byte> bytes;  ///< The whole allocation, as it was before the call.
     Shape places;                  ///< Where each element is in `bytes`.
     bool written = false;
   };

@@ -1,4 +1,4 @@
-// The rows of the pointwise operations.
+// The catalogue's rows for the pointwise operations.
 
 #include <algorithm>
 #include <cmath>
@@ -34,7 +34,8 @@ Array compare(In x, With) {
   });
 }
 
-/// The one that is `Before` the other, or NaN. PyTorch leaves open which of two zeros that is.
+/// The minimum or maximum, as `Before` orders them, or NaN if either is NaN. For +0 and -0, PyTorch
+/// does not say which is returned, so both are accepted.
 template <class Before>
 Element extreme(const Element& a, const Element& b) {
   const bool first =
@@ -102,7 +103,8 @@ Array power(In x, With) {
   if (x[1].host) require(is_float(dtype) || x[1].elements[0].integer >= 0);
   return pointwise(dtype, promoted(x, dtype), [&](Elements at) -> Element {
     if (!is_float(dtype)) return {.integer = integer_power(at[0].integer, at[1].integer)};
-    // As in PyTorch, a constant may choose a root or a quotient, whose extremes are their own.
+    // As in PyTorch, these constant exponents may be computed as a root or a quotient, which
+    // differs from `pow` for a huge or tiny base.
     const double size = std::abs(at[0].real);
     const bool may_differ = std::abs(at[1].real) == 0.5 || at[1].real == -2;
     if (x[1].host && may_differ && !(size > 1e-18 && size < 1e18)) return {.slack = unknown};
@@ -123,7 +125,8 @@ Array filled(In x, With settings) {
   });
 }
 
-/// Its start, its end and its step, in quarters if the flag is not set. It is as long as a row.
+/// A random start, end and step for a range as long as the last axis. Unless `flag` is set, they
+/// count quarters.
 Settings any_range(Random& random, const Shape& shape) {
   const std::int64_t start = random.pick({0, 0, 3, -7});
   const std::int64_t step = random.pick({1, 1, 2, -3});

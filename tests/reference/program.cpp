@@ -31,7 +31,8 @@ Items interpret(const Program& program, const Items& arguments, Constant constan
   return results;
 }
 
-/// What member `index` sees of an argument. An empty batch has a member of zeros, for its types.
+/// The part of an argument that member `index` gets. An empty batch gets one member of zeros, which
+/// serves to find the results' types.
 Array member_of(Array x, std::optional<int> dim, const Level& level, std::int64_t index) {
   if (!dim) {
     const bool folds = x.dtype == DType::uint64 && level.randomness == dj::Randomness::different;
@@ -115,7 +116,8 @@ dj::Function traced(const Program& program) {
     if (x.dtype == DType::boolean) return dj::Value(value.integer != 0);
     return x.dtype == DType::float64 ? dj::Value(value.real) : dj::Value(value.integer);
   };
-  // To the reference, a saved key is a key that vmap leaves alone. To the library it is sealed.
+  // The reference treats a saved key as a key that vmap does not fold. The library can use one only
+  // inside `with_saved_key`.
   const auto apply = [](const Step& step, dj::Values operands) -> dj::Value {
     const auto saved = std::ranges::find(operands, DType::saved_key, &dj::Value::dtype);
     if (saved == operands.end()) return step.operation->trace(operands, step.settings);

@@ -1,6 +1,7 @@
 #pragma once
 
-// Programs over the catalogue, with vmap around them: what they mean, and how they are traced.
+// Programs made of the catalogue's operations, with vmaps around them. The reference can evaluate
+// them, and the library can trace them.
 
 #include "reference/catalogue.hpp"
 
@@ -8,9 +9,9 @@ namespace reference {
 
 struct Step {
   const Operation* operation = nullptr;  ///< Null for an argument or a constant.
-  std::vector<std::size_t> operands{};   ///< Earlier steps.
+  std::vector<std::size_t> operands{};   ///< Indices of earlier steps.
   Settings settings{};
-  Array example{};  ///< Its value for one member. A constant has no other.
+  Array example{};  ///< The step's value for one member. For a constant, this is the constant.
 };
 
 /// One vmap.
@@ -27,7 +28,7 @@ struct Program {
   std::vector<std::size_t> outputs;
 };
 
-/// A program, the vmaps around it from the outermost in, and the arguments of the whole.
+/// A program, the vmaps around it from the outermost in, and the arguments of the outermost.
 struct Case {
   Program program;
   std::vector<Level> levels;
@@ -37,14 +38,14 @@ struct Case {
 /// The results for one member.
 Arrays evaluate(const Program& program, const Arrays& arguments);
 
-/// What vmap means: `member` for each member in turn, with the results stacked.
+/// The definition of vmap: calls `member` for each member in turn, and stacks the results.
 Arrays loop(std::span<const Level> levels, const Arrays& arguments,
             const std::function<Arrays(const Arrays&)>& member);
 
-/// The results of the whole.
+/// The results of the program under all its vmaps.
 Arrays evaluate(const Case& drawn);
 
-/// The library's counterparts.
+/// The library's counterparts of `evaluate` and `loop`.
 dropjit::Function traced(const Program& program);
 dropjit::Function vmapped(std::span<const Level> levels, dropjit::Function member);
 

@@ -33,7 +33,7 @@ class Random {
     return items.begin()[below(items.size())];
   }
 
-  /// The numbers below `size`, in any order.
+  /// A random permutation of the numbers below `size`.
   std::vector<std::int64_t> order(std::size_t size) {
     std::vector<std::int64_t> result(size);
     std::iota(result.begin(), result.end(), 0);
@@ -41,7 +41,7 @@ class Random {
     return result;
   }
 
-  /// `index`, counted from the start or from the end of `size` items.
+  /// `index` into `size` items or, one time in three, the negative index of the same item.
   std::int64_t from_either_end(std::int64_t index, std::size_t size) {
     return one_in(3) ? index - static_cast<std::int64_t>(size) : index;
   }

@@ -1,4 +1,4 @@
-// The rows of the reductions and the norms.
+// The catalogue's rows for the reductions and the norms.
 
 #include "reference/reductions.hpp"
 #include "reference/rows.hpp"
@@ -26,7 +26,7 @@ Array mean(In x, With settings) {
   return divide({sum_over(x, settings), {DType::float64, {}, {{terms}}, true}}, {});
 }
 
-/// Mostly the last, where it fuses.
+/// Picks a random axis: usually the last, since a reduction along that axis is fused.
 Settings one_axis(Random& random, const Shape& shape) {
   if (shape.empty() || !random.one_in(4)) return {{-1}};
   return {{random.from_either_end(random.below(std::ssize(shape)), shape.size())}};
@@ -49,7 +49,7 @@ Meaning norm(bool centres) {
   };
 }
 
-/// Whether some element is not zero or, if `of_all`, whether none is zero.
+/// `any`, or `all` if `of_all`.
 Meaning truth(bool of_all) {
   return [=](In x, With settings) {
     const Array decisive = pointwise(DType::int64, promoted(x, DType::boolean), [&](Elements at) {

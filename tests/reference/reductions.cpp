@@ -7,7 +7,8 @@
 namespace reference {
 namespace {
 
-/// The sum in any order. Where every order is exact, so must the result be.
+/// The sum, with enough slack for any order of addition. If every order gives the exact sum, there
+/// is no slack except for the sign of a zero.
 Element total(DType dtype, Elements terms) {
   long double sum = 0;
   std::uint64_t wrapped = 0;
@@ -41,7 +42,7 @@ Element extreme_term(DType /*dtype*/, Elements terms) {
     result.integer = std::min(result.integer, term.integer, Before());
     result.slack = std::max(result.slack, term.slack);
   }
-  // No error in the other terms moves a NaN or an infinity.
+  // A NaN or an infinity is exact, whatever the slack of the other terms.
   return std::isfinite(result.real) || result.slack == unknown ? result : Element{result.real};
 }
 
@@ -71,13 +72,14 @@ Element spread(DType dtype, Elements terms) {
   long double square = 0;
   for (const Element& term : terms) square += (term.real - mean) * (term.real - mean) / (size - 1);
 
-  // The mean is off by up to 64 roundings, of which the second pass leaves as many again.
+  // The mean may be off by 64 ULP. The second pass corrects that, but the correction may itself be
+  // off by 64 ULP.
   const long double root = std::sqrt(square);
   const double unit = 64 * ulp(dtype, 1);
   const long double error =
       2 * slack + unit * (root + std::sqrt(unit) * top) + 2 * std::sqrt(ulp(dtype, 0));
   if (!Root) return near(dtype, square, error * (2 * root + error));
-  // The root has a corner at 0.
+  // The standard deviation has no derivative at 0, so near 0 any result is accepted.
   return slack > 0 && root < 100 * slack ? Element{.slack = unknown} : near(dtype, root, error);
 }
 
@@ -128,7 +130,7 @@ Array extremes(const Array& x, const Shape& dims, bool keepdim) {
   return result;
 }
 
-/// `x`, with `change` applied to each run of `width` elements. It is told their largest slack.
+/// Applies `change` to each row of `width` elements of `x`, and passes it the row's largest slack.
 Array by_rows(Array x, std::int64_t width,
               const std::function<void(std::span<Element>, double slack)>& change) {
   for (std::int64_t first = 0; first < count(x.shape); first += width) {

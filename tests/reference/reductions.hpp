@@ -9,12 +9,12 @@ namespace reference {
 Array sum(const Array& x, const Shape& dims, bool keepdim);
 Array largest(const Array& x, const Shape& dims, bool keepdim);
 Array smallest(const Array& x, const Shape& dims, bool keepdim);
-/// Both with a correction of 1.
+/// The variance and the standard deviation, both with a correction of 1: they divide by n - 1.
 Array variance(const Array& x, const Shape& dims, bool keepdim);
 Array deviation(const Array& x, const Shape& dims, bool keepdim);
 Array log_sum_exp(const Array& x, const Shape& dims, bool keepdim);
 Array softmax(const Array& x, std::int64_t dim, bool logarithm);
-/// Over the last `axes` axes: layer norm if it `centres`, and otherwise RMS norm.
+/// Normalises over the last `axes` axes: layer norm if `centres`, and otherwise RMS norm.
 Array normalized(const Array& x, std::size_t axes, bool centres, double eps);
 
 }  // namespace reference

@@ -1,6 +1,6 @@
 #pragma once
 
-// The catalogue's rows by subject, and what they share.
+// The catalogue's rows, grouped by subject, and the helpers that the groups share.
 
 #include "reference/catalogue.hpp"
 
@@ -23,7 +23,7 @@ inline Arrays promoted(Arrays operands, DType dtype) {
 
 inline DType float_type(In x) { return is_float(result_type(x)) ? result_type(x) : DType::float32; }
 
-/// `function` of two floats, or of two integers that wrap around.
+/// Applies `function` to the elements of two operands. Integer arithmetic wraps around.
 template <class Function>
 Array arithmetic(In x, Function function) {
   const DType dtype = result_type(x);

@@ -1,4 +1,4 @@
-// The rows of the operations that rearrange, take apart and join.
+// The catalogue's rows for the operations that rearrange, split and join tensors.
 
 #include <algorithm>
 #include <utility>
@@ -75,7 +75,7 @@ Array run_along(const Array& x, std::int64_t dim, std::int64_t start, std::int64
 Settings any_slice(Random& random, const Shape& shape) {
   const std::int64_t dim = any_axis(random, shape.size());
   const std::int64_t extent = extent_along(shape, dim);
-  // The gradient of a longer step takes one more axis.
+  // The gradient of a slice with a longer step needs one more axis, so high ranks use a step of 1.
   const std::int64_t step = shape.size() < 9 ? random.pick({1, 1, 2, 2, 3, 5, -1, -2}) : 1;
   const std::int64_t low =
       random.pick<std::int64_t>({0, 0, 1, extent / 2, -extent / 2 - 1, -extent - 2});
@@ -103,7 +103,7 @@ Settings any_run(Random& random, const Shape& shape) {
   return {{dim, start, extent - random.below((extent - start) / 2 + 1)}};
 }
 
-/// An axis, the start and the end of a chunk, how many are asked for, and which it is.
+/// An axis, the start and the end of one chunk, the number of chunks, and that chunk's index.
 Settings any_chunk(Random& random, const Shape& shape) {
   const std::int64_t dim = any_axis(random, shape.size());
   const std::int64_t extent = extent_along(shape, dim);
@@ -187,7 +187,7 @@ Array stacked(In x, With settings) {
                 settings.dims[0]);
 }
 
-/// Elements of the two in turn, along the last axis.
+/// Interleaves the elements of the two operands along the last axis.
 Array interleaved(In x, With) {
   require(!x[0].shape.empty() && x[0].shape.size() < 9);
   Array y = stacked(x, {{-1}});
@@ -202,7 +202,8 @@ dj::Value trace_interleaving(Traced x, With) {
   return dj::reshape(dj::stack(x, -1), shape);
 }
 
-/// A run of `x[1]` between the two ends of `x[0]`: the parts differ in size, and the shape stays.
+/// Puts a slice of `x[1]` between the two ends of `x[0]`, which swap places. The parts differ in
+/// size, and the result has the operands' shape.
 Array spliced(In x, With settings) {
   require(x[0].shape == x[1].shape);
   const std::int64_t dim = settings.dims[0];

@@ -13,7 +13,7 @@ dj::Device device();
 /// Uninitialised memory on the device, aligned to 64 bytes or more.
 std::shared_ptr<void> allocate(std::size_t bytes);
 
-/// These two wait for every call that has been made.
+/// Copies to and from the device. Both wait for all earlier calls to finish.
 void upload(void* to, const void* from, std::size_t bytes);
 void download(void* to, const void* from, std::size_t bytes);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Elements as bits and as numbers, by the definitions of the formats.
+// Converts between an element's bits and its number, following the definition of each format.
 
 #include <dropjit/dtype.hpp>
 
@@ -11,7 +11,8 @@ namespace test {
 /// The number that an element's bits stand for.
 double decode(dropjit::DType dtype, std::uint64_t bits);
 
-/// The element nearest to `value`, ties to even. For an integer dtype, `value` must be one of its.
+/// The bits of the element nearest to `value`, with ties to even. For an integer dtype, `value`
+/// must be exactly representable.
 std::uint64_t encode(dropjit::DType dtype, double value);
 
 }  // namespace test

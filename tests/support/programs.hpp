@@ -1,6 +1,6 @@
 #pragma once
 
-// The main kernels: what a transformer does around its dropouts.
+// The programs that many tests share: the operations around a transformer's dropouts.
 
 #include <dropjit/dropjit.hpp>
 
@@ -47,7 +47,8 @@ inline dj::Values attention_backward(dj::Value key, dj::Value scores, dj::Value 
   return dj::vjp(forward, scores).pullback(cotangent);
 }
 
-/// Layer norm if it `centres`, or else RMS norm, and the sum that it normalises.
+/// Adds a bias, applies dropout, adds `skip`, and normalises: with layer norm if `centres`, or else
+/// with RMS norm. Returns the norm's output and its input, the sum.
 inline dj::Function residual(bool centres) {
   return [=](dj::Value key, dj::Value x, dj::Value bias, dj::Value skip, dj::Value weight,
              dj::Value shift) {
@@ -63,7 +64,8 @@ inline dj::Function batched_residual(bool centres) {
                                       .randomness = dj::Randomness::different});
 }
 
-/// The gradients of the norm's output by each tensor that it uses. `all` ends with a cotangent.
+/// The gradients of the norm's output with respect to each tensor that it uses. `all` holds the
+/// arguments of `forward`, and then a cotangent.
 inline dj::Values residual_gradients(bool centres, const dj::Function& forward,
                                      const dj::Values& all) {
   const auto of_primals = [&](const dj::Values& v) {
@@ -73,7 +75,7 @@ inline dj::Values residual_gradients(bool centres, const dj::Function& forward,
       .pullback(all.back());
 }
 
-/// Those of a batch, summed over its members where they share a primal.
+/// `residual_gradients` for a batch. The gradient of a shared tensor is summed over the members.
 inline dj::Function residual_backward(bool centres) {
   return [=](const dj::Values& all) {
     return residual_gradients(centres, batched_residual(centres), all);

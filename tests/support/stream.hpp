@@ -46,7 +46,8 @@ inline bool keeps(const dj::Key& key, std::uint64_t element, double p) {
   return u >= std::floor(p * 0x1p32 + 0.5);
 }
 
-/// The first `digits` bits that an element has in `domain` and the next, as a fraction.
+/// A fraction in [0, 1), made of the first `digits` bits of the element's words in `domain` and
+/// `domain + 1`.
 inline long double fraction(const dj::Key& key, std::uint64_t element, std::uint32_t domain,
                             int digits) {
   const auto word = [&](std::uint32_t of) -> std::uint64_t {
@@ -79,7 +80,7 @@ inline double normal(const dj::Key& key, std::uint64_t element, dj::DType dtype)
   return static_cast<double>((below < 0.5 ? -t : t) * std::numbers::sqrt2_v<long double>);
 }
 
-/// `count` elements from `first` on, as `test::pattern` spells them.
+/// The mask of `count` elements from `first` on, as a string like that of `test::pattern`.
 inline std::string stream(const dj::Key& key, double p, std::int64_t count,
                           std::uint64_t first = 0) {
   std::string result;

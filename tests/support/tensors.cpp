@@ -14,7 +14,8 @@ const dj::Runtime& runtime() {
 }
 
 dj::Tensors run(const dj::Function& function, dj::Arguments arguments, dj::JitOptions options) {
-  // Tests share the runtime, and none should get a generic kernel because of those before it.
+  // Tests share the runtime. Always specialise, so that the shapes of earlier tests cannot make
+  // this one get a generic kernel.
   if (options.specialize == dj::Specialize::automatic) options.specialize = dj::Specialize::always;
   return runtime().jit(function, options).call(arguments, {.device = device()});
 }

@@ -12,7 +12,7 @@ namespace test {
 using Bits = std::vector<std::uint64_t>;
 using Numbers = std::vector<double>;
 
-/// The runtime that tests share, so that they share its kernels.
+/// One runtime for all tests, so that a kernel compiled for one test serves the others.
 const dj::Runtime& runtime();
 
 /// Compiles `function` and calls it on the device under test.
@@ -34,7 +34,7 @@ dj::Tensor member(const dj::Tensor& batch, std::int64_t index, std::size_t axis 
 /// The view whose axis `i` is axis `order[i]`.
 dj::Tensor permuted(const dj::Tensor& base, const dj::Dims& order);
 
-/// The elements in row-major order. In `bits`, all NaNs are one.
+/// The elements in row-major order. `bits` gives every NaN the same bit pattern.
 Bits bits(const dj::Tensor& tensor);
 Numbers values(const dj::Tensor& tensor);
 /// '1' for each element that is not 0, and '0' for each that is.

@@ -30,7 +30,7 @@ void fail_on_violations() {
   if (!controls().violations.empty()) std::_Exit(EXIT_FAILURE);
 }
 
-/// Handles are not ordinals, so that to mix them up is an error.
+/// A device's handle differs from its ordinal, so that using one for the other is an error.
 constexpr CUdevice first_device = 100;
 
 int ordinal_of(CUdevice device) {
@@ -42,11 +42,11 @@ int ordinal_of(CUdevice device) {
 
 struct Symbol {
   std::string_view name;
-  int version;  ///< The first CUDA with the signature that is implemented here.
+  int version;  ///< The first CUDA version that has the signature implemented here.
   void* address;
 };
 
-// The cast holds each function against the toolkit's type for that version.
+// The cast checks each function's type against the toolkit's type for that version.
 #define SYMBOL(name, version) \
   Symbol { #name, version, reinterpret_cast<void*>(static_cast<PFN_##name##_v##version>(name)) }
 

@@ -4,9 +4,11 @@
 
 struct CUevent_st {  // NOLINT(readability-identifier-naming): cuda.h declares it.
   CUcontext context = nullptr;
-  CUstream stream = nullptr;        ///< Of the last record. It may be gone once that is reached.
-  std::weak_ptr<void> unreached{};  ///< The stream's queue owns it until it gets that far.
-  bool captured = false;            ///< Whether the last record was in a capture.
+  /// Where the event was last recorded. The stream may be destroyed once it has reached the event.
+  CUstream stream = nullptr;
+  /// Owned by the stream's queue, so it expires when the stream reaches the event.
+  std::weak_ptr<void> unreached{};
+  bool captured = false;  ///< Whether the last record was in a capture.
 };
 
 namespace stand_in {

@@ -42,7 +42,8 @@ struct Fiber {
   unsigned long long received = 0;
   WarpInstruction instruction = nullptr;
   Operands operands;
-  std::vector<Copy> copies;  ///< They arrive only when it waits for them.
+  /// Asynchronous copies, which complete only when the thread waits for them.
+  std::vector<Copy> copies;
 };
 
 class Grid {
@@ -72,7 +73,8 @@ class Grid {
       if (!running->is_shared(to) || !running->thread_.access(from, 16)) return;
       Copy& copy = running->current_->copies.emplace_back(Copy{.to = to});
       if (present) std::memcpy(copy.bytes.data(), from, copy.bytes.size());
-      std::memset(to, 0xff, copy.bytes.size());  // It may arrive at any time, so nobody may look.
+      // On a GPU the data may arrive at any time, so spoil the destination until the wait.
+      std::memset(to, 0xff, copy.bytes.size());
     };
     thread_.wait_for_copies = [] {
       for (const auto& [to, bytes] : running->current_->copies) {
@@ -91,10 +93,11 @@ class Grid {
   }
 
   Outcome run(Extent grid, bool cooperative) {
-    // A GPU promises no order, so run backwards: code that relies on one tends to assume the other.
+    // A GPU promises no order of blocks or threads. Code that wrongly relies on an order tends to
+    // assume ascending order, so run backwards.
     for (unsigned block = volume(grid); block-- > 0 && outcome_.fault.empty();) {
       thread_.block_index = position(block, grid);
-      std::ranges::fill(shared_, 0xff);  // No block may count on what another left there.
+      std::ranges::fill(shared_, 0xff);  // No block may rely on what another left in shared memory.
       if (cooperative) {
         run_together(/*backwards=*/block % 2 == 1);
         continue;
@@ -125,8 +128,10 @@ class Grid {
           running->wait(Fiber::State::done);
         },
         0);
-    fiber.context.uc_stack = {};  // Or ASan would forget the stack's red zones at each switch.
-    unpoison(fiber.stack.get() + stack_bytes - 4096, 4096);  // The frames that never returned.
+    // With `uc_stack` set, ASan would forget the stack's red zones at each context switch.
+    fiber.context.uc_stack = {};
+    // Clear the red zones of the previous run's frames, which never returned.
+    unpoison(fiber.stack.get() + stack_bytes - 4096, 4096);
     fiber.state = Fiber::State::ready;
     fiber.copies.clear();
   }
@@ -146,7 +151,7 @@ class Grid {
     wait(Fiber::State::at_matrix);
   }
 
-  /// Runs the matrix instruction of each warp whose lanes all wait at the same one.
+  /// Runs the matrix instruction of each warp whose lanes are all waiting at the same instruction.
   static bool complete_matrices(std::span<Fiber> fibers) {
     bool any = false;
     for (; fibers.size() >= warp_size; fibers = fibers.subspan(warp_size)) {
@@ -193,7 +198,7 @@ class Grid {
     return true;
   }
 
-  /// Whether all the lanes that `lane` names have arrived, and name the same ones.
+  /// Whether all the lanes in the shuffle mask of `lane` have reached a shuffle with that mask.
   static bool group_has_met(std::span<Fiber> warp, unsigned lane) {
     const unsigned mask = warp[lane].mask;
     for (unsigned other = 0; other < warp_size; ++other) {
@@ -260,7 +265,7 @@ class Grid {
 
 Outcome run_grid(const Entry& entry, Extent grid, Extent block, unsigned shared_bytes,
                  void* const* arguments, bool cooperative) {
-  std::fenv_t callers{};  // A GPU knows nothing of the host thread's floating-point mode.
+  std::fenv_t callers{};  // The host thread's floating-point mode must not affect a kernel.
   std::fegetenv(&callers);
   std::fesetenv(FE_DFL_ENV);
   Outcome outcome = Grid(entry, block, shared_bytes, arguments).run(grid, cooperative);

@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// With no library linked, a kernel takes libm and the sanitizers' run times from the process.
+/// No library is linked: a kernel finds libm and the sanitizers' runtimes in the process.
 constexpr const char* command = "'" STAND_IN_COMPILER "' " STAND_IN_FLAGS
                                 " -std=c++17 -O0 -pipe -shared -fPIC -nostdlib -fvisibility=hidden"
                                 " -ffp-contract=off -fno-exceptions -fno-rtti -w"
@@ -26,7 +26,8 @@ std::string read(const fs::path& path) {
   return content.str();
 }
 
-/// With an export for each kernel, and the one declaration that no macro can translate.
+/// Adapts CUDA source to the shim: exports each kernel, and rewrites the declaration of dynamic
+/// shared memory, which no macro can translate.
 std::string for_the_shim(const std::string& source) {
   std::string text = source;
   constexpr std::string_view dynamic = "extern __shared__ __align__(64) u8 scratch[];";
@@ -36,14 +37,15 @@ std::string for_the_shim(const std::string& source) {
   for (auto at = source.find("__global__"); at != std::string::npos;
        at = source.find("__global__", at + 1)) {
     const std::size_t name = source.find("dropjit_", at);
-    const std::size_t bound = source.find('(', at);  // Of `__launch_bounds__`, if it has them.
+    // Where the arguments of `__launch_bounds__` start, if the kernel has that attribute.
+    const std::size_t bound = source.find('(', at);
     text += "STAND_IN_EXPORT(" + source.substr(name, source.find('(', name) - name) + ", " +
             (bound < name ? source.substr(bound, name - bound) : "1024") + ")\n";
   }
   return text;
 }
 
-/// The source stays beside its library, for a sanitizer's report to point into.
+/// Keeps the source file beside the library, so that a sanitizer's report can refer to its lines.
 void compile(const std::string& text, const std::string& flags, const std::string& stem) {
   const std::string own = stem + "." + std::to_string(getpid());
   fs::create_directories(STAND_IN_KERNEL_DIR);

@@ -36,7 +36,8 @@ void keep_allocation(const std::shared_ptr<Allocation>& allocation) {
   ++controls().allocations;
 }
 
-/// Runs `access` on device memory, which is otherwise closed to the host.
+/// Runs `access` on device memory. At other times that memory is poisoned, so ASan reports any
+/// access by the host.
 void open(CUdeviceptr address, std::size_t bytes, const std::function<void(void*)>& access) {
   const std::shared_ptr<Allocation> allocation = find_memory(address, bytes);
   unpoison(allocation->memory, allocation->bytes);
@@ -113,7 +114,7 @@ CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
 CUresult cuMemPoolDestroy(CUmemoryPool pool) {
   return api("cuMemPoolDestroy", [&] {
     require_unsafe_calls_allowed();
-    delete pool;  // What was allocated from it can still be used, and freed.
+    delete pool;  // Memory from the pool can still be used and freed.
     --controls().pools;
   });
 }

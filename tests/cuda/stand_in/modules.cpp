@@ -29,7 +29,7 @@ struct Launch {
   unsigned shared_bytes;
   std::vector<std::vector<char>> arguments{};
 
-  /// The memory that the arguments point into: all that the kernel may touch.
+  /// The allocations that the arguments point into. The kernel may touch no other memory.
   std::vector<std::shared_ptr<Allocation>> reachable() const {
     std::vector<std::shared_ptr<Allocation>> memory;
     for (std::size_t index = 0; index < arguments.size(); ++index) {

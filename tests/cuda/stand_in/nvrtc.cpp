@@ -17,7 +17,8 @@ struct _nvrtcProgram {  // NOLINT(readability-identifier-naming): the name is NV
 
 namespace {
 
-/// No real NVRTC has this minor version, so no real kernel can share a cache entry with ours.
+/// No real NVRTC has this minor version, so the stand-in's kernels never share a cache entry with
+/// real ones.
 constexpr int minor_version = 99;
 constexpr std::array architectures{75, 80, 86, 90, 100};
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What AddressSanitizer has to be told. Without it, these do nothing.
+// Annotations for AddressSanitizer. In a build without it, they do nothing.
 
 #include <cstddef>
 

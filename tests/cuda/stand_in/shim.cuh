@@ -1,7 +1,7 @@
 #pragma once
 
-// As much of CUDA C++ as dropjit's kernels use, for the host's compiler. It includes no library
-// header, since every kernel of every test is compiled with it.
+// Lets the host's compiler build dropjit's kernels, by defining the parts of CUDA C++ that they
+// use. It includes no library header, since every kernel of every test is compiled with it.
 
 #include "thread.hpp"
 
@@ -107,7 +107,7 @@ T __shfl_xor_sync(unsigned mask, T value, unsigned distance) {
   return __shfl_sync(mask, value, stand_in::running->lane ^ distance, 32);
 }
 
-// The helpers that are inline PTX.
+// Host versions of the helpers that are inline PTX on a GPU.
 
 constexpr bool has_tensor_cores = STAND_IN_SM_80;
 

@@ -2,8 +2,9 @@
 
 // The stand-in driver's state, and the checks that its functions share.
 //
-// Where CUDA leaves room it takes the least forgiving way: work runs only once the host waits for
-// it, streams never wait for each other, and under ASan the host cannot touch device memory.
+// Where CUDA allows several behaviours, the stand-in picks the least forgiving: work runs only once
+// the host waits for it, streams never wait for each other, and under ASan the host cannot touch
+// device memory.
 
 #include <deque>
 #include <functional>
@@ -40,13 +41,15 @@ struct CUgraph_st {
   std::vector<std::shared_ptr<stand_in::Allocation>> memory;
   std::set<CUdeviceptr> unfreed;
   bool invalidated = false;
-  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;  ///< What its capture began with.
-  std::thread::id thread;                                    ///< Where its capture began.
+  /// The mode that its capture began with.
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  std::thread::id thread;  ///< The thread that began its capture.
 };
 
 struct CUstream_st {
   CUcontext context = nullptr;
-  bool blocking = false;  ///< While it is being captured, the legacy stream is unusable.
+  /// While a blocking stream is being captured, the legacy stream is unusable.
+  bool blocking = false;
   unsigned long long id = stand_in::new_stream_id();
   std::deque<stand_in::Work> queue{};
   std::unique_ptr<CUgraph_st> capture{};
@@ -56,7 +59,7 @@ struct CUctx_st {
   int device = 0;
   CUstream_st default_stream{.context = this};
   std::map<std::thread::id, CUstream_st> per_thread_streams{};
-  CUresult fault = CUDA_SUCCESS;  ///< Once a kernel has failed, everything does.
+  CUresult fault = CUDA_SUCCESS;  ///< Once a kernel has faulted, every call in the context fails.
 };
 
 struct CUfunc_st {
@@ -70,7 +73,7 @@ struct CUfunc_st {
 
 namespace stand_in {
 
-/// What a block of an sm_86 can have.
+/// The most shared memory that a block can have on sm_86.
 inline constexpr int most_shared_bytes = 99 << 10;
 
 struct State {
@@ -78,11 +81,12 @@ struct State {
   Controls controls;
   bool initialised = false;
   std::map<int, CUctx_st> contexts;
-  std::set<CUstream> streams;  ///< The default ones too.
+  std::set<CUstream> streams;  ///< Includes the default streams.
   std::set<CUmodule> modules;
   std::deque<CUfunc_st> functions;
   std::map<CUdeviceptr, std::weak_ptr<Allocation>> addresses;
-  std::map<CUdeviceptr, std::shared_ptr<Allocation>> allocations;  ///< Those outside graphs.
+  /// The allocations that no graph owns.
+  std::map<CUdeviceptr, std::shared_ptr<Allocation>> allocations;
 };
 
 State& state();
@@ -93,7 +97,7 @@ void require(bool condition, CUresult status, const std::string& otherwise);
 /// Runs the body of a driver function, under the lock.
 CUresult api(const char* name, const std::function<void()>& body);
 
-/// The calling thread's current context, which must exist and be sound.
+/// The calling thread's current context, which must exist and must not have had a fault.
 CUcontext current_context();
 /// The stream that `handle` means, which must belong to the current context and be usable.
 CUstream_st& find_stream(CUstream handle);
@@ -104,16 +108,18 @@ std::shared_ptr<Allocation> find_memory(CUdeviceptr address, std::size_t bytes);
 void submit(CUstream_st& stream, Work work);
 /// Runs all that is queued on `stream`.
 void synchronise(CUstream_st& stream);
-/// The same for each stream of the current context.
+/// Runs all that is queued on every stream of the current context.
 void synchronise_context();
 /// Runs the oldest work that is queued on `stream`.
 void advance(CUstream_st& stream);
 
-/// For what CUDA calls potentially unsafe. A capture forbids it or not, by its own mode and the
-/// calling thread's, and is ruined if it does. CUDA has no list of these calls, so the stand-in
-/// counts all that allocate, free, load, unload, configure, ask about progress or wait.
+/// Called by each function that CUDA would call "potentially unsafe" during a capture. Whether a
+/// capture forbids the call depends on its mode and the calling thread's, and a forbidden call
+/// invalidates the capture. CUDA has no list of these functions, so the stand-in counts all that
+/// allocate, free, load, unload, configure, ask about progress or wait.
 void require_unsafe_calls_allowed();
-/// For what conflicts with a capture of `stream` in every mode. It ruins that capture.
+/// Called by each function that conflicts with a capture of `stream` in every mode. If there is
+/// such a capture, the call fails and invalidates it.
 void require_not_captured(CUstream_st& stream);
 
 }  // namespace stand_in

@@ -13,7 +13,7 @@ namespace {
 
 thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
-/// The table in cuda.h, under `cuThreadExchangeStreamCaptureMode`.
+/// Follows the rules in cuda.h, under `cuThreadExchangeStreamCaptureMode`.
 bool forbids_unsafe_calls(const CUgraph_st& capture) {
   if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return false;
   if (capture.thread == std::this_thread::get_id()) {
@@ -23,7 +23,7 @@ bool forbids_unsafe_calls(const CUgraph_st& capture) {
          capture.mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
 }
 
-/// Ruins each capture whose stream `conflicts`, and tells whether there was one.
+/// Invalidates the capture of each stream for which `conflicts` holds. Returns whether any did.
 bool ruin_captures(const std::function<bool(const CUstream_st&)>& conflicts) {
   bool found = false;
   for (CUstream stream : state().streams) {
@@ -150,7 +150,8 @@ CUresult cuStreamGetId(CUstream handle, unsigned long long* id) {
 }
 
 CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
-  bool unusable = false;  // That is an answer, and neither a violation nor the capture's ruin.
+  // Here an unusable stream is an ordinary answer: it is no violation, and invalidates no capture.
+  bool unusable = false;
   const CUresult result = api("cuStreamIsCapturing", [&] {
     const CUstream_st& stream = look_up(handle);
     unusable = std::ranges::any_of(

@@ -43,7 +43,8 @@ void load(Lanes lanes) {
   }
 }
 
-/// A GPU leaves the order and the rounding of the additions open. These round once.
+/// A GPU does not specify the order or the rounding of the additions. Here each sum is rounded
+/// once.
 template <bool is_bfloat16>
 void multiply(Lanes lanes) {
   double a[16][16];

@@ -6,7 +6,7 @@
 
 namespace stand_in {
 
-/// One lane's part in such an instruction.
+/// One lane's operands for a matrix instruction.
 struct Operands {
   void* result = nullptr;
   const void* a = nullptr;

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a kernel behind the shim shares with the code that runs it. Every kernel is compiled with
-// this, so it includes nothing.
+// The types shared by a kernel that is compiled with shim.cuh and the code that runs it. Every
+// kernel is compiled with this header, so it includes nothing.
 
 namespace stand_in {
 
@@ -9,7 +9,7 @@ struct Extent {
   unsigned x = 1, y = 1, z = 1;
 };
 
-/// The thread that is running, and the means for it to meet the others.
+/// The emulated GPU thread that is running, and the callbacks by which it cooperates with others.
 struct Thread {
   Extent index, block_index, block;
   unsigned char* shared = nullptr;  ///< Its block's dynamic shared memory.
@@ -22,7 +22,7 @@ struct Thread {
                        const unsigned* b) = nullptr;
   void (*copy_async)(void* to, const void* from, bool present) = nullptr;
   void (*wait_for_copies)() = nullptr;
-  /// Reports a vector access. False means that it is misaligned, and must not happen.
+  /// Reports a vector access. Returns false if it is misaligned, and the kernel must then skip it.
   bool (*access)(const void* address, unsigned bytes) = nullptr;
 };
 

@@ -15,7 +15,7 @@ from .python import run_python
 from .shell import commands, identity, run_shell
 from .workspace import Failure, Workspace
 
-# Each gets all the blocks that one page has in its language.
+# A runner is called once for each page, with all the page's blocks in its language.
 RUNNERS: dict[str, Callable[[Workspace, list[Block]], None]] = {
     "sh": run_shell,
     "console": run_console,
@@ -47,7 +47,7 @@ def parse_options() -> argparse.Namespace:
 
 
 def refusals(blocks: list[Block], ran: list[str]) -> list[str]:
-    """What is wrong before anything runs."""
+    """The problems that show before anything runs: unknown languages and unknown commands."""
     known = (*RUNNERS, NOT_CODE)
     shown = {identity(c) for block in blocks if block.language == "sh" for c in commands(block)}
     return [

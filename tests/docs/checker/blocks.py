@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 @dataclass(frozen=True)
 class Block:
     page: Path
-    line: int  # Of its first line of code, from 1.
+    line: int  # The page's line number of the first line of code, counted from 1.
     language: str  # All that follows the opening fence. Empty for an indented block.
     text: str
 

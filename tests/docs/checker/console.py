@@ -1,7 +1,7 @@
 """`console` blocks: each `$` line runs on a sample cache, and must print what the page shows.
 
-Kernel ids change with the compiler, so those of the page stand for the real ones. Once an output
-has shown an id, a later command gets the real id in its place, as it would from a reader.
+Kernel ids change with the compiler, so the ids on the page are placeholders. Once an output has
+shown the real id for a placeholder, later commands use the real id, as a reader would.
 """
 
 import os
@@ -17,7 +17,7 @@ from .workspace import Failure, Workspace
 ID = r"\b(?:[0-9a-f]{32}|[0-9a-f]{12})\b"
 ID_PREFIX = r"\b[0-9a-f]{4,32}\b"
 
-# What depends on the machine or the moment, and so is not compared.
+# Patterns for output that depends on the machine or the time, and so is not compared.
 UNSTABLE = {
     r"^(CPU target|threads|NVRTC|CUDA driver|devices|compiler) .*": r"\1 VALUE",
     r"/\S*/kernels\b": "FOLDER",
@@ -35,7 +35,10 @@ def _stable(output: str) -> str:
 
 
 def compare(shown: str, printed: str, ids: dict[str, str]) -> None:
-    """Checks an output, in which `...` stands for any text, and adds to `ids` those it shows."""
+    """Checks that `printed` matches `shown`, in which `...` stands for any text.
+
+    For each kernel id in `shown`, it records the real id in `ids`.
+    """
     expected = _stable(shown)
     parts = [re.escape(part).replace(r"\.\.\.", ".*?") for part in re.split(ID, expected)]
     found = re.fullmatch(f"({ID})".join(parts), _stable(printed), re.DOTALL)

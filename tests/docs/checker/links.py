@@ -17,7 +17,7 @@ def _tokens(page: Path) -> list[Token]:
 
 
 def _anchors(page: Path) -> set[str]:
-    """As GitHub names them: in lower case, without punctuation, and numbered if they repeat."""
+    """The headings' anchors, as GitHub makes them: lower case, no punctuation, repeats numbered."""
     tokens = _tokens(page)
     counts: Counter[str] = Counter()
     for opening, heading in zip(tokens, tokens[1:], strict=False):

@@ -1,7 +1,7 @@
 """`c` and `cpp` blocks, built against the installed library and run.
 
-A block with a `main` is a program. The other blocks of a page are fragments, which
-tests/docs/context/PAGE.LANGUAGE makes into one by including 1.inc, 2.inc and so on.
+A block with a `main` is a program. The other blocks of a page are fragments. The file
+tests/docs/context/PAGE.LANGUAGE includes them as 1.inc, 2.inc and so on, to make one program.
 """
 
 import re

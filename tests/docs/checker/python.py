@@ -1,4 +1,4 @@
-"""`python` blocks: those of a page are one script, which is given nothing."""
+"""`python` blocks: those of a page run as one script, with no imports or set-up added."""
 
 from .blocks import Block
 from .workspace import Workspace

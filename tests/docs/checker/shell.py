@@ -22,7 +22,7 @@ def identity(command: str) -> str:
 
 
 def _search_path(workspace: Workspace, command: str) -> str:
-    """It starts with a virtual environment, so that `pip` changes nothing of the developer's."""
+    """A PATH that starts with a virtual environment, so `pip` leaves the developer's alone."""
     environment = workspace.scratch / "environment"
     if re.search(r"\bpip", command) and not environment.exists():
         python = os.environ.get("PYTHON", "python3")
@@ -31,7 +31,7 @@ def _search_path(workspace: Workspace, command: str) -> str:
 
 
 def run_shell(workspace: Workspace, blocks: list[Block]) -> None:
-    # In one script, `set -e` would overlook the failure of `a` in `a && b`.
+    # Run each command alone: in one script, `set -e` would miss a failure of `a` in `a && b`.
     for command in (command for block in blocks for command in commands(block)):
         if re.fullmatch(r"(cd|export|source|\.) .*|\w+=\S*", identity(command)):
             raise Failure(f"this would not reach the next command, so do without it: {command}")

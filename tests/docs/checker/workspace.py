@@ -40,7 +40,7 @@ class Workspace:
         *,
         capture: bool = True,
     ) -> str:
-        """Gives both streams of its output, unless they are left to reach the terminal."""
+        """Runs a command. With `capture`, returns its stdout and stderr instead of showing them."""
         done = subprocess.run(
             command,
             cwd=folder,
@@ -56,7 +56,7 @@ class Workspace:
         return output
 
     def python_for(self, blocks: Sequence[Block]) -> str:
-        """Blocks that import JAX get the environment that has it."""
+        """The interpreter for these blocks: that of the JAX environment, if one imports JAX."""
         imports_jax = any(re.search(r"\bimport (dropjit\.)?jax\b", each.text) for each in blocks)
         return self.setting("DROPJIT_JAX_PYTHON") if imports_jax else sys.executable
 
@@ -69,7 +69,7 @@ class Workspace:
 
     @cached_property
     def prefix(self) -> Path:
-        """The build, installed."""
+        """A temporary folder into which the build has been installed."""
         prefix = self.new_folder()
         self.run(["cmake", "--install", self.build, "--prefix", prefix], self.scratch)
         return prefix

@@ -19,7 +19,7 @@ bool equal(const dj::Tensor& a, const dj::Tensor& b) {
 int main() {
 #include "2.inc"
 
-  // Dropout is linear, so both backward passes must give what it makes of the cotangent.
+  // Dropout is linear, so both backward passes must equal the dropout of the cotangent.
   const dj::Key seed = dj::key(1);
   const dj::Tensor expected = runtime.jit(model)(seed, y);
   {
