@@ -38,7 +38,8 @@ WorstError measure(const dj::Runtime& runtime, const Elementary& function, std::
   return worst;
 }
 
-/// Few float64 bit patterns lie where a function is hard, so most samples are drawn there.
+/// Few random float64 bit patterns lie in the range where the functions are hard to compute, so
+/// most samples are drawn from that range instead.
 double draw_double(reference::Random& random) {
   if (random.one_in(8)) return std::bit_cast<double>(random.bits());
   return random.pick({0.25, 1.0, 2.0, 4.0, 8.0, 40.0, 760.0}) *

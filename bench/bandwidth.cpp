@@ -1,5 +1,6 @@
-// Times CPU kernels with preallocated outputs. Each takes turns with its yardstick, so that a noisy
-// neighbour slows both alike: a copy of as many bytes on the same threads, or another kernel.
+// Times CPU kernels with preallocated outputs. Each kernel alternates with a yardstick, so that
+// other load on the machine slows both alike. The yardstick is a copy of as many bytes on the same
+// threads, or another kernel.
 //
 // Usage: bench_bandwidth [--json] [part of a case's name] [CPU level]
 
@@ -24,9 +25,9 @@ constexpr const char* a_copy = "a copy";
 
 struct Work {
   dj::Function function;  ///< Takes a key, and then `inputs`.
-  /// The first is the data. They are made when they are needed, since some are large.
+  /// Makes the inputs on demand, since some are large. The first is the main input, "the data".
   std::function<std::vector<dj::Tensor>()> inputs;
-  int tensors = 2;  ///< How many of the data's size it must read or write.
+  int tensors = 2;  ///< How many tensors of the data's size the function must read or write.
   dj::Specialize specialize = dj::Specialize::always;
   bool keeps_layout = false;  ///< Whether the result has the data's strides.
 };
@@ -34,11 +35,13 @@ struct Work {
 struct Case {
   std::string name;
   Work work;
-  std::string beside = a_copy;  ///< Another case's name, or none if it is only a yardstick.
-  double target = 0;            ///< The most that its time may be over that, if there is a target.
+  /// The yardstick: a copy, or another case's name. Empty if this case serves only as a yardstick.
+  std::string beside = a_copy;
+  /// The highest ratio allowed of its time to the yardstick's, or 0 for no target.
+  double target = 0;
 };
 
-/// Values that are spread over [-2, 2], in every page.
+/// A tensor of values spread over [-2, 2]. Writing them touches every page.
 dj::Tensor data(const dj::Shape& shape, dj::DType dtype = dj::DType::float32) {
   dj::Tensor tensor = dj::Tensor::empty(dtype, shape);
   const std::size_t size = dj::size_of(dtype);
@@ -51,7 +54,7 @@ dj::Tensor data(const dj::Shape& shape, dj::DType dtype = dj::DType::float32) {
   return tensor;
 }
 
-/// Inputs of these shapes.
+/// A function that makes inputs of these shapes.
 auto of(const std::vector<dj::Shape>& shapes, dj::DType dtype = dj::DType::float32) {
   return [=] {
     std::vector<dj::Tensor> tensors;
@@ -61,7 +64,7 @@ auto of(const std::vector<dj::Shape>& shapes, dj::DType dtype = dj::DType::float
   };
 }
 
-/// One input, whose elements lie in another order.
+/// A function that makes one input with these strides.
 auto strided(const dj::Shape& shape, const dj::Strides& strides) {
   return [=]() -> std::vector<dj::Tensor> {
     const dj::Tensor x = data(shape);
@@ -224,8 +227,9 @@ double median(std::vector<double> values) {
 /// A call that is ready to be timed.
 struct Call {
   std::function<void()> run;
-  std::int64_t elements = 0;  ///< Of its data.
-  std::size_t bytes = 0;      ///< Half of those that it must read or write.
+  std::int64_t elements = 0;  ///< The number of elements in its data.
+  /// Half the bytes that it reads and writes: the size of an equivalent copy.
+  std::size_t bytes = 0;
 
   /// Short work is repeated, so that it is timed with its data in the cache and its threads awake.
   double nanoseconds_an_element() const {
@@ -264,14 +268,15 @@ Call prepare(const dj::Runtime& runtime, const Work& work) {
     return like_x;
   };
   const dj::Tensors outputs = results_of(compiled);
-  // The other kind of kernel, for this machine's own level, must give the same bits.
+  // Check the results against a generic kernel if this one is specialised, and the other way round.
+  // That kernel is compiled for this machine's own CPU level, and must give the same bits.
   const bool is_generic = work.specialize == dj::Specialize::never;
   const dj::Tensors expected = results_of(new_runtime("").jit(
       work.function, {.specialize = is_generic ? dj::Specialize::always : dj::Specialize::never}));
   if (!std::ranges::equal(outputs, expected, have_same_bytes)) {
     throw std::runtime_error("a specialised and a generic kernel disagree");
   }
-  // The arguments only refer to the inputs.
+  // `arguments` does not own the inputs, so the lambda keeps them alive.
   return {[=, kept = inputs] { compiled.call_into(outputs, arguments); }, x.size(),
           x.size() * dj::size_of(x.dtype()) * work.tensors / 2};
 }

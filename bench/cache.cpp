@@ -1,4 +1,4 @@
-// What the disk cache saves, and how its costs grow with the number of entries.
+// Measures how much time the disk cache saves, and how its costs grow with the number of entries.
 
 #include <dropjit/dropjit.hpp>
 
@@ -29,8 +29,8 @@ class TemporaryFolder {
 
   const std::string& path() const { return path_; }
 
-  /// A file that has not reached the disk yet is far cheaper to remove, and a small cache would
-  /// hold only those.
+  /// Writes the files out to disk. Removing a file that is still only in memory is far cheaper,
+  /// which would flatter a small cache.
   void flush() const {
     const jit::Descriptor folder(open(path_.c_str(), O_RDONLY));
     syncfs(folder.get());
@@ -69,7 +69,7 @@ void disk_hit(benchmark::State& state) {
   }
 }
 
-/// Stores ever new entries of one size, about that of a small kernel's.
+/// Fills a cache with distinct entries of one size, about that of a small kernel's entry.
 class Filler {
  public:
   /// The cache's limit is the size of `capacity` entries.

@@ -1,5 +1,5 @@
-// Times dropout and the fused blocks, or attention, on cuda:0. Beside each time stand the figures
-// that gpu_peers.py printed for the same shape.
+// Times dropout and the fused blocks, or attention, on cuda:0. Beside each time, it prints the
+// times that gpu_peers.py measured for the same shape.
 
 #include <span>
 
@@ -59,7 +59,7 @@ class Benchmark {
  public:
   explicit Benchmark(Request request) : request_(std::move(request)), timer_(request_.is_quick) {}
 
-  /// Whether every case ran.
+  /// Runs the cases, and returns whether all of them succeeded.
   bool run() {
     if (request_.is_attention) {
       if (!request_.only_compiles) print_attention_heading();
@@ -87,8 +87,8 @@ class Benchmark {
     return sets;
   }
 
-  /// The microseconds of a call on a key and the first `input_count` inputs. There are none if it
-  /// is only compiled, or if it fails, which does not stop the other cases.
+  /// The microseconds of a call on a key and the first `input_count` inputs. Returns nothing if the
+  /// program is only to be compiled, or if it fails. A failure does not stop the other cases.
   std::optional<double> measure(const std::string& name, const dj::Function& program,
                                 const std::vector<Set>& sets, std::size_t input_count) try {
     dj::RuntimeOptions options;
@@ -137,7 +137,8 @@ class Benchmark {
     }
   }
 
-  /// A graph hides what a call costs the host, which bounds an eager model with small tensors.
+  /// Times a small call on the host. Replaying a graph hides that cost, but it limits the speed of
+  /// an eager model with small tensors.
   void run_small_call() const {
     const dj::Tensor x = uninitialised(dj::DType::float32, {64});
     const dj::Compiled dropout =
@@ -150,7 +151,7 @@ class Benchmark {
     std::printf("Outside a graph, a call takes the host %.1f.\n", timer_.host_microseconds(call));
   }
 
-  /// The gradients need the forward's result, so their case is the forward and the backward.
+  /// The gradients need the forward's result, so the backward is timed together with the forward.
   void run_attention(std::int64_t head_size) {
     constexpr dj::DType dtype = dj::DType::bfloat16;
     dj::Shape shape = request_.shape;
@@ -164,7 +165,8 @@ class Benchmark {
     };
     for (const bool is_causal : {false, true}) {
       const std::string name = (is_causal ? "causal-" : "full-") + std::to_string(head_size);
-      // The operations of one matrix product. Forward has two, and backward needs five.
+      // The floating-point operations of one matrix product. Forward has two products, and backward
+      // five.
       const double product =
           static_cast<double>(dj::element_count(shape) * shape[2]) * (is_causal ? 1 : 2);
       run_case(name + "-forward", gpu_cases::attention(is_causal), 3, 2 * product);

@@ -27,7 +27,7 @@ def stock(model: Any) -> Iterator[list[str]]:
 
 @contextlib.contextmanager
 def installed(model: Any) -> Iterator[list[str]]:
-    """`install` may leave calls to PyTorch, so the time means little without its report."""
+    """Runs under `install`, and notes where each operator ran, since some may stay in PyTorch."""
     notes: list[str] = []
     with djt.install() as installation:
         yield notes
@@ -60,7 +60,8 @@ def patched_with_attention(model: Any) -> Iterator[list[str]]:
         raise RuntimeError("the model did not call scaled_dot_product_attention")
 
 
-# Each way's rate, and the context that the model trains in. That gives notes for the table.
+# For each way: the dropout rate, and the context manager that the model trains in, which yields
+# notes for the table.
 WAYS: dict[str, tuple[float, Callable[[Any], contextlib.AbstractContextManager[list[str]]]]] = {
     "stock, p = 0": (0.0, stock),
     "stock": (P, stock),
@@ -98,7 +99,7 @@ def milliseconds(model: Any, batch: int, tokens: int, device: str) -> float:
                 loss = model(input_ids=words, labels=labels).loss
             loss.backward()
             optimizer.step()
-        if not loss.isfinite():  # Reading it waits for the device.
+        if not loss.isfinite():  # Reading the loss also waits for the device.
             raise RuntimeError(f"the loss is {loss.item()}")
         times.append(1e3 * (time.perf_counter() - start) / steps)
     return min(times[1:])

@@ -27,7 +27,7 @@ inline Value softmax(Value key, Value x, Value mask, Value /*residual*/) {
   return dj::dropout(key, dj::softmax(x * 0.125 + mask), 0.1);
 }
 
-/// The bias is the norm's weight and bias too.
+/// `bias` also serves as the norm's weight and bias.
 inline Value layer_norm(Value key, Value x, Value bias, Value residual) {
   return dj::layer_norm(bias_residual(key, x, bias, residual), bias, bias);
 }
@@ -52,8 +52,9 @@ inline dj::Function backward(Program program, bool with_bias) {
 struct Case {
   const char* name;
   dj::Function function;
-  int tensors;  ///< How many of the full shape it must read or write. A copy has two.
-  bool fused;   ///< Its target is then the fastest peer, and otherwise 90% of the copy.
+  int tensors;  ///< How many full-size tensors it must read or write. For a copy, that is two.
+  /// A fused case's target is the fastest peer's time. For others it is 90% of a copy's bandwidth.
+  bool fused;
 };
 
 /// Each takes a key, `[batch, rows, columns]`, `[columns]` and `[batch, rows, columns]`.
@@ -76,7 +77,7 @@ inline dj::Function attention(bool is_causal) {
   };
 }
 
-/// The gradients of q, k and v. A cotangent follows those arguments.
+/// The gradients of q, k and v. It takes the arguments of `attention`, and then a cotangent.
 inline dj::Function attention_backward(bool is_causal) {
   return [=](Value key, Value q, Value k, Value v, Value cotangent) {
     const auto forward = [&](const dj::Values& x) {

@@ -52,14 +52,15 @@ inline dj::Tensor uninitialised(dj::DType dtype, const dj::Shape& shape) {
   return {owner.get(), dtype, shape, {.device = dj::Device::cuda(), .owner = owner}};
 }
 
-/// Makes tensors of normal noise on the device. Each repeats one stretch, which no kernel can tell.
+/// Makes tensors of normal noise on the device. Each tensor repeats one buffer of random numbers,
+/// which makes no difference to a kernel.
 class Noise {
  public:
   explicit Noise(dj::DType dtype) : stretch_(draw(dtype)) {}
 
   dj::Tensor operator()(const dj::Shape& shape) {
     const dj::Tensor tensor = uninitialised(stretch_.dtype(), shape);
-    // Each tensor starts elsewhere in the stretch, or attention's queries would equal its keys.
+    // Each tensor starts elsewhere in the buffer, or attention's queries would equal its keys.
     const std::size_t skipped = ++made_ % 1024 * size_of(stretch_.dtype());
     const char* const source = static_cast<const char*>(stretch_.data()) + skipped;
     const std::size_t length = bytes(stretch_) - skipped;
@@ -84,8 +85,9 @@ class Noise {
   std::size_t made_ = 0;
 };
 
-/// Gives a released block to the next request of its size, as PyTorch's allocator does. A captured
-/// call then adds only kernels to its graph, like the peers'. It serves one stream.
+/// An allocator that reuses a released block for the next request of the same size, as PyTorch's
+/// does. A captured call then adds only kernels to its graph, as the peers' calls do. Use it with
+/// one stream only.
 inline dj::Allocator reusing_allocator() {
   const auto blocks = std::make_shared<std::multimap<std::size_t, std::shared_ptr<void>>>();
   return [blocks](std::size_t size, dj::Device /*device*/, void* /*stream*/) {

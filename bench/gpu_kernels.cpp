@@ -1,5 +1,6 @@
-// Reports what NVIDIA's compiler makes of each kernel of the GPU benchmark, for sm_90. It needs
-// NVRTC, and cuobjdump and nvdisasm on the PATH, but no GPU. docs/gpu.md gives the method.
+// Reports on the machine code that NVIDIA's compiler makes for each kernel of the GPU benchmark,
+// for sm_90. It needs NVRTC, and cuobjdump and nvdisasm on the PATH, but no GPU. docs/gpu.md gives
+// the method.
 //
 //   bench_gpu_kernels [PART_OF_A_ROW'S_NAME]
 
@@ -19,7 +20,7 @@ using gpu_cases::described;
 
 namespace {
 
-/// What cuobjdump says of the kernel in `source`, with one more option.
+/// Compiles `source`, runs cuobjdump with `option` on the CUBIN, and returns its output.
 std::string examine(const std::string& source, const std::string& option) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::tmpfile(), std::fclose);
   const std::string cubin = dj::jit::cuda::make_compiler("sm_90")->compile(source);
@@ -46,15 +47,17 @@ std::optional<std::int64_t> number_after(const std::string& text, std::string_vi
   return std::stoll(text.substr(at + label.size(), 20), nullptr, base);
 }
 
-/// The text without the branches that a warp seldom takes, since every instruction will be counted.
+/// Disables the branches of `source` that a warp seldom takes, so that their instructions are not
+/// counted.
 std::string usual_path(std::string source) {
   struct Change {
     std::string_view from, to;
-    std::string_view origin;  ///< A template that has it, so that no renaming goes unnoticed.
+    /// A template that must contain `from`, so that a renaming there causes an error here.
+    std::string_view origin;
   };
   const Change changes[] = {
       {"aligned = is_aligned(", "aligned = true || is_aligned(", "cuda/attention/matrices.cu"},
-      // Each warp owns one step in so many.
+      // Warps take turns at this branch, so let the warp take it only in its share of the steps.
       {"threadIdx.y == owner", "owner == 0", "cuda/sum_down.cu"},
       {"if (is_ragged)", "if (is_ragged && false)", "cuda/attention/scores.cu"}};
   for (const auto& [from, to, origin] : changes) {
@@ -72,18 +75,18 @@ std::string usual_path(std::string source) {
 /// The instructions that one thread runs, if it goes `trips` times through each loop that
 /// touches global memory.
 std::int64_t instructions(const std::string& machine_code, std::int64_t trips) {
-  constexpr std::int64_t bytes = 16;  // Of each instruction.
+  constexpr std::int64_t bytes = 16;  // The size of each instruction.
   std::int64_t last_access = -1;
   std::vector<std::int64_t> runs;
   std::istringstream lines(machine_code);
   for (std::string line; std::getline(lines, line);) {
     if (line.find(';') == std::string::npos) continue;
-    line.erase(line.find(';'));  // Its encoding follows.
+    line.erase(line.find(';'));  // Drop the instruction's encoding, which follows the semicolon.
     if (line.find(" LDG") != std::string::npos || line.find(" STG") != std::string::npos) {
       last_access = std::ssize(runs);
     }
     runs.push_back(1);
-    // The rare paths of divisions and shuffles lie after the end.
+    // Stop at the unconditional EXIT. Only the rare paths of divisions and shuffles come after it.
     if (line.find(" EXIT") != std::string::npos && line.find('@') == std::string::npos) break;
     if (line.find(" BRA ") == std::string::npos) continue;
     const std::int64_t target = number_after(line, " 0x", 16).value_or(0) / bytes;
@@ -97,7 +100,8 @@ struct Row {
   std::string name;
   dj::Function function;
   std::vector<dj::Tensor> tensors;  ///< The arguments after the key.
-  std::int64_t elements;            ///< Of its data, or of attention's scores.
+  /// The number of elements in its main input, or in attention's scores.
+  std::int64_t elements;
 };
 
 void report(const Row& row) {

@@ -11,7 +11,7 @@ namespace gpu_cases {
 
 namespace dj = dropjit;
 
-/// A tensor on a GPU to compile for, which is never read.
+/// A CUDA tensor with a dummy address. It serves for compiling, and is never read.
 inline dj::Tensor described(dj::DType dtype, const dj::Shape& shape,
                             const std::optional<dj::Strides>& strides = {}) {
   return {reinterpret_cast<void*>(4096),
@@ -21,9 +21,10 @@ inline dj::Tensor described(dj::DType dtype, const dj::Shape& shape,
 }
 
 struct Launch {
-  std::int64_t elements = 0;  ///< That a fused kernel runs over. 0 for a custom one.
+  /// The elements that a fused kernel runs over. 0 for a custom kernel.
+  std::int64_t elements = 0;
   std::int64_t blocks = 0;
-  std::int64_t threads = 0;  ///< In a block.
+  std::int64_t threads = 0;  ///< The threads in each block.
 };
 
 inline std::vector<Launch> launches(const dj::Compiled& function, dj::Arguments arguments) {

@@ -38,7 +38,7 @@ def layer_norm(key: Any, residual: Any, x: Any, bias: Any) -> Any:
 
 
 def make_sets(shape: Shape, dtype: str, device: str) -> list[Arrays]:
-    """Each has a key of its own, or XLA could draw one mask for all."""
+    """Each set gets its own key, or XLA could draw one mask for all the calls."""
     count = set_count(math.prod(shape) * jax.numpy.dtype(dtype).itemsize, is_quick=device == "cpu")
     sets: list[Arrays] = []
     for seed in range(count):
@@ -49,7 +49,7 @@ def make_sets(shape: Shape, dtype: str, device: str) -> list[Arrays]:
 
 
 def replay_of(function: Callable[..., Any], sets: list[Arrays]) -> Replay:
-    """JAX has no graph capture. Its nearest thing is one program that holds all the calls."""
+    """JAX has no graph capture. The nearest equivalent is one program that holds all the calls."""
 
     def in_turns(sets: list[Arrays]) -> list[Any]:
         results = [function(*sets[0])]

@@ -53,7 +53,7 @@ def replay_of(call_on: Callable[[Tensors], Call], sets: list[Tensors]) -> Replay
     if not sets[0][0].is_cuda:
         return lambda count: [call() for call in calls * count]
 
-    for _ in range(2):  # It compiles and tunes, which a capture does not allow.
+    for _ in range(2):  # The first calls compile and tune, which a capture does not allow.
         calls[0]()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
@@ -64,7 +64,7 @@ def replay_of(call_on: Callable[[Tensors], Call], sets: list[Tensors]) -> Replay
         for _ in range(count):
             graph.replay()
         torch.cuda.synchronize()
-        return calls, results  # The graph uses their tensors, so they must live as long.
+        return calls, results  # The graph uses their tensors, so keep them alive.
 
     return replay
 
@@ -84,7 +84,8 @@ def compiler(device: str) -> Callable[[Any], Any]:
     import torch._functorch.config
     import torch._inductor.config
 
-    # A compiled backward is timed many times over, so it must not reuse what the forward saved.
+    # A compiled backward is timed many times, so it must not overwrite the tensors that forward
+    # saved.
     torch._functorch.config.donated_buffer = False
     # An earlier run that filled Inductor's cache may have shared the GPU, and so tuned badly.
     torch._inductor.config.autotune_local_cache = False
@@ -108,8 +109,8 @@ def block_cases(shape: Shape, device: str, is_compiled: bool) -> Iterator[Case]:
 
 
 def attend(is_causal: bool, q: Any, k: Any, v: Any) -> Any:
-    # With no other back end allowed, PyTorch raises rather than fall back. On a CPU, only the
-    # formula takes dropout.
+    # With no other back end allowed, PyTorch raises rather than fall back. On a CPU, only the MATH
+    # back end supports dropout.
     with sdpa_kernel(SDPBackend.FLASH_ATTENTION if q.is_cuda else SDPBackend.MATH):
         return functional.scaled_dot_product_attention(q, k, v, dropout_p=P, is_causal=is_causal)
 

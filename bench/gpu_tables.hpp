@@ -1,6 +1,6 @@
 #pragma once
 
-// The GPU benchmark's tables, which hold our times against the peers' and against the targets.
+// The GPU benchmark's tables, which compare dropjit's times with the peers' and with the targets.
 
 #include <array>
 #include <cstdio>
@@ -17,7 +17,7 @@ namespace dj = dropjit;
 /// What gpu_peers.py printed: lines of a peer, a case, a dtype and microseconds.
 class Figures {
  public:
-  /// Passes over any other line, such as a framework's warning.
+  /// Skips any line of another form, such as a framework's warning.
   void read(const std::string& path) {
     std::ifstream file(path);
     if (!file) throw dj::Error("cannot read " + path);

@@ -20,14 +20,15 @@ using Call = std::function<void(std::size_t set, CUstream stream)>;
 
 class Timer {
  public:
-  /// A quick timer goes through the same steps, as few times as it can.
+  /// With `is_quick`, the timer goes through the same steps, but repeats them as little as it can.
   explicit Timer(bool is_quick) : is_quick_(is_quick) {
     CUstream stream = nullptr;
     check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     stream_.reset(stream, cuStreamDestroy);
   }
 
-  /// How many sets it takes to push each out of the cache, if a call moves two such tensors.
+  /// How many sets of tensors are needed for each set to be evicted from the L2 cache before its
+  /// next turn, if a call moves two tensors of `tensor_bytes`.
   std::size_t set_count(std::size_t tensor_bytes) const {
     constexpr std::size_t traffic = 256 << 20;  // Over four times the L2 cache of an H200.
     return std::clamp<std::size_t>(1 + (traffic - 1) / (2 * tensor_bytes), 1, is_quick_ ? 2 : 32);
@@ -35,7 +36,8 @@ class Timer {
 
   /// The best of five rounds, in microseconds a call.
   double microseconds(const Call& call, std::size_t sets) const {
-    call(0, stream_.get());  // It compiles and allocates, which a capture does not allow.
+    // The first call compiles and allocates, which a capture does not allow.
+    call(0, stream_.get());
     check(cuStreamSynchronize(stream_.get()));
     const Graph graph = capture(call, sets);
     const double first = replay(graph, 1);
@@ -72,7 +74,8 @@ class Timer {
 
   Graph capture(const Call& call, std::size_t sets) const {
     check(cuStreamBeginCapture(stream_.get(), CU_STREAM_CAPTURE_MODE_GLOBAL));
-    std::exception_ptr error;  // The capture must end whatever happens, for the next case's sake.
+    // The capture must end even if a call throws, so that the next case can run.
+    std::exception_ptr error;
     try {
       for (std::size_t set = 0; set < sets; ++set) call(set, stream_.get());
     } catch (...) {

@@ -4,7 +4,8 @@ import math
 import time
 from collections.abc import Callable
 
-# Runs a call on each set of tensors, that many times over, and waits for the device.
+# Runs a call on each set of tensors, repeats that a given number of times, and waits for the
+# device.
 Replay = Callable[[int], object]
 
 TRAFFIC = 256 << 20
@@ -12,7 +13,10 @@ ROUND_MICROSECONDS = 10_000
 
 
 def set_count(tensor_bytes: int, is_quick: bool) -> int:
-    """How many sets it takes to push each out of the cache, if a call moves two such tensors."""
+    """How many sets are needed for each to leave the L2 cache before its next turn.
+
+    It assumes that a call moves two tensors of `tensor_bytes`.
+    """
     return min(math.ceil(TRAFFIC / (2 * tensor_bytes)), 2 if is_quick else 32)
 
 

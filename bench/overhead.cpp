@@ -22,7 +22,7 @@ struct Buffers {
   float y[16] = {};
 };
 
-/// Times `call`, after the one that compiles.
+/// Times `call`, after an untimed first call that compiles the kernel.
 template <class Call>
 void time_warm(benchmark::State& state, const Call& call) {
   call();
@@ -40,7 +40,7 @@ void dropout(benchmark::State& state) {
   time_warm(state, [&] { function.into(y, dj::key(42), x, 0.1); });
 }
 
-/// As a tensor library calls it: with views that it makes anew each time.
+/// Calls the block as a tensor library would, making new views for every call.
 void block_with_new_views(benchmark::State& state) {
   const dj::Compiled function = runtime().jit(dj::vmap(
       [train = state.range(0) != 0](dj::Value key, dj::Value x, dj::Value bias,

@@ -1,5 +1,6 @@
-// Measures the machine's peak of float32 multiply-adds: independent chains in registers, on every
-// thread, with the widest of AVX2 and AVX-512. It prints the result as JSON, or null with neither.
+// Measures the machine's peak rate of float32 multiply-adds. Every thread runs independent chains
+// in registers, with AVX-512 or else AVX2. It prints the result as JSON, or null if the CPU has
+// neither.
 
 #include <algorithm>
 #include <chrono>
@@ -24,7 +25,8 @@ struct InstructionSet {
 
 #if defined(__x86_64__)
 
-// Enough to hide a latency of five cycles on two units, and few enough for AVX2's 16 registers.
+// Enough chains to hide a latency of five cycles on two FMA units, and few enough for AVX2's 16
+// registers.
 constexpr int chains = 12;
 
 [[gnu::target("avx2,fma")]] float run_avx2(float factor) {
@@ -92,7 +94,7 @@ int main() {
     return 0;
   }
   const int threads = count_threads();
-  double best = 0;  // A noisy neighbour can only lower a round's figure.
+  double best = 0;  // Keep the best round: other load on the machine can only lower the rate.
   for (int round = 0; round < rounds; ++round) {
     best = std::max(best, multiply_adds_a_second(*set, threads));
   }

@@ -1,4 +1,4 @@
-"""Checks that each folder includes only those below it. Usage: check_layers.py [ROOT]"""
+"""Checks that each folder includes only headers of lower layers. Usage: check_layers.py [ROOT]"""
 
 import re
 import sys
@@ -16,10 +16,10 @@ LAYERS = [
     ["src/jit/cache", "src/jit/cpu", "src/jit/cuda"],
     ["src/jit/runtime", "src/jit/machine"],
 ]
-# The machinery knows no operation by name, so only the rules include these.
+# The compiler knows no operation by name, so only the rules may include this folder's headers.
 RULES = "src/rules"
 PUBLIC = "include/dropjit"
-# These use dropjit as anyone does: through its public headers.
+# These folders use dropjit as any user does, through its public headers only.
 CLIENTS = ["src/c", "tools", "python/binding", "examples"]
 
 HEIGHTS = {folder: height for height, layer in enumerate(LAYERS) for folder in layer}

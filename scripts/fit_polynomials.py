@@ -16,7 +16,7 @@ Real = Callable[[mp.mpf], mp.mpf]
 
 @dataclass(frozen=True)
 class Fit:
-    """A function to fit on [low, high], and how much an error at each point costs the result."""
+    """A function to fit on [low, high]. `weight` turns the fit's error into the result's error."""
 
     name: str
     formula: str
@@ -27,7 +27,7 @@ class Fit:
 
 
 def fits(erf_limit: float) -> list[Fit]:
-    """The polynomials of one format."""
+    """The polynomials for one floating-point format."""
     root = mp.sqrt
     return [
         Fit(
@@ -105,7 +105,7 @@ def fits(erf_limit: float) -> list[Fit]:
     ]
 
 
-# A power magnifies the error of its logarithm by up to 745.
+# `pow` magnifies the relative error of its logarithm by up to 745.
 WIDE_LOG = Fit(
     "wide_log",
     "2 atanh(s) = 2s + 2s^3 / 3 + s^5 P(s^2)",
@@ -125,7 +125,7 @@ def chebyshev_points(low: float, high: float, count: int) -> list[mp.mpf]:
 def least_squares(
     rows: list[list[mp.mpf]], goals: list[mp.mpf], emphasis: list[mp.mpf]
 ) -> list[mp.mpf]:
-    """The factors that bring the rows closest to their goals."""
+    """The coefficients that bring the rows closest to their goals, weighted by `emphasis`."""
     columns = list(zip(*rows, strict=True))
     scaled = [[e * value for e, value in zip(emphasis, column, strict=True)] for column in columns]
     normal = mp.matrix([[mp.fdot(a, b) for b in columns] for a in scaled])
@@ -147,9 +147,10 @@ def solve(fit: Fit, terms: int) -> tuple[list[mp.mpf], mp.mpf]:
 
 
 def solve_quantile(high: float, degree: int) -> tuple[list[mp.mpf], list[mp.mpf]]:
-    """P and Q with sqrt(2) erfinv(x) = x P(w) / Q(w), where w = -log(1 - x^2).
+    """Fits P and Q so that sqrt(2) erfinv(x) = x P(w) / Q(w), where w = -log(1 - x^2).
 
-    P - goal Q is linear in both. Divided by the last round's Q, it tends to the relative error.
+    The residual P / goal - Q is linear in the coefficients of both, so least squares can minimise
+    it. Each round divides it by the previous round's Q, which makes it tend to the relative error.
     """
     points = chebyshev_points(0, high, 12 * degree)
     goals = [mp.sqrt(2) * mp.erfinv(x) / x for x in (mp.sqrt(-mp.expm1(-w)) for w in points)]
@@ -187,7 +188,7 @@ def print_fit(fit: Fit, precision: int) -> None:
 
 
 def print_quantile(high: float, degree: int) -> None:
-    """Prints the two sides of the fraction."""
+    """Prints the numerator and the denominator of the normal quantile's approximation."""
     formula = f"sqrt(2) erfinv(x) = x P(w) / Q(w), for w = -log(1 - x^2) in [0, {high:g}]"
     for name, letter, side in zip(
         ("above", "below"), "PQ", solve_quantile(high, degree), strict=True
@@ -196,7 +197,7 @@ def print_quantile(high: float, degree: int) -> None:
 
 
 def print_turns(precision: int, words: int) -> None:
-    """Prints the share of a turn that is in the last place of a float between 1 and 2."""
+    """Prints the bits of ulp(1) / (2 pi): the last place of a float in [1, 2), in turns."""
     with mp.workprec(32 * words + 64):
         bits = int(mp.ldexp(1 / (2 * mp.pi), 32 * words - (precision - 1)))
     entries = [f"{bits >> 32 * place & 0xFFFFFFFF:#010x}" for place in reversed(range(words))]

@@ -35,7 +35,7 @@ def main() -> None:
             calls = calls_a_sample(function, arguments)
             timers[passes][name] = functools.partial(seconds_a_call, function, arguments, calls)
 
-    # PyTorch with dropout takes longer than all the others together.
+    # PyTorch with dropout takes longer than all the others together, so it runs in fewer rounds.
     seconds = {passes: in_turns(timers[passes], request["rounds"], [STOCK]) for passes in PRODUCTS}
     print(json.dumps({"seconds": seconds, "remarks": [in_dropjit.describe(), in_torch.describe()]}))
 

@@ -62,7 +62,7 @@ def _under_autograd(name: str, shape: Shape, passes: str) -> Callable[..., Any]:
 
 
 def prepare(name: str, shape: Shape, passes: str, inputs: Sequence[Any]) -> Prepared:
-    """Runs and compiles nothing."""
+    """Sets up one contender's call, without running or compiling it."""
     tensors = [to_tensor(array) for array in inputs]
     if name in (JITTED, JITTED_PLAIN):
         function = _under_jit(name, shape, passes)
@@ -79,7 +79,10 @@ def prepare(name: str, shape: Shape, passes: str, inputs: Sequence[Any]) -> Prep
 
 
 def reference_for(name: str, shape: Shape, inputs: Sequence[Any]) -> Reference:
-    """The mask of an eager or jitted contender is what its library's dropout makes of ones."""
+    """The true results for an eager or jitted contender, with the mask that it draws.
+
+    That mask is found by applying the same library's dropout to ones, with the same seed.
+    """
     if _rate(name) == 0:
         return Reference(shape, inputs)
     ones = torch.ones(shape.scores)

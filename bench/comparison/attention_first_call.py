@@ -1,4 +1,4 @@
-"""A process's first call of attention with dropout, forward with backward, imports aside.
+"""Times a process's first call of attention with dropout, forward and backward, after imports.
 
 Its argument is a contender. It prints the seconds as JSON.
 """

@@ -1,4 +1,4 @@
-"""Times JAX's attention, which has no dropout. It asks and answers as `attention` does."""
+"""Times JAX's attention, which has no dropout. Its input and output are as in attention.py."""
 
 import json
 import sys

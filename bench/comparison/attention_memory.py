@@ -29,7 +29,7 @@ def main() -> None:
     growth = status_bytes("VmHWM") - before
     if not all(y.isfinite().all() for y in results):
         raise AssertionError(f"{name}: a result is not finite")
-    # Results may lie in freed memory that was still resident.
+    # The results may reuse freed memory that was still resident, so the difference can be negative.
     print(json.dumps(max(growth - sum(y.nbytes for y in results), 0)))
 
 

@@ -12,7 +12,10 @@ from .processes import FIRST_CALL_PROCESSES, run_module, run_program
 
 
 def _raise_peak(program: str, figures: Figures) -> None:
-    """Measures the peak again, and keeps the highest: a busy moment would flatter every share."""
+    """Measures the peak rate again, and keeps the highest.
+
+    A low reading from a busy moment would inflate every contender's share of the peak.
+    """
     peak = run_program(program)
     if peak and peak["multiply_adds_a_second"] > figures.peak.get("multiply_adds_a_second", 0):
         figures.peak = peak
@@ -45,7 +48,8 @@ def _first_calls(options: argparse.Namespace, figures: Figures) -> None:
     for name in (COMPILED, JITTED, AUTOGRAD):
         figures.attention_first_call[name] = statistics.median(
             run_module(sys.executable, "attention_first_call", name, cold_inductor=True)
-            for _ in range(1 if name == COMPILED else FIRST_CALL_PROCESSES)  # It takes long.
+            # torch.compile is slow, so it gets only one process.
+            for _ in range(1 if name == COMPILED else FIRST_CALL_PROCESSES)
         )
 
 

@@ -33,7 +33,7 @@ class Shape(NamedTuple):
         return (self.batch, self.heads, self.tokens, self.tokens)
 
     def multiply_adds(self, passes: str) -> float:
-        """The useful ones: none for what a causal mask hides."""
+        """Counts only useful multiply-adds, so none for the scores that a causal mask hides."""
         return PRODUCTS[passes] * math.prod(self.scores) * self.size / (2 if self.is_causal else 1)
 
 

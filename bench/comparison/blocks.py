@@ -52,9 +52,9 @@ def loop(xs: Any) -> Any:
 
 
 class Block(NamedTuple):
-    shapes: list[tuple[int, ...]]  # Of its arguments.
+    shapes: list[tuple[int, ...]]  # The shapes of its arguments.
     theirs: Callable[..., Any]
-    ours: Callable[..., Any]  # It takes a key first.
+    ours: Callable[..., Any]  # dropjit's version, which takes a key first.
     draws: bool = False
     compiles: bool = True  # torch.compile takes minutes over a long loop.
     varied: int = 1  # How many of the arguments get a gradient.
@@ -89,7 +89,7 @@ BLOCKS = {
         )
         for steps in (100, 1000)
     },
-    # Here the time of a call through autograd counts as much as that of the kernels.
+    # In these small blocks, the overhead of a call through autograd matters as much as the kernels.
     **{
         f"small {name}": Block(
             [ROW if argument in SHARED else SMALL for argument in PROGRAMS[name]],
@@ -110,7 +110,7 @@ def train(function: Callable[..., Any], cotangent: Any, varied: Any, *arguments:
 
 
 def check(block: Block, found: list[Any], expected: list[Any]) -> None:
-    """Where the draws differ, only their effect on the norm can be compared."""
+    """Compares the results. If the block draws random numbers, only the norms can be compared."""
     for ours, theirs in zip(found, expected, strict=True):
         tolerance = 5e-3
         if block.draws:  # The norm of fewer elements varies more.

@@ -19,13 +19,16 @@ BARS = {
 
 
 def _save(figure: Figure, path: Path) -> None:
-    # Text stays text, and the same figures give the same file.
+    # Keep labels as SVG text, and make the file depend only on the figures.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "dropjit"}):
         figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
 
 def _best(warm: dict[str, float], default: dict[str, float]) -> dict[str, float]:
-    """Each one's time with its faster allocator. Ours is on PyTorch tensors, if it was timed so."""
+    """Each implementation's time with whichever allocator is faster for it.
+
+    dropjit's time is the one on PyTorch tensors, if that was measured.
+    """
     times = {name: min(time, default.get(name, time)) for name, time in warm.items()}
     return times | ({"dropjit": times["dropjit-torch"]} if "dropjit-torch" in times else {})
 

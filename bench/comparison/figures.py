@@ -5,8 +5,10 @@ from typing import Any
 
 from .work import Case
 
-FROM_BITS = "dropjit-bits"  # Only a backward, whose forward has stored a bit for each element.
-OURS = ("dropjit", "dropjit-torch", FROM_BITS)  # The first two are on NumPy's and PyTorch's arrays.
+# Times only a backward, which reads a mask that the forward stored as one bit an element.
+FROM_BITS = "dropjit-bits"
+# dropjit's implementations. The first runs on NumPy arrays, and the second on PyTorch tensors.
+OURS = ("dropjit", "dropjit-torch", FROM_BITS)
 JAX = ("jax-threefry2x32", "jax-rbg")
 PEERS = ("eager", "compile", *JAX)
 MODELS = ("bert", "gpt2", "t5", "vit", "llama-lora", "lstm", "encoder")
@@ -20,7 +22,8 @@ _BY_CASE = ("warm", "default_allocator", "first_call")
 class Figures:
     remarks: list[str]  # The hardware, the versions, and where a peer was inexact.
     warm: Seconds = dataclasses.field(default_factory=dict)  # Warm calls, with a warm allocator.
-    default_allocator: Seconds = dataclasses.field(default_factory=dict)  # The large ones again.
+    # The large cases again, with the default allocator.
+    default_allocator: Seconds = dataclasses.field(default_factory=dict)
     first_call: Seconds = dataclasses.field(default_factory=dict)
     transformer: dict[str, float] = dataclasses.field(default_factory=dict)
     models: list[dict[str, Any]] = dataclasses.field(default_factory=list)
@@ -28,7 +31,8 @@ class Figures:
     small_models: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
     blocks: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
     blocks_default_allocator: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
-    kernels: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # Of each CPU level.
+    # The kernels' times at each CPU level.
+    kernels: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     overhead: dict[str, float] = dataclasses.field(default_factory=dict)
     growth: dict[str, Any] = dataclasses.field(default_factory=dict)
     inside_jax: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -43,7 +47,7 @@ class Figures:
         self.remarks += [remark for remark in remarks if remark not in self.remarks]
 
     def add(self, other: "Figures") -> None:
-        """Takes over what another part has measured."""
+        """Merges in the figures that another part has measured."""
         self.remark(other.remarks)
         for name, value in vars(other).items():
             if value and name != "remarks":

@@ -20,7 +20,8 @@ import dropjit.torch as djt
 
 
 def resident_mebibytes() -> float:
-    ctypes.CDLL(None).malloc_trim(0)  # Ever larger tensors leave holes, with or without dropjit.
+    # Growing tensors leave holes in the heap, with or without dropjit, so release those first.
+    ctypes.CDLL(None).malloc_trim(0)
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
 
 
@@ -55,7 +56,7 @@ def loss(parameters: Any, key: Any, x: Any) -> Any:
 def first_call_of_chain(count: int) -> float:
     def chain(x: Any) -> Any:
         for step in range(count):
-            x = dj.tanh(x * (count + step))  # The factor keeps the kernels apart.
+            x = dj.tanh(x * (count + step))  # The factor makes each chain's kernels distinct.
         return x
 
     return milliseconds(dj.jit(chain), np.ones(1001, np.float32))

@@ -54,7 +54,7 @@ def _both_passes(forward: Any, backward: Any, key: Any, cotangent: Any, *primals
 
 
 def _under_autograd(forward: Any, case: Case, primals: list[Any], cotangent: Any) -> Prepared:
-    """As a PyTorch program calls it: through `fuse`, with a new key from PyTorch's generator."""
+    """Runs both passes as a PyTorch program does: through `fuse`, with PyTorch's generator."""
     import dropjit.torch as djt
 
     from .in_torch import both_passes

@@ -25,7 +25,7 @@ MEMBERS: dict[str, Callable[..., Any]] = {
     ),
 }
 
-# A compiled backward is timed many times over, so it must not reuse what the forward saved.
+# A compiled backward is timed many times, so it must not overwrite the tensors that forward saved.
 torch._functorch.config.donated_buffer = False
 
 
@@ -55,7 +55,8 @@ def both_passes(forward: Any, case: Case, primals: list[Any], cotangent: Any) ->
 
 
 def prepare(name: str, case: Case, primals: list[Any], cotangent: Any) -> Prepared:
-    # On the whole batch, each member gets a mask of its own too, and `torch.vmap` costs nothing.
+    # Call it on the whole batch. Each member still gets its own mask, without the cost of
+    # `torch.vmap`.
     forward = MEMBERS[case.program]
     if name == "compile":
         torch.compiler.reset()  # So that no call checks the guards of another case.

@@ -24,7 +24,7 @@ from .work import P
 LAYERS, WIDTH, HEADS, TOKENS, BATCH, WORDS = 2, 512, 8, 512, 4, 1000
 ROUNDS = 9
 
-# The rate of each way to run a model, and the context that it runs in.
+# For each way to run a model: the dropout rate, and the context manager that it runs in.
 WAYS: dict[str, tuple[float, Callable[[], Any]]] = {
     "p = 0": (0.0, contextlib.nullcontext),
     "stock": (P, contextlib.nullcontext),
@@ -88,7 +88,7 @@ def new_subject(name: str, p: float) -> Subject:
 
 
 class CountingDraws(TorchDispatchMode):
-    """Counts the mask elements that PyTorch draws. It knows nothing of dropjit's own report."""
+    """Counts the mask elements that PyTorch draws, independently of dropjit's own report."""
 
     elements = 0
 
@@ -138,7 +138,7 @@ class Trainer:
 def measure(name: str, dtype: str, rounds: int = ROUNDS) -> dict[str, Any]:
     trainers = {way: Trainer(name, dtype, p, context) for way, (p, context) in WAYS.items()}
     for trainer in trainers.values():
-        trainer.seconds()  # It warms up.
+        trainer.seconds()  # A warm-up step.
     seconds = in_turns({way: trainer.seconds for way, trainer in trainers.items()}, rounds)
     return {
         "model": name,
@@ -151,7 +151,11 @@ def measure(name: str, dtype: str, rounds: int = ROUNDS) -> dict[str, Any]:
 
 
 def measure_compiled(name: str, dtype: str, rounds: int = ROUNDS) -> dict[str, Any]:
-    """Installing drops compiled graphs, so each way takes turns with the eager model at p = 0."""
+    """Times the model under `torch.compile`, with and without `install`.
+
+    Installing discards compiled graphs, so the two ways cannot alternate with each other. Each
+    alternates with the eager model at p = 0 instead.
+    """
     yardstick = Trainer(name, dtype, 0.0, contextlib.nullcontext)
     ratios = {}
     for way, context in (("stock", contextlib.nullcontext), ("installed", djt.install)):

@@ -21,7 +21,7 @@ PLACE = re.compile(r"^<!-- table: ([^\n]+) -->\n.*?^<!-- end -->$", re.MULTILINE
 
 def record(part: str, figures: Figures) -> None:
     kept = {name: value for name, value in figures.to_json().items() if value}
-    # Four digits are more than the noise leaves.
+    # Keep four significant digits. Any more would be noise.
     rounded = json.loads(json.dumps(kept), parse_float=lambda text: float(f"{float(text):.4g}"))
     (RECORDS / f"{part}.json").write_text(json.dumps(rounded, indent=1) + "\n")
 

@@ -24,7 +24,7 @@ def _processor() -> dict[str, str]:
 
 
 def instruction_set() -> str:
-    """The widest that this processor has, which is the one that dropjit uses."""
+    """The widest vector instruction set of this processor, which is the one that dropjit uses."""
     flags = _processor().get("flags", "").split()
     return "AVX-512" if "avx512bw" in flags else "AVX2" if "avx2" in flags else platform.machine()
 
@@ -39,7 +39,7 @@ def hardware() -> str:
 def _time_cases(
     options: Options, figures: Figures, name: str, cases: Sequence[Case], timer: str
 ) -> list[float]:
-    """`timer` is a method of `Worker`."""
+    """Times `cases` in a new process. `timer` names the method of `Worker` that times each."""
     request = {"implementation": name, "cases": cases, "timer": timer, "budget": options.seconds}
     python = options.jax_python if name in JAX else sys.executable
     answer = run_module(python, "worker", json.dumps(request), warm_allocator=timer == "warm_call")

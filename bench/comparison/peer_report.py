@@ -8,7 +8,8 @@ from .work import BACKWARD, BOTH, FUSED, SIZES, Case
 
 FIRST_CALL_TARGET = 20
 BACKWARD_TARGET = 1.1
-LARGE_TARGET = 2  # For all large work in float32, if the peers have the default allocator.
+# The target speed-up for every large float32 case, when the peers have the default allocator.
+LARGE_TARGET = 2
 HEADLINE = {
     "dropout": "dropout",
     "gelu block": "GELU, dropout and a residual",
@@ -41,7 +42,7 @@ def verdict(seconds: dict[str, float], ours: str, target: float, peers: Sequence
 
 
 def _leads(seconds: dict[str, float]) -> str:
-    """Over the fastest peer, for each of `OURS`. A narrow one is in bold."""
+    """The speed-up of each of `OURS` over the fastest peer, in bold if below `BACKWARD_TARGET`."""
     leads = [lead for name in OURS if (lead := speedup(seconds, name))]
     marked = [f"**{number(x)}**" if round(x, 2) < BACKWARD_TARGET else number(x) for x in leads]
     return " / ".join(marked) or "-"

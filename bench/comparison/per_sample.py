@@ -42,7 +42,7 @@ class PerSample:
 
 def main() -> None:
     transformers.logging.set_verbosity_error()
-    # PyTorch's flash kernel has no batching rule, and says so at p = 0.
+    # At p = 0, PyTorch warns that its flash kernel has no batching rule.
     warnings.filterwarnings("ignore", "There is a performance drop")
     ways = {way: PerSample(way) for way in WAYS}
     batch = (torch.randint(WORDS, (BATCH, TOKENS)), torch.randn(BATCH, TOKENS, WIDTH))

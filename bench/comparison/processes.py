@@ -20,7 +20,7 @@ def run_module(
     cold_inductor: bool = False,
     warm_allocator: bool = False,
 ) -> Any:
-    """Runs it with an empty kernel cache, and gives the JSON that it prints."""
+    """Runs a module of this package with an empty kernel cache, and returns its JSON output."""
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {
             "DROPJIT_CACHE_DIR": cache,
@@ -29,7 +29,7 @@ def run_module(
             "JAX_ENABLE_COMPILATION_CACHE": "false",
             "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle threads would spin.
         }
-        if cold_inductor:  # It keeps precompiled headers in the temporary folder.
+        if cold_inductor:  # Inductor keeps precompiled headers in the temporary folder.
             environment |= {"TORCHINDUCTOR_CACHE_DIR": f"{cache}/inductor", "TMPDIR": cache}
         if warm_allocator:
             settings = [f"glibc.malloc.{name}={value}" for name, value in WARM_ALLOCATOR.items()]
@@ -40,7 +40,7 @@ def run_module(
 
 
 def run_program(*command: str) -> Any:
-    """Gives the JSON that it prints."""
+    """Runs a program, and returns its JSON output."""
     return _answer(command[0], subprocess.run(command, stdout=subprocess.PIPE, text=True))
 
 

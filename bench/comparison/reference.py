@@ -7,7 +7,8 @@ from scipy.special import ndtr
 
 from .work import EPS, Case, Inputs, P
 
-# Of the largest true magnitude. In bfloat16 we round once, and the peers after each operation.
+# Relative to the largest true magnitude. In bfloat16, dropjit rounds once, while the peers round
+# after each operation.
 OUR_TOLERANCES = {"float32": 1e-5, "bfloat16": 4e-3}
 PEER_TOLERANCES = {"float32": 1e-4, "bfloat16": 4e-2}
 
@@ -57,7 +58,7 @@ def check_mask(case: Case, mask: Any) -> None:
 def check_results(
     case: Case, inputs: Inputs, mask: Any, results: list[Any], is_ours: bool
 ) -> list[str]:
-    """Raises if a result is wrong, but only remarks on a peer that sums a batch in bfloat16."""
+    """Raises if a result is wrong. For a peer's bfloat16 sum over a batch, it only remarks."""
     tolerance = (OUR_TOLERANCES if is_ours else PEER_TOLERANCES)[case.dtype]
     remarks = []
 

@@ -22,7 +22,7 @@ HEADLINE = {"bert": "BERT", "gpt2": "GPT-2", "t5": "T5's encoder", "llama-lora":
 
 
 def headline_ratios(models: list[dict[str, Any]]) -> dict[str, dict[str, tuple[float, float]]]:
-    """For each of the README's models and each way: its time and saved memory, over p = 0's."""
+    """For each README model and each way: the ratios of time and saved memory to those at p = 0."""
     return {
         HEADLINE[row["model"]]: {
             way: (row["ratios"][way], row["saved_bytes"][way] / row["saved_bytes"]["p = 0"])

@@ -1,4 +1,4 @@
-"""Where the time of a call shows: a tiny MLP, and one dropout. It prints their seconds as JSON."""
+"""Times a tiny MLP and one dropout, where call overhead matters. Prints the seconds as JSON."""
 
 import contextlib
 import copy
@@ -58,10 +58,11 @@ def measure(use: str) -> dict[str, float]:
 
     def seconds(step: Callable[[], Any], context: Callable[[], Any]) -> float:
         with context():
-            seconds_a_call(step, (), CALLS)  # Installing leaves the processor's caches cold.
+            # Warm up, since installing leaves the processor's caches cold.
+            seconds_a_call(step, (), CALLS)
             return seconds_a_call(step, (), CALLS)
 
-    # They take turns, so that a noisy neighbour slows all alike.
+    # The ways take turns, so that other load on the machine slows all alike.
     rounds = [{name: seconds(*way) for name, way in ways.items()} for _ in range(ROUNDS)]
     stock = statistics.median(times["stock"] for times in rounds)
     return {way: stock * statistics.median(r[way] / r["stock"] for r in rounds) for way in ways}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-Table = tuple[str, str]  # The name that the docs know it by, and its title and rows.
+Table = tuple[str, str]  # The name by which a page asks for the table, and the table's Markdown.
 
 
 def markdown(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -40,11 +40,12 @@ def median_seconds(function: Callable[..., Any], arguments: Sequence[Any], budge
 def in_turns(
     timers: Mapping[str, Callable[[], float]], rounds: int, seldom: Container[str] = ()
 ) -> dict[str, float]:
-    """The first timer's median, and that times each other's median ratio to it within a round.
+    """Runs the timers in turns, and returns the seconds of each.
 
-    A noisy neighbour then slows all alike. The order changes from round to round, so that no one
-    always finds the caches as the same other one left them. Those in `seldom` run only in one
-    round of `SELDOM`.
+    The first timer gets its median. Each other timer gets that median multiplied by its median
+    ratio to the first within a round, so other load on the machine affects all alike. The order is
+    shuffled in each round, so that no timer always finds the caches as the same predecessor left
+    them. The timers in `seldom` run only once every `SELDOM` rounds.
     """
     names, generator = list(timers), random.Random(0)
     times = [

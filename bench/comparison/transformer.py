@@ -65,7 +65,7 @@ def distance(gradients: Any, others: Any) -> float:
 
 
 def check_disturbance(plain: Any, stock: Any, ours: Any) -> None:
-    """The masks differ, but ours must disturb the gradients as much as PyTorch's do."""
+    """The masks differ, but dropjit's must change the gradients about as much as PyTorch's do."""
     ratio = distance(ours, plain) / distance(stock, plain)
     if not 0.95 < ratio < 1.05:
         raise AssertionError(f"our dropout disturbs the gradients {ratio:.2f} times as much")
@@ -78,7 +78,7 @@ def main() -> None:
 
     check_disturbance(*(step(*batch) for step in steps.values()))
 
-    # The three take turns, so that a noisy neighbour slows all alike.
+    # The three take turns, so that other load on the machine slows all alike.
     rounds = [{name: seconds_a_call(steps[name], batch) for name in steps} for _ in range(ROUNDS)]
     print(json.dumps({name: statistics.median(r[name] for r in rounds) for name in steps}))
 

@@ -61,7 +61,10 @@ class Case(NamedTuple):
 
     @property
     def varied(self) -> list[int]:
-        """The arguments whose gradients backward gives. A plain residual's is the cotangent."""
+        """The arguments that get a gradient.
+
+        The GELU block's residual is left out, since its gradient is just the cotangent.
+        """
         return [0, 1] if self.program == "gelu block" else list(range(len(self.in_dims)))
 
 
@@ -75,7 +78,7 @@ class Prepared(NamedTuple):
 
 
 class Inputs:
-    """Normal noise, as NumPy arrays. It keeps those of the latest shape."""
+    """Makes inputs of normal noise as NumPy arrays, and caches those of the latest shape."""
 
     def __init__(self) -> None:
         self._shape: tuple[int, ...] = ()

@@ -43,7 +43,7 @@ class Worker:
         self.remarks: list[str] = [self.module.describe()]
 
     def mask_of(self, case: Case) -> Any:
-        """The mask that the case draws from the fixed seed: what dropout alone makes of ones."""
+        """The mask that the case draws from the fixed seed, found by applying dropout to ones."""
         if case.program == "native_dropout_backward":
             return self.inputs.get(case, "mask")
         alone = case if case.program == "feature dropout" else case._replace(work="dropout")
@@ -71,7 +71,7 @@ class Worker:
     def warm_call(self, case: Case, budget: float) -> float:
         prepared = self.check(case)
         seconds = median_seconds(prepared.function, prepared.arguments, budget)
-        # A sceptic may doubt that the allocator is warm, so the faults are counted.
+        # Count the page faults, to confirm that the allocator is warm.
         faults = min(page_faults(prepared) for _ in range(2))
         if faults > FEW_FAULTS:
             self.remarks.append(f"{self.name}: {case} still takes {faults} page faults a call")

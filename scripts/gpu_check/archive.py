@@ -9,7 +9,8 @@ from pathlib import Path
 from .jobs import Job
 
 NAME = "gpu-check.tar.gz"
-# A remote host may send back no file above 16 MiB. A byte that is no UTF-8 becomes three.
+# A remote host may refuse to send back a file above 16 MiB. A byte that is not valid UTF-8 becomes
+# three bytes when decoded, so the limit is under a third of that.
 _MOST_BYTES = 5 << 20
 
 
@@ -19,7 +20,7 @@ def _line(job: Job) -> str:
 
 
 def write(folder: Path, jobs: Sequence[Job], summary: str) -> None:
-    """Replaces the archive in one step, so that it is whole whenever the run is killed."""
+    """Replaces the archive atomically, so that it is complete even if the run is killed."""
     texts = {"summary.txt": summary, "jobs.tsv": "".join(map(_line, jobs))}
     room = _MOST_BYTES
     for done, job in enumerate(sorted(jobs, key=lambda job: job.log.stat().st_size)):

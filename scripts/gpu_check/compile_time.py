@@ -1,4 +1,4 @@
-"""Holds the time that a rehearsal spent in the real NVRTC against the limits on a GPU host."""
+"""Checks that the time a rehearsal spent in the real NVRTC fits the time limits on a GPU host."""
 
 import heapq
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ def _record(job: Job) -> Path:
 
 
 def watch(jobs: Sequence[Job]) -> None:
-    """Has nvrtc_clock.cpp keep a record for each job."""
+    """Makes nvrtc_clock.cpp record each job's compile times in a file of its own."""
     for job in jobs:
         job.environment = {**job.environment, "NVRTC_CLOCK_FILE": str(_record(job))}
 
@@ -26,7 +26,7 @@ def _compilations(job: Job) -> list[float]:
 
 
 def _seconds_on_host(jobs: Sequence[Job]) -> float:
-    """Each job goes in its turn to the core that is free first."""
+    """The jobs' compile time on a GPU host, if each in turn takes the first free core."""
     cores = [0.0] * HOST_CORES
     for job in jobs:
         heapq.heapreplace(cores, cores[0] + sum(_compilations(job)))
@@ -34,13 +34,13 @@ def _seconds_on_host(jobs: Sequence[Job]) -> float:
 
 
 def _longest(jobs: Sequence[Job]) -> list[str]:
-    """One job compiles on one core, so a test case that is too long here must be split."""
+    """The three jobs that compile longest. A job uses one core, so a long test must be split."""
     times = sorted(((_compilations(job), job.title) for job in jobs), key=lambda x: -sum(x[0]))
     return [f"  {sum(each):.1f} s for {len(each)} in {title}" for each, title in times[:3] if each]
 
 
 def judge(stages: Sequence[Stage], log: Path) -> Job:
-    """A finished job, whose output tells of each stage that compiled."""
+    """Returns the verdict as a finished job, whose output reports each stage that compiled."""
     lines = [f"Time in NVRTC, as if on {HOST_CORES} cores"]
     verdict = Verdict(Outcome.FAILED, "the real NVRTC compiled nothing")
     overruns = []

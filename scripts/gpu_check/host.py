@@ -57,7 +57,7 @@ def find_sanitizer() -> str | None:
 
 
 def _nvrtc_of_pip() -> list[Path]:
-    """The folders of pip's NVRTC, which a C++ program needs on a host whose toolkit has none."""
+    """The folders of pip's NVRTC, which the C++ programs need if no CUDA toolkit has NVRTC."""
     if any(found for toolkit in _toolkits() for found in toolkit.glob("lib*/libnvrtc.so.*")):
         return []
     pattern = "nvidia/*/lib/libnvrtc.so.*"
@@ -90,7 +90,8 @@ class Pack:
             loader = next(work.glob("glibc/ld-linux*"))
             self._loader = [loader, "--library-path", f"{work}/glibc:{libraries}"]
 
-        # Python gets only the libraries that the host lacks, since its frameworks need their own.
+        # Python gets only those packed libraries that the host lacks, since its frameworks need
+        # their own versions of the others.
         libraries = _library_path(self.python)
         self.python_environment = {"LD_LIBRARY_PATH": libraries, "PYTHONPATH": self._python_path()}
         if self.module is not None:
@@ -108,7 +109,7 @@ class Pack:
         return (self.work / name).read_text().splitlines()
 
     def mismatch(self, is_rehearsal: bool) -> str | None:
-        """Why Python cannot load the module. A rehearsal also asks for the GPU host's Python."""
+        """Why Python cannot load the module, or None. A rehearsal checks the GPU host's too."""
         if self.module is None:
             return None
         if is_rehearsal:

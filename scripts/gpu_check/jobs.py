@@ -10,9 +10,9 @@ from pathlib import Path
 
 class Outcome(enum.Enum):
     PASSED = "passed"
-    SKIPPED = "skipped"  # The host lacks what it needs. That does not fail the run.
+    SKIPPED = "skipped"  # The host lacks something that the job needs. The run can still pass.
     FAILED = "FAILED"
-    NOT_RUN = "NOT RUN"  # The time was over before its turn, or no kernel ran.
+    NOT_RUN = "NOT RUN"  # Time ran out before the job's turn, or the host could run no kernel.
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,18 @@ class Job:
     name: str
     command: Sequence[str | Path]
     log: Path  # For its standard output and error.
-    environment: Mapping[str, str] = field(default_factory=dict)  # On top of the runner's.
+    # Variables to set on top of the runner's own environment.
+    environment: Mapping[str, str] = field(default_factory=dict)
     # Output that matches one of these patterns gets that verdict, whatever the exit status.
     signs: Mapping[str, Verdict] = field(default_factory=dict)
     # If set, the output is a table of figures. It replaces an earlier table of the same title.
     table: str | None = None
-    seconds: float = math.inf  # After these it is taken to hang, and gives up its core.
-    is_vital: bool = False  # If all such jobs of a stage fail in time, the rest is pointless.
-    is_aid: bool = False  # It only spares later jobs some time, so it may run out of its own.
-    verdict: Verdict | None = None  # A job that has one from the start is never started.
+    seconds: float = math.inf  # After this long, the job is taken to have hung, and is killed.
+    # If all the vital jobs of a stage fail before its deadline, the remaining jobs are not run.
+    is_vital: bool = False
+    # An aid only saves later jobs some time, so it counts as skipped if it runs out of time.
+    is_aid: bool = False
+    verdict: Verdict | None = None  # A job that is given a verdict in advance is never started.
     started: float | None = None
     ended: float | None = None
 
@@ -63,7 +66,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Stage:
-    """Jobs that run side by side. They have `seconds`, and whatever the earlier stages left."""
+    """Jobs that run side by side. They get `seconds`, plus any time that earlier stages left."""
 
     seconds: float
     jobs: Sequence[Job]

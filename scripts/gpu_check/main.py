@@ -41,7 +41,7 @@ def _mode(options: argparse.Namespace) -> Mode:
 
 
 def _only(steps: Sequence[str], stages: list[Stage]) -> list[Stage]:
-    """Those steps share the whole run's time. With no steps, it is all of them."""
+    """Keeps only the named steps, which share the whole run's time. With no names, keeps all."""
     known = dict.fromkeys(job.step for stage in stages for job in stage.jobs)
     for step in steps:
         if step not in known:
@@ -82,7 +82,7 @@ def _run(pack: host.Pack, mode: Mode, steps: Sequence[str], out: Path) -> bool:
         scheduler.run()
         if has_clock:
             jobs.append(compile_time.judge(stages, pack.work / "nvrtc-time.log"))
-    finally:  # Whatever cuts the run off may also close its output.
+    finally:  # Save before printing: whatever cuts the run off may also close its output.
         save()
     print("\n" + report.summary(jobs, footer), end="")
     return all(job.outcome in (Outcome.PASSED, Outcome.SKIPPED) for job in jobs)

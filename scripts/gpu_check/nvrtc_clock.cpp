@@ -13,7 +13,8 @@
 
 namespace {
 
-/// Every function of NVRTC gives a status, and takes only pointers and integers.
+/// Calls the real NVRTC. All its functions used here return a status, and take only pointers and
+/// integers.
 template <class... Arguments>
 int call_real(const char* name, Arguments... arguments) {
   static void* const library = dlopen(std::getenv("NVRTC_CLOCK_LIBRARY"), RTLD_NOW | RTLD_LOCAL);

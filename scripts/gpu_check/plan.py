@@ -16,16 +16,18 @@ from .jobs import Job, Outcome, Stage, Verdict
 class Mode(enum.Enum):
     GPU = enum.auto()
     REHEARSAL = enum.auto()  # A sample of the tests and tiny shapes, with the peers on the CPU.
-    FULL_REHEARSAL = enum.auto()  # The same, but it compiles nearly all that a GPU host would.
+    # Like REHEARSAL, but it compiles nearly all the kernels that a GPU host would.
+    FULL_REHEARSAL = enum.auto()
 
 
-# No cache holds the first. The others are a layer's activations in common models.
+# The first shape is too large for any cache. The others are a layer's activations in common models.
 SHAPES = ("256 512 768", "1 4096 1024", "8 512 768")
 ATTENTION_SHAPE = "8 16 2048"  # Batch, heads and tokens.
 BERT_SHAPE = "32 512"  # Batch and tokens.
 
 _NO_SUCH_TEST = {"No test cases matched": Verdict(Outcome.FAILED, "there is no such test")}
-# These say nothing about the program, which other steps run without the sanitizer.
+# These messages mean that compute-sanitizer could not attach, so the job is skipped. Other steps
+# run the same program without the sanitizer.
 _CANNOT_ATTACH = {
     text: Verdict(Outcome.SKIPPED, f"compute-sanitizer cannot attach: {text}")
     for text in (
@@ -35,7 +37,7 @@ _CANNOT_ATTACH = {
         "terminated before first instrumented API call",
     )
 }
-_TEST_SECONDS = 90  # So that tests which hang leave time for those behind them.
+_TEST_SECONDS = 90  # A limit for each test, so that one that hangs leaves time for the rest.
 _IMPORT = "import dropjit as dj; print(dj.__file__, dj.split(dj.key(0), 2))"
 
 
@@ -56,7 +58,7 @@ class Planner:
         self._job_count = 0
 
     def stages(self) -> list[Stage]:
-        """Their seconds add up to nine minutes. What is timed has the GPU to itself."""
+        """The stages, whose limits add up to nine minutes. A timed job has the GPU to itself."""
 
         def timed(seconds: float, jobs: Sequence[Job]) -> list[Stage]:
             return [Stage(seconds, [job], is_timed=True) for job in jobs]
@@ -76,7 +78,8 @@ class Planner:
             for shape, *peers in zip(self._shapes, eager, compiled, jax, strict=True)
         ]
         if self._is_rehearsal:
-            # Its figures mean nothing, so these may as well share the cores with the checks.
+            # A rehearsal's timings mean nothing, so the benchmarks may share the cores with the
+            # checks.
             crowd = [bert, *compiled, *jax, flash, *eager, *checks.jobs, *alone]
             return [first_look, replace(checks, jobs=crowd), Stage(16, [attention, *comparisons])]
         return [
@@ -93,11 +96,12 @@ class Planner:
         ]
 
     def _first_look(self) -> list[Job]:
-        """Whether kernels run at all. The benchmark's are compiled meanwhile."""
+        """Jobs that check whether kernels run at all, and meanwhile compile the benchmark's."""
         example = self._program("example", "", "cuda_stream", [])
         jobs = [replace(example, is_vital=True), self._package()]
         if not self._is_rehearsal:
-            # Its first start reads gigabytes from disk, which must not fall into a timed step.
+            # PyTorch's first start reads gigabytes from disk, which must not happen in a timed
+            # step.
             start = ["-c", "import torch; torch.ones(1, device='cuda')"]
             jobs.append(replace(self._python("pytorch-start", "", start, ["torch"]), is_aid=True))
         if not self._is_rehearsal and shutil.which("nvidia-smi"):
@@ -112,10 +116,10 @@ class Planner:
         return [*jobs, *(replace(job, is_vital=True) for job in tests)]
 
     def _checks(self) -> list[Job]:
-        """racecheck is much the slowest, so it comes last, where it keeps nothing waiting."""
+        """The checks. racecheck is by far the slowest, so it comes last and delays no other."""
         is_sample = self._mode is Mode.REHEARSAL
         device_tests = [] if is_sample else self._tests("tests", "device")
-        # They are too slow to emulate.
+        # The large tests are too slow to emulate.
         large_tests = [] if self._is_rehearsal else self._tests("tests", "large")
         shared_tests = [] if is_sample else self._tests("tests", "shared")
         # These fill the peers' caches of compiled code, while many cores can work on that.
@@ -153,7 +157,7 @@ class Planner:
         return self._job(step, name, command, self._pack.program_environment)
 
     def _tests(self, step: str, group: str) -> list[Job]:
-        """A process for each test case, since a fault on the GPU ruins its whole process."""
+        """A job for each test case, since a fault on the GPU breaks CUDA for its whole process."""
         jobs = []
         for name in self._pack.lines(f"{group}-tests"):
             escaped = re.sub(r'[][\\,"~]', r"\\\g<0>", name)
@@ -185,7 +189,7 @@ class Planner:
             **self._pack.python_environment,
             "PYTHONUNBUFFERED": "1",
             "TORCHINDUCTOR_COMPILE_THREADS": "1",  # The cores are shared out among the jobs.
-            "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # So is the GPU's memory.
+            "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # The jobs share the GPU's memory too.
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         }
         job = self._job(step, name, [sys.executable, *arguments], environment)
@@ -207,7 +211,8 @@ class Planner:
         names = re.findall(r"^def (test_\w+)", path.read_text(), re.M) if path.exists() else []
         pytest = ["-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-o", "markers=gpu"]
         pytest += ["--no-skips", f"--device={self._device}"]
-        # Importing PyTorch for each is worth it only where a fault can ruin the process.
+        # A process for each test means importing PyTorch each time. That is worth it only on a GPU,
+        # where a fault breaks CUDA for the whole process.
         groups = [names] if self._is_rehearsal or not names else [[name] for name in names]
         return [
             self._python(

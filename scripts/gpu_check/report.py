@@ -7,16 +7,16 @@ from collections.abc import Sequence
 
 from .jobs import Job, Outcome
 
-# Whoever starts a run from afar may see only this much of the end of its output.
+# Someone who starts a run remotely may see only this many characters from the end of its output.
 TAIL_CHARACTERS = 12_000
 FAILURE_CHARACTERS = 2_500
 _FEWEST_FAILURE_CHARACTERS = 400
-# Blank lines, rules, and what Catch2 says of itself.
+# Lines that carry no information: blank lines, horizontal rules, and Catch2's banner.
 _ORNAMENT = re.compile(r"[-=~.\s]*|Filters: .*|.* is a Catch2? v.* application\.|Run with -\? .*")
 
 
 def _shortened(text: str, characters: int) -> str:
-    """A test's first complaint is at the start of its output, and a crash is at the end."""
+    """Cuts out the middle: a test's first failure is at the start, and a crash is at the end."""
     gap = "\n[...]\n"
     half = max(characters - len(gap), 2) // 2
     return text if len(text) <= characters else text[:half] + gap + text[-half:]
@@ -35,7 +35,7 @@ def failure(job: Job, characters: int) -> str:
 
 
 def _failures(failed: Sequence[Job], characters: int) -> str:
-    """What a short failure leaves of its share goes to the longer ones."""
+    """Fits the failures' output in `characters`. Short ones leave more room for long ones."""
     characters -= 100  # For the last line.
     shown = failed[: max(characters // _FEWEST_FAILURE_CHARACTERS, 1)]
     texts = {job: failure(job, FAILURE_CHARACTERS) for job in shown}
@@ -77,7 +77,11 @@ def _figures(jobs: Sequence[Job]) -> str:
 
 
 def summary(jobs: Sequence[Job], footer: str) -> str:
-    """The failures, the table and the footer fit in the tail. So do the figures, if few fail."""
+    """The run's summary.
+
+    The failures, the table and the footer always fit in the last `TAIL_CHARACTERS`. So do the
+    figures, if few jobs fail.
+    """
     steps = dict.fromkeys(job.step for job in jobs)
     table = "\n".join(row([job for job in jobs if job.step == step]) for step in steps)
     figures = _figures(jobs)

@@ -42,7 +42,7 @@ class _Process:
             self._shown = log.tell()
 
     def verdict(self) -> Verdict | None:
-        """None while it is running."""
+        """The job's verdict, or None while it is running and within its time limit."""
         status = self._process.poll()
         if status is None:
             is_late = time.monotonic() > self._deadline
@@ -56,7 +56,8 @@ class _Process:
         )
 
     def end(self, verdict: Verdict) -> None:
-        for number in (signal.SIGTERM, signal.SIGKILL):  # At the first, Catch2 says where it was.
+        # SIGTERM comes first, since Catch2 then prints which test it was running.
+        for number in (signal.SIGTERM, signal.SIGKILL):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, number)
             # A process that is stuck in the driver may never end, and must not hold up the others.
@@ -67,7 +68,7 @@ class _Process:
 
 
 class Scheduler:
-    """Calls `save` every few seconds, because the run may be killed without warning."""
+    """Runs the stages. It calls `save` every few seconds, since the run may be killed suddenly."""
 
     def __init__(self, stages: Sequence[Stage], workers: int, save: Callable[[], None]) -> None:
         self._stages = stages
@@ -86,7 +87,8 @@ class Scheduler:
             deadline += stage.seconds
             self._save()
             self._run_stage(stage, deadline)
-            # A host that is only slow to start may yet do well.
+            # Give up only if the vital jobs failed before the deadline: a host that is merely slow
+            # to start may still do well.
             was_in_time = time.monotonic() < deadline and not self._is_cut_off
             vital = [job.outcome for job in stage.jobs if job.is_vital]
             if was_in_time and len(vital) > 1 and set(vital) == {Outcome.FAILED}:
@@ -120,7 +122,8 @@ class Scheduler:
             self._announce(process.job)
 
     def _start(self, job: Job) -> list[_Process]:
-        # What the host lacked for one job, it lacks for all that watch for the same sign.
+        # If a job was skipped because of a sign in its output, skip every job that watches for the
+        # same sign: the host lacks the same thing for them.
         for other in self._jobs:
             if other.outcome is Outcome.SKIPPED and other.verdict in job.signs.values():
                 job.verdict = other.verdict
