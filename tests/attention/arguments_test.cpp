@@ -1,4 +1,4 @@
-// What attention refuses, and what it says then.
+// The arguments that attention refuses, and its error messages.
 
 #include "attention/task.hpp"
 #include "support/catch.hpp"
@@ -6,7 +6,7 @@
 namespace reference::attention {
 namespace {
 
-/// What tracing the task throws, which must be an `Expected`.
+/// The message of the exception that tracing the task throws, which must be an `Expected`.
 template <class Expected>
 std::string refusal(const Task& task) {
   try {
@@ -17,7 +17,8 @@ std::string refusal(const Task& task) {
   return "nothing was refused";
 }
 
-/// The same for a good problem, with scores of shape [2, 4, 3, 6], after one argument has changed.
+/// The `refusal` of a valid problem with scores of shape [2, 4, 3, 6], after the argument at
+/// `position` is replaced.
 template <class Expected>
 std::string refusal_of(std::size_t position, const Array& argument) {
   Problem problem = usual_problem({2, 4}, {2, 2}, 3, 6);

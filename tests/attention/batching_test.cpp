@@ -1,4 +1,4 @@
-// vmap equals the loop, and windows reassemble, bit for bit.
+// vmap of attention equals a loop, and windows of a problem equal parts of the whole, bit for bit.
 
 #include <array>
 #include <numeric>
@@ -19,7 +19,7 @@ void add_level(Task& task, std::vector<Level>& levels, const Positions& by, std:
               std::vector<std::optional<int>>(results, 0), randomness};
   for (const std::size_t position : by) {
     Array& x = task.arguments[position];
-    // The batch of k lies inside its other axes.
+    // k is batched along axis 1, to cover a batch axis that is not the first.
     const int axis = position == at::k ? 1 : 0;
     level.in_dims[position] = axis;
     x.shape.insert(x.shape.begin() + axis, size);
@@ -59,7 +59,7 @@ Array window_of(const Array& x, const Shape& first, const Shape& shape) {
   return part;
 }
 
-/// Whichever of the other operands are shared.
+/// Checks vmap against the loop, with each of q, k, v and the mask either batched or shared.
 void check_every_mix(Randomness randomness, bool shares_key) {
   const bool shares_mask = GENERATE(false, true);
   Task task = all_three(usual_problem({2}, {1}, 3, 10));
@@ -68,8 +68,8 @@ void check_every_mix(Randomness randomness, bool shares_key) {
   add_level(task, all, {at::key, at::q, at::k, at::v, at::mask}, 3, randomness, 6);
   const auto& axes = all[0].in_dims;
 
-  // Each program has kernels of its own, so one takes all eight mixes of q, k and v. It shares the
-  // first member of an operand.
+  // Each program compiles its own kernels, so to save time one program covers all eight mixes of q,
+  // k and v. For a shared operand, it uses the first member of the batched one.
   std::vector<Level> mixes(8, all[0]);
   Arrays expected;
   for (std::size_t mix = 0; mix < mixes.size(); ++mix) {

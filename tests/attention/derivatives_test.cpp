@@ -1,4 +1,4 @@
-// Derivatives by some of the inputs, by `scale` and `p`, and of the second order.
+// Derivatives with respect to some of the inputs, or to `scale` and `p`, and second derivatives.
 
 #include "attention/task.hpp"
 #include "support/catch.hpp"
@@ -6,7 +6,8 @@
 namespace reference::attention {
 namespace {
 
-/// Small enough for a difference by each element. Its first query sees nothing.
+/// A problem small enough to take a finite difference for each element. The causal mask hides every
+/// key from its first query.
 Problem smooth_problem() {
   Problem problem = sample_problem({4, 3, 2}, {2, 5, 2}, {2, 5, 3}, DType::float64);
   problem.mask = sample({4, 3, 5}, 4, DType::float64);

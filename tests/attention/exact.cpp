@@ -16,7 +16,7 @@ std::int64_t extent(const Shape& shape, std::size_t after) {
   return after < shape.size() ? shape[shape.size() - 1 - after] : 1;
 }
 
-/// The leading axes that `inputs` have between them, followed by a matrix.
+/// The broadcast of the leading axes of `inputs`, followed by `rows` and `columns`.
 Shape joint_shape(std::initializer_list<Shape> inputs, std::int64_t rows, std::int64_t columns) {
   Shape shape = {rows, columns};
   const std::size_t rank = std::ranges::max(inputs, {}, &Shape::size).size();
@@ -36,7 +36,7 @@ Array zeros_like(const Array& x) {
 /// One query of one head.
 class Query {
  public:
-  /// `number` counts the rows of the result.
+  /// `number` is the index of this query's row among all the rows of the result.
   Query(const Problem& problem, std::int64_t number)
       : key_size(problem.q.shape.back()),
         value_size(problem.v.shape.back()),
@@ -88,13 +88,14 @@ class Query {
   std::int64_t key_size;
   std::int64_t value_size;
   std::int64_t keys;
-  std::int64_t result;  ///< Where its row of the result starts.
+  std::int64_t result;  ///< Where this query's row of the result starts.
   double scale = 0;
-  std::vector<double> weights;  ///< Before dropout.
-  std::vector<double> factors;  ///< What dropout multiplies each by.
+  std::vector<double> weights;  ///< The softmax of the scores, before dropout.
+  std::vector<double> factors;  ///< What dropout multiplies each weight by.
 
  private:
-  /// The index along one axis of `shape`, which may broadcast or have grouped heads.
+  /// This query's index along the axis of `shape` that has `after` axes after it. The axis may
+  /// broadcast, or have grouped heads.
   std::int64_t index(const Shape& shape, std::size_t after) const {
     std::int64_t rest = number_;
     for (std::size_t inner = 1; inner < after; ++inner) rest /= extent(shape_, inner);

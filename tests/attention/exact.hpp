@@ -14,7 +14,7 @@ Array exact_result(const Problem& problem);
 /// The gradients of q, k, v and the mask, each at its place among the arguments.
 Arrays exact_gradients(const Problem& problem, const Array& cotangent);
 
-/// The result's tangent, given one for each of the inputs at `by`.
+/// The result's tangent, given a tangent for each of the inputs at `by`.
 Array exact_tangent(const Problem& problem, const Positions& by, const Arrays& tangents);
 
 }  // namespace reference::attention

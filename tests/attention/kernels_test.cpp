@@ -1,4 +1,4 @@
-// Which kernels run changes no bit: not the threads, the specialisation or the instruction set.
+// Attention gives the same bits for any thread count, specialisation and instruction set.
 
 #include <dropjit/cache.hpp>
 
@@ -13,7 +13,7 @@
 namespace reference::attention {
 namespace {
 
-/// A host's pool, which counts the tasks of its largest launch.
+/// A runtime with its own `parallel_for`, which records the most tasks in any one launch.
 dj::Runtime with_threads(int threads, int& most_tasks) {
   const auto on_threads = [&most_tasks](int count, const std::function<void(int)>& task) {
     most_tasks = std::max(most_tasks, count);
@@ -71,7 +71,7 @@ TEST_CASE("A split backward leaves out the gradients that are not wanted") {
 TEST_CASE("Many threads take narrower blocks of queries over long keys, and give the same bits") {
   int most_tasks = 0;
   const dj::Runtime runtime = with_threads(256, most_tasks);
-  // The keys, and the blocks that the 70 queries then make.
+  // The number of keys, and how many blocks the 70 queries are then cut into.
   const Shape sizes = GENERATE(Shape{515, 3}, Shape{1030, 5});
   Problem problem = usual_problem({1}, {1}, 70, sizes[0]);
   problem.is_causal = true;
@@ -86,7 +86,7 @@ TEST_CASE("Many threads take narrower blocks of queries over long keys, and give
 }
 
 TEST_CASE("A kernel for one shape gives the bits of the generic one") {
-  // So few queries take a narrower panel than the generic kernel's.
+  // With so few queries, the specialised kernel uses a narrower panel than the generic kernel.
   Problem problem = usual_problem({2}, {1}, 11, 70);
   problem.is_causal = true;
   problem.global_shape = {2, 100, 70};

@@ -1,5 +1,5 @@
-// How much memory attention takes, and that it touches no other. Sanitizers do not see into
-// kernels.
+// How much memory attention takes, and that it stays in bounds. Sanitizers do not see into kernels,
+// so these tests use guard pages.
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -34,7 +34,7 @@ dj::Tensor guarded_tensor(DType dtype, const dj::Shape& shape, bool at_end) {
 
 /// The task's results, with guards at one side of every argument, result and workspace.
 Arrays guarded_results(const Task& task, int threads, bool at_end) {
-  // The last task goes first, so that the last scratch, which ends at the guard, takes every tile.
+  // Run the last task first, so that it takes every tile. Its scratch ends at the guard page.
   const auto backwards = [](int count, const std::function<void(int)>& each) {
     while (count > 0) each(--count);
   };
@@ -71,7 +71,8 @@ TEST_CASE("Attention stays inside its buffers, and uses nothing that its scratch
   Problem problem = usual_problem({2}, {1}, lengths[0], lengths[1]);
   problem.is_causal = lengths[0] > 64;
   INFO(problem.describe());
-  // Each alone, since kernels that run together share the largest scratch.
+  // Run each task alone: kernels of one call share the largest scratch, which would hide an
+  // overrun.
   for (const Task& task : {forward(problem), backward(problem, problem.inputs()),
                            tangent(problem, problem.inputs())}) {
     const Arrays expected = results_of(task);
@@ -87,7 +88,7 @@ TEST_CASE("One long head has many tiles, and neither it nor its derivatives hold
   constexpr int threads = 8;
   constexpr std::int64_t length = 16384;
   const dj::Runtime runtime({.threads = threads, .parallel_for = [](int, const auto&) {}});
-  // Nothing runs, so nothing is read.
+  // No kernel runs, so these tensors need no memory.
   float nowhere = 0;
   const dj::Tensor x(&nowhere, {length, 64});
   const dj::Tensor padding(&nowhere, {1, length});
@@ -101,7 +102,7 @@ TEST_CASE("One long head has many tiles, and neither it nor its derivatives hold
     const dj::Compiled compiled = runtime.jit(task.function);
     const std::string plan = compiled.dump(dj::Representation::plan, arguments);
     const std::int64_t workspace = number_after(compiled.explain(arguments), " runs ", "with ");
-    // At most a few numbers for each query. The scores would take 1 GiB.
+    // The workspace holds at most a few numbers for each query. The scores would take 1 GiB.
     CHECK(workspace < 16 * length);
     for (const std::string& kernel : kernels) {
       CAPTURE(kernel);

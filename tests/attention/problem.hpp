@@ -8,7 +8,7 @@
 
 namespace reference::attention {
 
-/// The arguments of a problem, in order. A derivative's own arguments follow.
+/// The positions of a problem's arguments. A derivative's tangents or cotangents come after them.
 namespace at {
 enum : std::uint8_t { key, q, k, v, mask, scale, p, count };
 }
@@ -36,11 +36,12 @@ struct Problem {
   std::optional<Shape> global_shape{};
   std::optional<Shape> offset{};
 
-  /// An absent mask or scale is a number that nothing reads.
+  /// The arguments in the order of `at`. A missing mask or scale becomes a number that nothing
+  /// reads.
   Arrays arguments() const;
   /// The same problem with other arguments.
   Problem with(const Arrays& arguments) const;
-  /// q, k, v, and the mask if it has a gradient.
+  /// The positions of q, k and v, and of the mask if it has a gradient.
   Positions inputs() const;
   std::string describe() const;
 };
@@ -48,8 +49,9 @@ struct Problem {
 Problem sample_problem(const Shape& q, const Shape& k, const Shape& v,
                        DType dtype = DType::float32);
 
-/// Float32 with an additive mask, and head sizes 5 and 7. `heads` and `groups` are the leading
-/// axes. All such problems of one rank share their generic kernels, so most tests start from one.
+/// A float32 problem with an additive mask, and head sizes 5 and 7. `heads` gives the leading axes
+/// of q, and `groups` those of k and v. All such problems of one rank share their generic kernels,
+/// so most tests start from one.
 Problem usual_problem(const Shape& heads, const Shape& groups, std::int64_t queries,
                       std::int64_t keys);
 

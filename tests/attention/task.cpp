@@ -201,7 +201,8 @@ double magnitude(const Array& x) {
 
 double tolerance(DType dtype) {
   if (dtype == DType::float64) return 1e-14;
-  // A 16-bit result is a float32 one, rounded once. Tensor cores take the weights rounded too.
+  // A 16-bit result is a float32 result rounded once. Tensor cores also round the weights, which
+  // makes two roundings on a GPU.
   constexpr double of_float32 = 4e-6;
   const double roundings = test::device() == dj::Device::cpu() ? 1 : 2;
   if (dtype == DType::bfloat16) return roundings * 0x1p-8 + of_float32;

@@ -184,7 +184,8 @@ TEST_CASE("A p that is a constant of the trace gives what an argument gives") {
 TEST_CASE("Attention hides no NaN") {
   Problem problem = usual_problem({2}, {2}, 5, 70);
   problem.p = number(0.9);
-  // How many results of the first head each place reaches, whether or not it is dropped.
+  // Puts `value` in one element of an argument, and counts the NaNs in the result. `reached` is the
+  // number of the first head's results that depend on that element, even through a dropped weight.
   const auto check = [&](std::size_t argument, double value, std::int64_t reached) {
     Arrays x = problem.arguments();
     x[argument].elements[3].real = value;
@@ -214,7 +215,7 @@ TEST_CASE("Any extent of an attention may be 0") {
       sample_problem({batch, heads, queries, key_size}, {batch, heads, keys, key_size},
                      {batch, heads, keys, value_size});
   problem.mask = sample({batch, heads, queries, keys}, 4);
-  // With no elements to multiply, the scores are the mask.
+  // With a key size of 0, the scores are just the mask, so the result is not zero.
   CHECK(is_zero(check_accurate(problem)[0]) == (key_size != 0));
 }
 

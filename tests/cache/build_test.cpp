@@ -32,7 +32,7 @@ Tensor zeros(const Shape& shape, Device device) {
   return Runtime({.cache = {.disk = false}}).jit(fill).call({}, {.device = device});
 }
 
-/// It has a vmap, a key, a number that is checked, a constant and work that no result needs.
+/// A program with a vmap, a key, a number that is checked, a constant, and dead code.
 Function block() {
   const auto member = [](Value key, Value x, Value bias, Value p) {
     exp(x);
@@ -71,7 +71,7 @@ void check_refused(const Ahead& ahead, const std::vector<std::string>& arguments
   CHECK_THAT(outcome.errors, ContainsSubstring(message));
 }
 
-/// It takes two kernels, since they have nothing in common.
+/// This program takes two kernels, since its two results have nothing in common.
 constexpr std::string_view two_kernels = R"(dropjit program 1
 %x = input : float32 [4]
 %y = input : int32 [3, 5]
@@ -246,7 +246,7 @@ TEST_CASE("a bad file is a failure, and a bad target a bad argument") {
              "load: line 2: expected a value such as %1, or 'return', got '\\x1b'");
   check_text("dropjit program 1\n%0 = input : int8 [4611686018427387904]\nreturn %0\nend",
              "tensor: the size in bytes");
-  // It has no blocks on disk, and no machine could read it into memory.
+  // A sparse file of 1 TiB: it takes no disk space, and is too large to read into memory.
   fs::resize_file(ahead.file, std::uint64_t{1} << 40);
   check_refused(ahead, {command, ahead.file}, 1, "past the limit of 64 MiB");
   CHECK_FALSE(fs::exists(ahead.cache));

@@ -1,4 +1,4 @@
-// The disk cache among damage, other processes and failing file systems.
+// The disk cache with damaged files, concurrent processes and failing file systems.
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -42,7 +42,8 @@ namespace {
 using namespace std::chrono_literals;
 using jit::KernelCache;
 
-/// What a new process would do to get kernels `first` to `last`. Each must be the right one.
+/// Loads kernels `first` to `last` through a new cache, as a new process would. Throws if one has
+/// the wrong code.
 Stats visit(const CacheOptions& options, int first, int last, std::size_t padding = 0) {
   FakeBackend backend;
   KernelCache cache(options, {});
@@ -56,7 +57,8 @@ fs::path path_of(const Scratch& scratch, const jit::KernelText& step) {
   return scratch.cache / jit::entry_name(jit::entry_id(step.source, FakeCompiler().tools));
 }
 
-/// Calls succeed from memory, and both the counters and the log give `reason`.
+/// Checks that calls succeed with the memory cache alone, and that the stats and the log give
+/// `reason` for not using the disk.
 void check_works_from_memory(const CacheOptions& options, const std::string& reason) {
   FakeBackend backend;
   Log log;
@@ -81,7 +83,7 @@ TEST_CASE("an entry for another toolchain is never run") {
   FakeBackend other;
   other.fake.tools.*part += "x";
   const jit::KernelText step = numbered_step(1);
-  // Not even when it has been given the right name.
+  // Another toolchain's entry is not used even if it is copied to the right file name.
   const bool misnamed = GENERATE(false, true);
   if (misnamed) {
     fs::copy(path_of(scratch, step),
@@ -170,7 +172,8 @@ TEST_CASE("sixteen processes race on a cold folder, and some are killed as they 
       if (read(gate[0], &nothing, 1) != 0) return false;
       if (i % 4 == 0) write_fault = {.bytes_left = std::size_t{1500} * i, .kills = true};
       const Stats stats = visit(options, 1, kernels, padding);
-      // One that found every entry there has yet to die, on a kernel that no other process stores.
+      // A child that should die may have found every entry on disk, and so written nothing. Make it
+      // store a kernel that no other process stores.
       if (write_fault) visit(options, -1, -1, padding);
       return stats.damaged_entries == 0 && stats.disk_errors == 0;
     }));
@@ -181,7 +184,8 @@ TEST_CASE("sixteen processes race on a cold folder, and some are killed as they 
   CHECK(scratch.files().size() == kernels);
   CHECK(visit(options, 1, kernels, padding).disk_hits == kernels);
 
-  // What the dead left goes at a later trim, once no live writer can own it.
+  // A later trim removes the killed processes' partial files, once they are too old to belong to a
+  // live writer.
   const auto left = scratch.files(".dropjit-part");
   REQUIRE(left.size() == 4);
   for (int i = 1; i < 4; ++i) set_age(left[i], 2h);
@@ -222,7 +226,7 @@ TEST_CASE("a read-only cache serves what it has, and works from memory otherwise
   check_works_from_memory(scratch.options(), "Permission denied");
   check_works_from_memory({.directory = scratch.cache / "missing"}, "Permission denied");
 
-  // An entry that cannot be read is a miss, and is not taken for damaged.
+  // An entry that cannot be read is a miss, and is not counted as damaged.
   chmod(path_of(scratch, numbered_step(1)).c_str(), 0);
   const Stats unreadable = visit(scratch.options(), 1, 1);
   CHECK(unreadable.disk_errors == 1);
@@ -276,7 +280,7 @@ TEST_CASE("what other users can write is run only if sharing is asked for") {
   }
 }
 
-// CTest runs this one apart, so that it can show it as skipped.
+// CTest runs this test separately, so that it can be shown as skipped without root.
 TEST_CASE("root's cache is trusted, and another user's is not", "[.][root]") {
   if (geteuid() != 0) FAIL("only root can make files that belong to another user");
   const Scratch scratch;
@@ -320,7 +324,8 @@ TEST_CASE("processes that each store one entry also keep the folder near its lim
   const Scratch scratch;
   constexpr std::uint64_t limit = 40'000;
   for (int i = 0; i < 400; ++i) visit(scratch.options(limit), i, i, 300);
-  // Each measures the folder with a chance above a third, so this fails once in 10^9 runs at most.
+  // Each process measures the folder with a probability above a third, so this check fails at most
+  // once in 10^9 runs.
   CHECK(scratch.size() < limit * 9 / 4);
 }
 

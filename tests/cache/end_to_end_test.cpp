@@ -8,7 +8,7 @@
 
 #include "cache/program.hpp"
 
-// A sanitizer brings its own allocator, which only this function can see into.
+// A sanitizer replaces the allocator, and then only this function can tell how much is allocated.
 extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();  // NOLINT(*-naming)
 
 namespace dropjit::test {
@@ -27,7 +27,8 @@ std::vector<float> run(const Compiled& function, int size) {
   return y;
 }
 
-/// A mask depends on position alone, so one run that never met a disk serves every size.
+/// A mask depends only on position, so one long run without the disk cache gives the expected
+/// result for every size.
 bool is_right(const std::vector<float>& y) {
   static const std::vector<float> expected =
       run(jit_dropout(Runtime({.cache = {.disk = false}})), 256);
@@ -35,7 +36,7 @@ bool is_right(const std::vector<float>& y) {
          std::ranges::any_of(expected, [](float value) { return value > 0; });
 }
 
-/// What a new process would do.
+/// Makes one call on a new runtime, as a new process would, and returns the runtime's stats.
 Stats first_call(const CacheOptions& options, int size, LogSink log = {}) {
   const Runtime runtime({.cache = options, .log = std::move(log)});
   CHECK(is_right(run(jit_dropout(runtime), size)));
@@ -107,7 +108,7 @@ TEST_CASE("processes that race on a cold folder all run the right kernel") {
 
 struct Footprint {
   std::size_t all_mappings = 0;
-  // Of executable memory that no file backs: that is, of loaded kernels.
+  // The count and size of the anonymous executable mappings, which hold the loaded kernels.
   std::size_t mappings = 0;
   std::size_t bytes = 0;
 };
@@ -158,7 +159,7 @@ TEST_CASE("memory and mappings level off under ten times the cap in kernels") {
   CHECK(runtime.stats().compiles == 10 * std::uint64_t{cap});
   CHECK(runtime.stats().disk_hits == 100 * std::uint64_t{cap});
   CHECK(code_footprint().mappings <= empty.mappings + cap);
-  // Neighbours merge and split, so the count moves a little. A leak would add hundreds.
+  // Adjacent mappings merge and split, so the count moves a little. A leak would add hundreds.
   CHECK(code_footprint().all_mappings <= churned.all_mappings + 4 * std::size_t{cap});
   CHECK(heap_in_use() < heap + 100'000);
 }

@@ -30,12 +30,13 @@ int count_on_threads(int count, const Work& work) {
   return successes;
 }
 
-/// Long enough for the other threads to arrive. A test must pass even if they do not.
+/// Slows a compile down, so that the other threads arrive during it. A test must pass even if they
+/// do not.
 void dawdle(std::string_view /*source*/) {
   std::this_thread::sleep_for(std::chrono::milliseconds(30));
 }
 
-/// A thread that stays inside the compiler, for kernel 0, as long as this lives.
+/// A thread that is stuck in the compile of kernel 0 for as long as this object lives.
 class StuckCompile {
  public:
   StuckCompile(KernelCache& cache, FakeBackend& backend) {
@@ -242,7 +243,7 @@ TEST_CASE("the log says how each compile differs from the nearest kernel") {
     earlier.load(far, backend);
   }
 
-  // Only the disk knows those kernels now.
+  // A new cache, which can find the earlier kernels only on disk.
   KernelCache cache(scratch.options(), log.sink());
   std::string reason;
   SECTION("a shape") {

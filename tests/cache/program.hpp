@@ -12,7 +12,7 @@ struct Outcome {
   std::string errors;
 };
 
-/// Runs the dropjit command, with the scratch folder's cache as the one that the environment names.
+/// Runs the dropjit command, with DROPJIT_CACHE_DIR set to the scratch folder's cache.
 inline Outcome run_program(const Scratch& scratch, std::vector<std::string> arguments,
                            const fs::path& input = "/dev/null") {
   const Variable directory("DROPJIT_CACHE_DIR", scratch.cache.c_str());

@@ -15,7 +15,7 @@ using namespace std::literals;
 using Json = nlohmann::json;
 using Words = std::vector<std::string>;
 
-/// A cache of three entries. The later in the alphabet, the longer ago it was used.
+/// A cache of three entries, whose names are in alphabetical order from the most recently used.
 struct Sample : Scratch {
   Sample() {
     add("attention", "key, [32, 512]", "uint64, bfloat16", "sm_90", 3000, 80ms, 1h);
@@ -112,7 +112,7 @@ TEST_CASE("show disassembles an object file, and survives any other binary") {
   entry.binary.resize(200);
   sample.store(entry);
   sample.check_fails({"show", sample.ids.back(), "--asm"}, 1, "cannot disassemble");
-  entry.binary[18] = static_cast<char>(190);  // The header's machine is now NVIDIA's.
+  entry.binary[18] = static_cast<char>(190);  // Set the ELF header's machine field to CUDA.
   sample.store(entry);
   sample.check_fails({"show", sample.ids.back(), "--asm"}, 1, "this is a CUBIN");
 }

@@ -92,7 +92,8 @@ class Variable {
   std::optional<std::string> old_;
 };
 
-/// Root ignores permissions, so a test of them that starts as root runs as nobody.
+/// Root ignores file permissions, so a test that starts as root acts as the user `nobody` while
+/// this object lives.
 class Unprivileged {
  public:
   static constexpr uid_t nobody = 65534;
@@ -107,7 +108,7 @@ class Unprivileged {
   uid_t user_ = geteuid();
 };
 
-/// Starts a process that exits with 0 if `work` returns true. One that hangs is ended.
+/// Starts a process that exits with 0 if `work` returns true. An alarm kills it if it hangs.
 template <class Work>
 pid_t start_child(const Work& work) {
   const pid_t child = fork();
@@ -130,7 +131,7 @@ inline int wait_for(pid_t child) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
 
-/// Keeps the log of a single thread.
+/// Collects the log's lines. It is not thread-safe.
 struct Log {
   LogSink sink() {
     return [this](std::string_view line) { lines.emplace_back(line); };

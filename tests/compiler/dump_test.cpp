@@ -9,7 +9,7 @@ using dj::Representation;
 using dj::Value;
 using test::shaped;
 
-/// With a newline in front, as the expected texts have.
+/// The dump with a newline in front, since the expected raw strings start with one.
 std::string dump_of(Representation representation, const dj::Function& function,
                     dj::Arguments arguments) {
   return "\n" + test::runtime().jit(function).dump(representation, arguments);

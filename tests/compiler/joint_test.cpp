@@ -25,7 +25,7 @@ dj::Tensor quarters(const dj::Shape& shape, unsigned seed, DType dtype = DType::
   return test::tensor(shape, numbers, dtype);
 }
 
-/// `use` gives the same bits with the primitive as with ordinary operations.
+/// Checks that `use` gives the same bits with the joint primitive as with ordinary operations.
 void check_same_bits(const std::function<dj::Function(Product)>& use, dj::Arguments arguments,
                      const dj::JitOptions& options = {}) {
   const dj::Tensors got = run(use(silu_of_product), arguments, options);
@@ -37,7 +37,7 @@ void check_same_bits(const std::function<dj::Function(Product)>& use, dj::Argume
   }
 }
 
-/// The same within rounding, for the primitive with its kernels and without.
+/// Like `check_same_bits`, but within rounding, and for both the custom kernels and the expansion.
 void check_close(const std::function<dj::Function(Product)>& use, dj::Arguments arguments) {
   const dj::Tensors wanted = run(use(plain_silu_of_product), arguments);
   for (const Product product : {silu_of_product, test::expanded_silu_of_product}) {
@@ -65,7 +65,7 @@ TEST_CASE("A custom kernel gives the bits of the operations that it stands for")
   check_same_bits(alone, {a, b});
   CHECK(bits(run(test::expanded_silu_of_product, {a, b})) == bits(run(silu_of_product, {a, b})));
 
-  // Between kernels, a 16-bit float is not rounded.
+  // A 16-bit value that passes from one kernel to the next is not rounded.
   const auto amid = [](Product product) -> dj::Function {
     return [=](const Value& x, const Value& w) { return product(x * 257, w) * 3 + 1; };
   };
@@ -236,7 +236,7 @@ TEST_CASE("A custom kernel is cached, and has a generic form, like any other") {
   CHECK(second.stats().compiles == 0);
   CHECK(second.stats().disk_hits == 1);
 
-  // Specialised, these two differ only in a number.
+  // The specialised kernels for these two layouts differ only in their constant strides.
   const dj::Compiled specialised =
       second.jit([](const Value& a, const Value& b) { return silu_of_product(a, b); });
   const dj::Tensor a = quarters({1, 4, 4}, 1);

@@ -14,7 +14,7 @@ using dj::Values;
 using test::Planned;
 using test::shaped;
 
-/// The gradient by the first argument. The last is the cotangent.
+/// The gradient of `function` with respect to its first argument. It takes the cotangent last.
 dj::Function backward_of(const dj::Function& function) {
   return [=](Values all) {
     const Value cotangent = all.back();

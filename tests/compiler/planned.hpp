@@ -1,6 +1,6 @@
 #pragma once
 
-// Traces and plans a function as the runtime does, and leaves every part open to a test.
+// Traces and plans a function as the runtime does, and lets a test inspect each stage.
 
 #include "jit/cpu/printer.hpp"
 #include "jit/plan/planner.hpp"

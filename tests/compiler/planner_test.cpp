@@ -1,4 +1,4 @@
-// What the planner decides. That no decision changes a bit is for tests/semantics to show.
+// The planner's decisions. tests/semantics checks that none of them changes a result's bits.
 
 #include "compiler/planned.hpp"
 #include "jit/plan/arrangement.hpp"
@@ -171,7 +171,8 @@ TEST_CASE("Temporaries share memory only if their lives do not meet") {
       },
       {shaped({1024})}, {.fuse = false});
   CHECK(chain.details().temporaries.size() == 9);
-  CHECK(chain.details().plan.workspace_bytes == 8192);  // They take turns in two places.
+  // The temporaries alternate between two places in the workspace.
+  CHECK(chain.details().plan.workspace_bytes == 8192);
 }
 
 TEST_CASE("Steps with one fingerprint have one text") {

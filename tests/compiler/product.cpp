@@ -144,7 +144,7 @@ Value plus(const Value& a, const Value& b) {
 
 Value slope_of_silu(const Value& z) { return sigmoid(z) * (1 + z * (1 - sigmoid(z))); }
 
-/// The batch joins the first axis of each operand.
+/// A batching rule that merges the batch axis into the first axis of each operand.
 std::vector<Batched> batch_in_first_axis(const Node& node, std::span<const Batched> operands,
                                          std::int64_t size,
                                          Values (*apply)(const Primitive&, const Values&)) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Joint primitives that the library does not have, made as an operation in src/rules would be.
+// Joint primitives that exist only for the tests. They are written as an operation in src/rules
+// would be.
 
 #include "support/device.hpp"
 
@@ -13,11 +14,11 @@ dj::Value silu_of_product(const dj::Value& a, const dj::Value& b);
 /// The same primitive without its kernels, so that it is expanded.
 dj::Value expanded_silu_of_product(const dj::Value& a, const dj::Value& b);
 
-/// The same in ordinary operations, which need no rules.
+/// The same function in ordinary operations, so it needs no rules of its own.
 dj::Value plain_silu_of_product(const dj::Value& a, const dj::Value& b);
 
-/// For a list of keys, as int64: each seed plus 1, each offset plus 1, and the first eight bits of
-/// each mask for a p of 0.5.
+/// Takes a list of keys, and returns three int64 arrays: each key's seed plus 1, its offset plus 1,
+/// and the first eight bits of its mask at p = 0.5.
 dj::Values words_of_keys(const dj::Value& keys);
 
 }  // namespace test

@@ -1,5 +1,5 @@
-// The library verifies whatever it prints, so every other test shows that sound programs pass.
-// These break one rule at a time.
+// The library verifies whatever it prints, so every other test shows that valid programs pass.
+// These tests break one rule at a time, and check that a verifier notices.
 
 #include "jit/emit/verify.hpp"
 
@@ -16,7 +16,7 @@ using dj::Value;
 using test::Planned;
 using test::shaped;
 
-/// `sound` passes, and fails with `message` after `damage`.
+/// Checks that `sound` passes its verifier, and fails with `message` after `damage`.
 template <class T, class Damage>
 void check_refused(T sound, const std::string& message, Damage damage) {
   CHECK_NOTHROW(verify(sound));
@@ -24,7 +24,7 @@ void check_refused(T sound, const std::string& message, Damage damage) {
   CHECK_THROWS_WITH(verify(sound), ContainsSubstring(message));
 }
 
-/// The same for damage to the first node of a family.
+/// `check_refused`, for damage to the first node of `family`.
 template <class Damage>
 void check_node_refused(const Graph& sound, Family family, const std::string& message,
                         Damage damage) {

@@ -1,4 +1,4 @@
-// What CUDA adds to tests/attention/values_test.cpp, which runs here too.
+// Tests of attention that are particular to CUDA. tests/attention/values_test.cpp also runs on it.
 
 #include "attention/plan.hpp"
 #include "attention/task.hpp"
@@ -12,7 +12,7 @@ TEST_CASE("Attention's tensor cores are right, and give the same bits in any lay
       GENERATE(std::pair(DType::bfloat16, 64), std::pair(DType::float16, 128));
   Problem problem = sample_problem({2, 70, size}, {1, 75, size}, {1, 75, size}, dtype);
   problem.is_causal = size == 64;
-  // Such a head with a mask takes the fewest queries at a time.
+  // With head size 128 and a mask, the kernel takes the fewest queries at a time.
   if (size == 128) problem.mask = sample({1, 70, 75}, 4, DType::boolean);
   INFO(problem.describe());
   Random random(size);
@@ -27,7 +27,7 @@ TEST_CASE("Attention's tensor cores are right, and give the same bits in any lay
 
 TEST_CASE("Attention's multiply-adds are right, with a mask and in a window", "[cuda][sample]") {
   Problem problem = usual_problem({4}, {2}, 67, 70);
-  // The first query sees nothing.
+  // With this offset, the causal mask hides every key from the first query.
   problem.is_causal = true;
   problem.global_shape = {4, 90, 131};
   problem.offset = {0, 2, 3};
@@ -54,7 +54,7 @@ TEST_CASE("Attention on a GPU holds no scores, forward or backward", "[cuda]") {
   for (const Task& task : {forward(problem), backward(problem, problem.inputs())}) {
     std::vector<dj::Argument> arguments = {dj::key(1), x, x, x, 0.0, 0.0, 0.1};
     arguments.resize(task.arguments.size(), x);
-    // At most a few numbers for each query. The scores would take 1 GiB.
+    // The workspace holds at most a few numbers for each query. The scores would take 1 GiB.
     CHECK(number_after(one_thread().jit(task.function).explain(arguments), " runs ", "with ") <
           16 * length);
   }

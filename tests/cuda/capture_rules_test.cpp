@@ -1,4 +1,4 @@
-// The stand-in driver's rules of capture, held against what cuda.h says.
+// Checks that the stand-in driver follows the rules of graph capture that cuda.h states.
 
 #include <utility>
 
@@ -19,7 +19,7 @@ struct Setting {
   CUstream_flags flags = CU_STREAM_NON_BLOCKING;
 };
 
-/// What a call returned during a capture, and whether the capture came through.
+/// What a call returned during a capture, and whether the capture was still valid afterwards.
 using Verdict = std::pair<CUresult, bool>;
 constexpr Verdict allowed{CUDA_SUCCESS, true};
 constexpr Verdict forbidden{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, false};

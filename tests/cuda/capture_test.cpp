@@ -1,5 +1,5 @@
-// What the library does beside a graph capture must neither fail nor harm that capture. It all runs
-// on a GPU, and on the stand-in driver.
+// Calls to the library during a graph capture must not fail, and must not harm that capture. These
+// tests run on a GPU and on the stand-in driver.
 
 #include <optional>
 
@@ -75,7 +75,7 @@ TEST_CASE("results of any stream, and their runtime, may go during a capture", "
 
 TEST_CASE("a warm call may allocate on another stream during a capture", "[cuda][graph]") {
   const Bystander scene;
-  // An array of host keys travels in a workspace.
+  // An array of host keys is uploaded to a workspace.
   const dj::Tensor keys = dj::split(dj::key(3), 100);
   const dj::Compiled dropout = dj::Runtime().jit(dj::vmap(programs::dropout));
   dropout.prepare({keys, scene.x});
@@ -110,7 +110,7 @@ TEST_CASE("kernels may be unloaded during a capture, and first run to their end"
   };
   launch_once(y, captured);
   captured.capture([&] {
-    for (int round = 0; round <= 64; ++round) {  // So many are unloaded at a time.
+    for (int round = 0; round <= 64; ++round) {  // Modules are unloaded in batches of 64.
       launch_once(z, other);
     }
   });
@@ -129,7 +129,7 @@ TEST_CASE("a stream that a capture has made unusable is refused", "[cuda][graph]
   const dj::Device device = dj::Device::cuda();
   const auto unusable = ContainsSubstring("while a blocking stream is being captured");
   scene.during_capture([&] {
-    // The test's own thread is waiting, so Catch2 has only one caller.
+    // These checks are safe on another thread: the test's own is waiting, so Catch2 has one caller.
     CHECK_THROWS_WITH(dropout(dj::key(1), scene.x), unusable);
     CHECK_THROWS_WITH(dropout.into(scene.x, dj::key(1), scene.x), unusable);
     CHECK_THROWS_WITH(dj::synchronize(device, nullptr), unusable);
@@ -162,11 +162,13 @@ TEST_CASE("an allocator is relaxed only for a stream that is not captured", "[cu
     dropout.call({keys, x}, captured.options());
   });
   CHECK(gpu::exchange_mode(before) == own);
-  CHECK(seen == std::vector{relaxed, relaxed, own, own});  // A result and a workspace each.
+  // Two calls, each of which allocates a result and a workspace.
+  CHECK(seen == std::vector{relaxed, relaxed, own, own});
   other.wait();
 }
 
-// The library tells by these ids whether a thread may free a result, and which events to wait for.
+// The library uses these ids to decide whether a thread may free a result, and which events to wait
+// for.
 TEST_CASE("the driver's stream ids tell threads' default streams apart", "[cuda]") {
   const auto id_of = [](CUstream stream) {
     unsigned long long id = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Holds what a GPU computes against what the CPU does.
+// Compares a GPU's results with the CPU's.
 
 #include "gpu.hpp"
 #include "support/catch.hpp"

@@ -1,4 +1,4 @@
-// Holds the library's own declarations of NVRTC and the driver against the toolkit's headers. If
+// Checks the library's own declarations of NVRTC and the driver against the toolkit's headers. If
 // this file compiles, they agree.
 
 #include <cudaTypedefs.h>
@@ -39,7 +39,7 @@ constexpr bool agrees<OurResult (*)(Ours...), TheirResult (*)(Theirs...)> =
 
 static_assert(!agrees<int (*)(DevicePointer*, unsigned), PFN_cuMemAlloc_v3020>);
 
-// Each type is the newest that is no newer than `driver_interface`.
+// Each function is compared with its newest type that is no newer than `driver_interface`.
 #define DRIVER(ours, theirs) static_assert(agrees<decltype(Driver::ours)::Pointer, theirs>)
 static_assert(driver_interface == 12000);
 DRIVER(init, PFN_cuInit_v2000);

@@ -1,4 +1,5 @@
-// What CUDA adds to the shared semantics. It all runs on a GPU, and on the stand-in driver.
+// Tests that are particular to CUDA, beyond tests/semantics. They run on a GPU and on the stand-in
+// driver.
 
 #include <cstring>
 #include <thread>
@@ -69,7 +70,7 @@ TEST_CASE("every element is reached, whatever the tiles' shape", "[cuda][sample]
   }
 }
 
-// Only at such a size do threads take several steps. It is too slow to emulate in every run.
+// A thread takes several steps only at this size, which is too slow to emulate in every run.
 TEST_CASE("the main job at full size equals the CPU's", "[cuda][large]") {
   const Tensor x = sample(DType::bfloat16, {32, 512, 768});
   require_as_on_cpu(compile(programs::dropout), {x});
@@ -124,7 +125,8 @@ TEST_CASE("arrays of keys may be on the host or on the device", "[cuda][sample]"
   const dj::Compiled dropout = compile(dj::vmap(programs::dropout));
   const Tensor x = sample(DType::float32, {300, 10});
   const Tensor keys = dj::split(dj::key(5), 600);
-  // More than one upload's worth, and every other key from the last backwards.
+  // More keys than fit in one upload: either consecutive, or every other key from the last
+  // backwards.
   const Tensor used =
       GENERATE(true, false) ? view(keys, 0, {300, 2}, {2, 1}) : view(keys, 1198, {300, 2}, {-4, 1});
   const Tensor expected = dropout(used, x);
@@ -172,7 +174,7 @@ TEST_CASE("each device runs its own tensors, and they cannot be mixed", "[cuda]"
   REQUIRE_THROWS_WITH(add(nowhere, nowhere), ContainsSubstring("there is no device cuda:"));
 
   if (count < 2) {
-    // Only on a real host: the stand-in driver has two devices.
+    // Only a real host gets here, since the stand-in driver has two devices.
     WARN("not checked with one GPU: a call on the second, and tensors of two");
     return;
   }
@@ -238,7 +240,7 @@ TEST_CASE("a graph with its key on the device draws anew, and its backward match
   const gpu::Stream stream;
   gpu::Graph graph;
   {
-    const dj::Runtime runtime;  // The graph outlives it, and with it every cached kernel.
+    const dj::Runtime runtime;  // The graph outlives this runtime and all its cached kernels.
     const dj::Compiled first = runtime.jit(forward);
     const dj::Compiled second = runtime.jit(backward);
     first.prepare({generator, x}, {y, next, saved});
@@ -299,7 +301,8 @@ TEST_CASE("a shape that grows hot during a capture loads nothing", "[cuda][graph
   const dj::Compiled dropout = runtime.jit(programs::dropout);
   const Tensor base = to_device(sample(DType::float32, {200}));
   Tensor x;
-  for (std::int64_t size = 100; size < 110; ++size) {  // More than are specialised at first sight.
+  // More shapes than get a specialised kernel on their first call.
+  for (std::int64_t size = 100; size < 110; ++size) {
     x = part(base, 0, size);
     dropout.into(x, dj::key(1), x);
   }

@@ -57,8 +57,8 @@ std::string take_violations() {
   return all;
 }
 
-/// Runs CUDA text over 64 words, with 1 KiB of shared memory, and gives what the stand-in has
-/// against it.
+/// Runs a CUDA kernel's `body` on 64 words of memory, with 1 KiB of shared memory. Returns the
+/// violations that the stand-in driver reports.
 std::string violations_of(const std::string& body, unsigned threads = 64) {
   const std::string image =
       "stand-in 90\nextern \"C\" __global__ void dropjit_test(unsigned* words) {" + body + "}\n";
@@ -80,7 +80,7 @@ std::string violations_of(const std::string& body, unsigned threads = 64) {
 
 }  // namespace
 
-// The library keeps the driver once it has started, so this needs a process of its own.
+// The library keeps the driver once it is initialised, so this test needs a process of its own.
 TEST_CASE("a driver that cannot be used is named, and asked again later", "[.startup]") {
   const dj::Compiled dropout = dj::Runtime().jit(programs::dropout);
   const Tensor x = sample(DType::float32, {100});
@@ -216,7 +216,7 @@ TEST_CASE("a failure in the driver is reported, writes nothing and can be retrie
                Case{"cuStreamGetId", CUDA_ERROR_INVALID_HANDLE, "cuStreamGetId failed"},
                Case{"cuLaunchKernel", CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, "cuLaunchKernel failed"});
   CAPTURE(failure.function);
-  // A cache entry that does not load is compiled again, which would hide the failure.
+  // No disk cache: an entry that does not load is compiled again, which would hide the failure.
   const Backward backward{.runtime = dj::Runtime({.cache = {.disk = false}})};
   const int allocations = controls().allocations;
   controls().failures[failure.function] = failure.status;

@@ -1,5 +1,6 @@
-// The kernels and their emulator could share a misreading of the PTX manual. CUTLASS describes the
-// same instructions, and runs on GPUs every day.
+// Checks the emulator's fragment layouts against CUTLASS. The kernels and the emulator could share
+// a misreading of the PTX manual, but CUTLASS describes the same instructions and runs on real
+// GPUs.
 
 #include <cute/tensor.hpp>
 
@@ -29,7 +30,8 @@ void check_product() {
   }
 }
 
-/// CUTLASS gives each bit that is moved a number, once where it is read and once where it arrives.
+/// CUTLASS numbers each bit that is moved, in one layout for the source and one for the
+/// destination.
 template <class Instruction>
 void check_load(bool transposed) {
   const typename cute::Copy_Traits<Instruction>::SrcLayout read;

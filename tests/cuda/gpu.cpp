@@ -75,7 +75,7 @@ int device_count() {
 
 void on_device(int index, const std::function<void()>& action) {
   static const std::vector<CUcontext> contexts = [] {
-    // Two devices show all there is to see, and each context takes time to create.
+    // Two devices are enough for every test, and each context takes time to create.
     std::vector<CUcontext> retained(static_cast<std::size_t>(std::min(device_count(), 2)));
     for (int ordinal = 0; CUcontext & context : retained) {
       CUdevice device = 0;
@@ -181,7 +181,7 @@ void Stream::replay(const Graph& graph) const {
 
 }  // namespace gpu
 
-// The device of the shared test bodies.
+// Implements support/device.hpp, so that the tests that all back ends share run on CUDA.
 
 dj::Device test::device() { return dj::Device::cuda(); }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// What the tests do with CUDA themselves, as a host would. It works on a GPU and on the stand-in.
-// None of it leaves a context current: that is for the library to see to.
+// The CUDA calls that the tests make themselves, as a host application would. They work on a GPU
+// and on the stand-in. None leaves a context current, since the library must set its own.
 
 #include <cuda.h>
 #include <dropjit/dropjit.hpp>
@@ -25,7 +25,8 @@ std::shared_ptr<void> allocate(std::size_t bytes, int index = 0);
 dropjit::Tensor to_device(const dropjit::Tensor& host, int index = 0);
 /// A copy with the same strides, taken once the default stream is done.
 dropjit::Tensor to_host(const dropjit::Tensor& device);
-/// Copies between host and device, all from the lowest element to the highest. The strides match.
+/// Copies between host and device all the memory from the lowest element to the highest. The
+/// tensors must have the same strides.
 void copy(const dropjit::Tensor& from, const dropjit::Tensor& to);
 
 /// A row-major host tensor of values that are the same on every run. Floats lie within 4 of 0.
@@ -51,7 +52,7 @@ class Stream {
 
   dropjit::CallOptions options() const { return {.stream = stream_}; }
   void wait() const;
-  /// Captures what `calls` launches. If that throws, the capture must still end well.
+  /// Captures the launches of `calls`. Even if `calls` throws, ending the capture must succeed.
   Graph capture(const std::function<void()>& calls,
                 CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL) const;
   /// Launches `graph`, and waits for it.

@@ -1,4 +1,4 @@
-// What the real NVRTC makes of the kernels. None of it needs a GPU or a driver.
+// Compiles the kernels with the real NVRTC. These tests need neither a GPU nor a driver.
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -25,7 +25,8 @@ TEST_CASE("every operation and dtype compiles for old and new architectures", "[
   const reference::Placement placement(drawn.arguments);
   const dj::Compiled function = dj::Runtime().jit(reference::traced(drawn.program));
   for (const std::string architecture : architectures) {
-    // Only floats have instructions that come and go, so the others skip the middle ones.
+    // Only float instructions differ between architectures, so other dtypes try just the oldest and
+    // the newest.
     const bool is_outermost =
         architecture == architectures.front() || architecture == architectures.back();
     if (!is_outermost && !reference::is_float(dtype)) continue;

@@ -63,7 +63,7 @@ TEST_CASE("a result of a captured stream is freed at the stream's next use, by a
     dropout.function.reset();
     result = {};
   });
-  later();  // Another stream knows nothing of what this one still has to do with the result.
+  later();  // A call on another stream must not free the result, which `stream` may still be using.
   REQUIRE(controls().allocations == before.allocations + 1);
   REQUIRE(controls().pools == before.pools);
 
@@ -84,7 +84,8 @@ TEST_CASE("a result of the legacy stream is freed by its first call after a bloc
     result = {};
     dropout(other.options());
   });
-  // Another thread might begin the next capture just then, so this leaves the legacy stream alone.
+  // A call on another stream does not free the result: that would use the legacy stream, just when
+  // another thread might begin a capture.
   dropout(other.options());
   REQUIRE(controls().allocations == allocations + 1);
   dropout({});

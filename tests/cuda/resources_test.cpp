@@ -66,7 +66,7 @@ Sources kernels_of(const dj::Function& function, dj::Arguments arguments,
       .source(arguments, dj::Target::cuda());
 }
 
-/// Those of causal attention and its gradients. A `padded` batch has a mask, and any lengths.
+/// The kernels of causal attention and its gradients. A `padded` batch has a mask, and any lengths.
 Sources attention_kernels(DType dtype, std::int64_t size, bool padded) {
   const auto both = [=](Value key, Value x, Value mask) {
     dj::AttentionOptions options{.is_causal = true};
@@ -96,7 +96,7 @@ Sources check_no_spills(const Sources& sources, const std::string& architecture)
   return ptx;
 }
 
-/// How often a kernel's own text, without the helpers', draws a mask.
+/// How many calls that draw a mask are in the kernel's own text, not counting its helpers.
 std::size_t draws(const std::string& source) {
   const std::string kernel = source.substr(source.find("dropjit_kernel"));
   return count(kernel, "keep_block(") + count(kernel, "keep_run(") + count(kernel, "keep_row<");
@@ -162,7 +162,7 @@ TEST_CASE("a row kernel spills nothing at any width, and draws once where it hol
       kernels_of(programs::residual_backward(true), {dj::key(1), x, row, x, row, row, x});
   CAPTURE(width);
   check_no_spills(sources, "sm_90");
-  // A wide row with a ragged end leaves too few registers to hold it.
+  // A wide row with a ragged end leaves too few registers to keep its mask, which is drawn again.
   CHECK((draws(sources[0]) == 1) == (width <= 4096 && width != 3001));
 }
 

@@ -1,4 +1,4 @@
-// Sums have one order, however the work is cut into blocks.
+// A sum adds its terms in the same order, however the work is cut into blocks.
 
 #include "comparison.hpp"
 
@@ -32,7 +32,7 @@ Tensor summed(const Tensor& x, std::size_t axis) {
   return sums;
 }
 
-/// One kernel may reduce the rows, use their sums, and sum the result down.
+/// Sums along the rows, uses those sums, and sums down the columns. One kernel may do all three.
 std::pair<Value, Value> both_ways(Value x) {
   const Value centred = x - dj::sum(x, -1, true);
   return {centred, dj::sum(centred, -2)};
@@ -70,7 +70,7 @@ TEST_CASE("sums are pairwise along either axis, and in generic kernels", "[cuda]
 }
 
 TEST_CASE("sums are pairwise in a kernel that reduces both ways", "[cuda][sample]") {
-  // Part of a warp takes a row, then a warp, several warps, and warps that take turns.
+  // The rows widen: a row gets part of a warp, one warp, several warps, and warps that take turns.
   const dj::Shape shape = GENERATE(dj::Shape{2, 150, 5}, dj::Shape{2, 37, 197},
                                    dj::Shape{2, 11, 2100}, dj::Shape{2, 9, 5200});
   check_both_ways(compile(both_ways), shape);
@@ -79,7 +79,7 @@ TEST_CASE("sums are pairwise in a kernel that reduces both ways", "[cuda][sample
 
 TEST_CASE("smaller blocks that fill the GPU change no bit of a sum", "[cuda]") {
   check_both_ways(compile(both_ways), {1101, 264});
-  // These rows are too few for a block each.
+  // With one block for each row, these few rows would not fill the GPU.
   check_both_ways(compile(both_ways), {5, 105'000});
 
   const Tensor x = sample(DType::float32, {3, 333, 270});
@@ -90,8 +90,8 @@ TEST_CASE("smaller blocks that fill the GPU change no bit of a sum", "[cuda]") {
 }
 
 TEST_CASE("several wide sums beside rows equal the CPU's", "[cuda]") {
-  // Those that wait for later rows lie in shared memory, or else, where they are many, in
-  // registers.
+  // Partial sums that wait for later rows are kept in shared memory, or in registers if there are
+  // too many for that.
   const dj::Compiled several = compile([](Value /*key*/, Value x) {
     const Value shifted = x - dj::max(x, -1, true);
     dj::Values sums;

@@ -1,4 +1,4 @@
-// Tensors whose memory runs down a tile's rows pass through shared memory.
+// A transposed tensor, which is contiguous down a tile's rows, is copied through shared memory.
 
 #include "comparison.hpp"
 #include "support/programs.hpp"
@@ -41,7 +41,7 @@ TEST_CASE("transposed inputs and outputs are staged, and equal the CPU's", "[cud
     CHECK(stages(block, {key, x, bias, plain}) == 1);
     gpu::require_as_on_cpu(block, {x, bias, plain});
 
-    // Here it is also the output.
+    // Here the transposed tensor is also the output.
     const Tensor y = gpu::to_device(x);
     block.into(y, key, y, gpu::to_device(bias), gpu::to_device(plain));
     CHECK(gpu::same(y, block(key, x, bias, plain)));

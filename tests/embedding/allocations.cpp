@@ -1,4 +1,4 @@
-// Counts at the level of malloc, which also sees libgomp and the C library.
+// Counts allocations at the level of malloc, so that those of libgomp and the C library count too.
 
 #include "embedding/allocations.hpp"
 

@@ -39,7 +39,7 @@ std::string streams(int members, std::int64_t size, double p) {
   return all;
 }
 
-/// A plain dropout of ones, for a test to spoil.
+/// A valid call of dropout on ones. A test makes one part of it invalid, and checks the refusal.
 struct Attempt {
   std::string run(double p = 0.5) {
     return outcome(dropjit_dropout(runtime, variant, key, x, p, y, &options));
@@ -92,7 +92,7 @@ TEST_CASE("C: every variant and its backward equal the C++ interface's") {
       {DROPJIT_FEATURE_ALPHA_DROPOUT, dj::feature_alpha_dropout},
   }));
   CAPTURE(variant);
-  // Each member has a rank at which its variant differs from the others. The batch of 2 is axis 1
+  // The members have a rank at which this variant differs from the others. The batch of 2 is axis 1
   // of x and axis 0 of y.
   dj::Shape x_shape = {4, 2, 5, 3};
   dj::Shape y_shape = {2, 4, 5, 3};
@@ -337,7 +337,7 @@ TEST_CASE_METHOD(Attempt, "C: structs from older and newer headers") {
     options.size = size;
     refused("options.size must be the struct's sizeof, got " + std::to_string(size));
   }
-  // What lies past an older struct is not read.
+  // An older caller passes a smaller struct. The fields beyond its `size` are not read.
   options = {.size = offsetof(dropjit_options, p), .p = x, .prepare = 1};
   CHECK(run() == "ok");
   CHECK(test::pattern(y.tensor) == test::stream(dj::key(42), 0.5, 16));
@@ -425,7 +425,7 @@ TEST_CASE("C: the host's callbacks are used, and their exceptions stop at the bo
   {
     const Handle runtime(&given);
     const View x = full({4, 20, 1000}, 1);
-    // The channels' mask waits in a workspace.
+    // Feature dropout stores its mask in a workspace, so the call uses the host's allocator.
     const auto run = [&](std::function<bool()> allows) {
       host.allows = std::move(allows);
       return outcome(dropjit_dropout(runtime, DROPJIT_FEATURE_DROPOUT, key, x, 0.5, x, nullptr));

@@ -32,7 +32,8 @@ int main() {
   stream.wait();
   EXPECT(test::pattern(y.tensor) == masks);
 
-  // A launch that is captured, and runs only when replayed, was on the caller's stream.
+  // The launch is captured and runs only when replayed, which shows that it used the caller's
+  // stream.
   drop(device_keys, 1);
   stream.wait();
   const gpu::Graph graph = stream.capture([&] { drop(device_keys, 0.5); });
@@ -40,7 +41,7 @@ int main() {
   stream.replay(graph);
   EXPECT(test::pattern(y.tensor) == masks);
 
-  // So was that of a traced function, which can be captured once it is prepared.
+  // A traced function uses the caller's stream too, and can be captured once it is prepared.
   const test::CFunction member = test::c_function(2, [](const test::Handles& in) {
     const dropjit_value p = test::constant(test::real(0.5));
     return test::give({test::op("dropout", {in[0], in[1], p}, {test::flag(true)})});

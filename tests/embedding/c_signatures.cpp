@@ -52,8 +52,8 @@ dj::Setting sample_of(const std::string& setting) {
   return "";
 }
 
-/// The registry counts what is left over only once it has found all that the operation needs. So
-/// with one setting too many, it tells whether the rest suits, and applies nothing.
+/// Checks a call without applying it, by passing one setting too many, and returns the error. The
+/// registry complains about the extra setting only if it has found all that the operation needs.
 std::string objection(const Row& row, const dj::Values& operands,
                       std::vector<dj::Setting> settings) {
   settings.emplace_back();

@@ -23,7 +23,7 @@ std::string type_text(const dropjit_type& type) {
   return text;
 }
 
-/// Arguments, as each interface takes them.
+/// The same arguments in the forms that the C and the C++ interfaces take.
 struct BothWays {
   explicit BothWays(dj::Arguments arguments) : cpp(arguments.begin(), arguments.end()) {
     for (const dj::Argument& argument : cpp) c.push_back(converted(argument));
@@ -58,7 +58,8 @@ std::string program_of(const CCompiled& compiled, const BothWays& in) {
   return text.substr(0, size);
 }
 
-/// Calls both, with outputs of the types that the C interface asks for.
+/// Checks that the C function and the C++ function give the same bits. The C call gets outputs of
+/// the types that `dropjit_result_types` reports.
 void check_same_bits(const CCompiled& compiled, const dj::Function& expected,
                      dj::Arguments arguments) {
   const BothWays in(arguments);
@@ -103,7 +104,7 @@ std::string traced(const Body& body) {
                                       nullptr, 0, &count));
 }
 
-/// The same for a body that does `step`, takes no notice of how that went, and gives its argument.
+/// The outcome of tracing a body that runs `step`, ignores any failure, and returns its argument.
 std::string after(const std::function<void(dropjit_value x)>& step) {
   return traced([&](const Handles& in) {
     step(in[0]);
@@ -393,7 +394,7 @@ TEST_CASE("C tracing: a value or a pullback works only while its body runs, on i
   CHECK(after([](dropjit_value x) { op("add", {x, 2}); }) ==
         "value: add: operands[1] is not a value, got 2");
 
-  // Another compiled function is traced apart, even if it is called from inside a body.
+  // Another compiled function has a separate trace, even if it is called from inside a body.
   CHECK_THAT(after([](dropjit_value x) { after([=](dropjit_value y) { op("add", {x, y}); }); }),
              ContainsSubstring("used outside the function"));
 }

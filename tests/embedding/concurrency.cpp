@@ -41,7 +41,7 @@ std::pair<dj::Value, dj::Value> drop_and_count(dj::Value key, dj::Value x) {
   return {y, dj::sum(dj::reshape(y, {-1, 1})) * dj::sum(x)};
 }
 
-/// Compares some of what dropout at p = 0.5 made of ones with the stream.
+/// Checks a sample of `y`, the dropout of ones at p = 0.5, against the mask stream.
 void expect_stream(const std::vector<float>& y, const dj::Key& key) {
   for (std::size_t i = 0; i < y.size(); i += 1 + y.size() / 50) {
     EXPECT(y[i] == (test::keeps(key, i, 0.5) ? 2.0F : 0.0F));
@@ -72,7 +72,7 @@ void one_runtime() {
       EXPECT(runtime.stats().launches > 0);
     }
   });
-  // However many threads wanted a kernel, one compiled it.
+  // Each kernel was compiled once, however many threads needed it.
   EXPECT(runtime.stats().compiles == runtime.stats().loaded_kernels);
   EXPECT(runtime.stats().compiles == lines);
 }
@@ -129,7 +129,7 @@ void c_interface() {
       const dropjit_argument in[] = {
           {.tensor = &key}, {.tensor = &x}, {.kind = DROPJIT_ARGUMENT_REAL, .real = 0.5}};
       const dropjit_tensor* const out = &x;
-      dropjit_type type;  // Asking for it traces every time.
+      dropjit_type type;  // `dropjit_result_types` traces on every call.
       EXPECT(dropjit_result_types(traced, in, 3, &type, 1, nullptr) == DROPJIT_OK);
       EXPECT(type.shape[0] == size);
       EXPECT(dropjit_call(traced, in, 3, &out, 1, nullptr) == DROPJIT_OK);
@@ -142,14 +142,14 @@ void c_interface() {
 }
 
 // GCC 12's sanitizers replace `malloc` with one whose locks `fork` does not take, so a child that
-// allocates can hang in there. So only the plain build has a child trace and compile.
+// allocates can deadlock. The child therefore traces and compiles only in the plain build.
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 constexpr bool child_may_allocate = false;
 #else
 constexpr bool child_may_allocate = true;
 #endif
 
-/// Forks while other threads take our locks as fast as they can, and while one is in LLVM.
+/// Forks while other threads keep taking the library's locks, and while one is inside LLVM.
 void fork_amid_threads() {
   dj::RuntimeOptions options = in_memory();
   options.threads = 1;
@@ -179,10 +179,11 @@ void fork_amid_threads() {
   });
 }
 
-/// Unlike LLVM's, NVRTC's static destructors do run.
+/// Exits while threads are compiling in NVRTC. Unlike LLVM's, NVRTC's static destructors do run.
 void exit_amid_nvrtc(int compiles_before) {
   static std::atomic<int> compiles = 0;
-  // Older than NVRTC, so it keeps the process alive for a while after those destructors.
+  // This handler is registered before NVRTC loads, so it runs after NVRTC's destructors, and keeps
+  // the process alive for a while.
   std::atexit([] { usleep(300'000); });
   for (int thread = 0; thread < 2; ++thread) {
     std::thread([] {

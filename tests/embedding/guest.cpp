@@ -1,4 +1,5 @@
-// What a host may expect of the library: its hooks are used, and the rest of it is left alone.
+// What a host application may expect: the library uses the host's hooks, and leaves the rest of the
+// process alone.
 
 #include <ctime>
 #include <filesystem>
@@ -17,7 +18,7 @@
 
 namespace {
 
-/// The sum of a row too long to fuse passes from one kernel to the next in a workspace.
+/// The row is too long for its sum to be fused, so the sum passes between kernels in a workspace.
 dj::Value centre(dj::Value key, dj::Value x, dj::Value p) {
   return dj::dropout(key, x - dj::sum(x - 1) + x - 1, p);
 }
@@ -118,13 +119,13 @@ TEST_CASE("a log sink may call the runtime, and may throw") {
   CHECK(job.is_untouched());
   job.run();
   CHECK(job.is_right());
-  // One line for each kernel, and the first was not compiled again.
+  // The log got one line for each kernel, and the first kernel was not compiled again.
   CHECK(compiles.size() == runtime->stats().loaded_kernels);
   CHECK(compiles.back() == compiles.size());
 }
 
 TEST_CASE("a warm call into the caller's outputs allocates nothing") {
-  // One on the calling thread, one on some of OpenMP's threads and one on all.
+  // One job runs on the calling thread, one on some of OpenMP's threads, and one on all of them.
   const dj::Runtime runtime({.threads = 4});
   const std::array jobs = {Job(runtime, 100), Job(runtime, 70'000), Job(runtime)};
   const auto run_all = [&](int seed, double p) {
@@ -160,7 +161,7 @@ TEST_CASE("a call keeps to the size of the host's OpenMP team") {
     return std::set<std::filesystem::path>(std::filesystem::directory_iterator("/proc/self/task"),
                                            {});
   };
-  // A new thread has no team yet, so each worker that a call uses is a new thread too.
+  // A new thread has no OpenMP team yet, so every worker that the call uses shows as a new thread.
   const auto workers_started = [&](int team) {
     std::ptrdiff_t started = -1;
     std::thread([&] {
@@ -179,8 +180,8 @@ TEST_CASE("a call keeps to the size of the host's OpenMP team") {
 TEST_CASE("an idle runtime uses no CPU") {
   const Job job(dj::Runtime({.threads = 2}));
   job.run();
-  // OpenMP's threads spin for a moment before they sleep. One that never slept would use each of
-  // these spells in full, or at least a fair share of it.
+  // OpenMP's threads spin for a moment before they sleep. A thread that never slept would use CPU
+  // time in every one of these intervals.
   bool quiet = false;
   for (int spell = 0; spell < 20 && !quiet; ++spell) {
     const std::clock_t before = std::clock();
@@ -217,12 +218,12 @@ TEST_CASE("the host's locale and floating-point mode change no result, and stay 
   std::vector<std::string> its_source;
   int refused = 0;
   bool unchanged = false;
-  // A new thread, so that OpenMP starts new workers, which inherit its mode.
+  // Use a new thread, so that OpenMP starts new workers, which inherit its floating-point mode.
   std::thread([&] {
     std::fesetround(FE_UPWARD);
     feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
 #if defined(__x86_64__)
-    _mm_setcsr(_mm_getcsr() | 0x8040);  // Flushes subnormals, going in and coming out.
+    _mm_setcsr(_mm_getcsr() | 0x8040);  // Flush subnormal inputs and results to zero.
 #endif
     const test::Surroundings before = test::surroundings();
     const dj::Compiled function = compile();

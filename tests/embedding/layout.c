@@ -1,4 +1,4 @@
-/* Compiles only if dropjit.h's own tensor and numbers are DLPack's. */
+/* Compiles only if dropjit.h's own tensor struct and constants match DLPack's. */
 
 #define DROPJIT_NO_DLPACK
 #include <dropjit/dropjit.h>
@@ -30,7 +30,7 @@ static_assert(DROPJIT_DL_INT == kDLInt && DROPJIT_DL_UINT == kDLUInt &&
                   DROPJIT_DL_FLOAT == kDLFloat && DROPJIT_DL_BFLOAT == kDLBfloat,
               "dtypes");
 
-/* Callers built against this release depend on these for good. */
+/* Callers built against this release depend on these offsets, so they must never change. */
 static_assert(offsetof(dropjit_runtime_options, log) == 64, "runtime options");
 static_assert(offsetof(dropjit_options, prepare) == 92, "options");
 static_assert(offsetof(dropjit_stats, disk_hits) == 40, "stats");
@@ -38,7 +38,7 @@ static_assert(offsetof(dropjit_vmap_options, randomness) == 40, "vmap options");
 static_assert(offsetof(dropjit_jit_options, name) == 8, "jit options");
 static_assert(offsetof(dropjit_call_options, stream) == 8, "call options");
 
-/* These come in arrays, so they can never grow. */
+/* These structs are passed in arrays, so they can never grow. */
 static_assert(sizeof(dropjit_argument) == 32 && offsetof(dropjit_argument, real) == 24, "argument");
 static_assert(sizeof(dropjit_setting) == 32 && offsetof(dropjit_setting, string) == 24, "setting");
 static_assert(sizeof(dropjit_type) == 152 && offsetof(dropjit_type, shape) == 8, "type");

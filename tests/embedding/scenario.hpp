@@ -1,6 +1,7 @@
 #pragma once
 
-// Tests that need a process to themselves. A program has several, and its first argument names one.
+// Support for tests that need a process to themselves. A test program has several such scenarios,
+// and its first argument names the one to run.
 
 #include <dropjit/dropjit.h>
 
@@ -13,7 +14,7 @@
 #include <map>
 #include <string>
 
-/// Works on any thread, in a forked child and while the process exits, as Catch2's checks do not.
+/// A check that, unlike Catch2's, works on any thread, in a forked child and during exit.
 #define EXPECT(condition) test::expect((condition), #condition, __FILE__, __LINE__)
 
 namespace test {
@@ -29,7 +30,7 @@ inline dropjit_tensor vector_view(float* data, std::int64_t* size) {
   return {data, {cpu, 0}, 1, {DROPJIT_DL_FLOAT, 32, 1}, size, nullptr, 0};
 }
 
-/// Whether `work` comes to its end in a forked child.
+/// Runs `work` in a forked child, and returns whether it finished successfully.
 inline bool succeeds_in_child(const std::function<void()>& work) {
   const pid_t child = fork();
   if (child == 0) {

@@ -49,7 +49,7 @@ inline Surroundings surroundings() {
     getrlimit(resource, &limit);
     found.limits.insert(found.limits.end(), {limit.rlim_cur, limit.rlim_max});
   }
-  // The vector unit has a mode of its own, which only arithmetic shows.
+  // The vector unit has its own floating-point mode, which only doing arithmetic reveals.
   volatile float smallest = 0x1p-149F;
   volatile float one = 1;
   found.float_mode = {std::fegetround(), fegetexcept(), one + 0x1p-30F > one, one - 0x1p-30F < one,

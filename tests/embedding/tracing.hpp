@@ -1,7 +1,6 @@
 #pragma once
 
-// Owning handles and short spellings for the C interface's tracing. They add no checks of their
-// own.
+// RAII handles and shorthands for tracing through the C interface. They add no checks of their own.
 
 #include <functional>
 #include <memory>

@@ -27,7 +27,7 @@ def start():
 
 
 def new_stream():
-    """One that does not wait for the default stream, nor that for it."""
+    """A non-blocking stream: it and the default stream do not wait for each other."""
     stream = c.c_void_p()
     call("cuStreamCreate", c.byref(stream), 1)
     return stream
@@ -40,7 +40,7 @@ def allocate(size):
 
 
 def as_array(address, dtype, shape):
-    """The stand-in's memory is the host's. Reading it like this waits for no stream."""
+    """Views device memory, which on the stand-in is host memory. Reads wait for no stream."""
     size = np.dtype(dtype).itemsize * int(np.prod(shape))
     return np.frombuffer((c.c_char * size).from_address(address), dtype).reshape(shape)
 

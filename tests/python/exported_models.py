@@ -1,4 +1,4 @@
-"""Models that one process exports, and another loads. As a script, this is the other one."""
+"""Models that one process exports and another loads. Run as a script, this file loads them."""
 
 import sys
 from pathlib import Path
@@ -24,7 +24,8 @@ def train(model, batches):
 if __name__ == "__main__":
     import dropjit.torch as djt
 
-    # It has the name and the number of the saved function, and must not be run in its place.
+    # A decoy with the same name and serial number as the saved function. The loaded model must not
+    # run it.
     def forward(key, x):
         return 0 * x
 

@@ -12,7 +12,7 @@ EXAMPLES = TESTS.parent.parent / "examples"
 
 
 def run_python(*arguments, **environment):
-    """Runs it to a clean end, and gives what it printed to each stream."""
+    """Runs Python, which must exit cleanly, and returns its stdout and stderr."""
     path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(TESTS)]))
     done = subprocess.run(
         [sys.executable, *map(str, arguments)],
@@ -26,7 +26,7 @@ def run_python(*arguments, **environment):
 
 
 def run_on_stand_in(script):
-    """Runs a script against the CUDA driver of tests/cuda/stand_in, which CTest names."""
+    """Runs a script against the stand-in CUDA driver, whose folder CTest provides."""
     folder = os.environ.get("DROPJIT_STAND_IN_DIR")
     if not folder:
         pytest.skip("there is no stand-in CUDA driver: it needs the CUDA toolkit")

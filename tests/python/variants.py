@@ -6,7 +6,7 @@ import dropjit.torch as djt
 
 ALPHA = 1.7580993408473766
 
-# For each, the shape of an input and that of its mask.
+# For each variant, the shape of an input and the shape of its mask.
 SHAPES = {
     "dropout": ((2, 3, 4), (2, 3, 4)),
     "dropout1d": ((3, 4, 2), (3, 4, 1)),
@@ -19,7 +19,7 @@ SHAPES = {
 
 
 def ours(name):
-    """`f(input, p, training, ...)`, giving one tensor."""
+    """dropjit's variant as `f(input, p, training, ...)`, which returns only the output tensor."""
     function = getattr(djt, name)
     return (lambda *a, **k: function(*a, **k)[0]) if name == "native_dropout" else function
 

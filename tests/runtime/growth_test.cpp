@@ -1,5 +1,5 @@
-// What grows with a program or with the number of its shapes, counted at one and ten times the
-// size.
+// How costs grow with the length of a program or the number of its shapes. The tests compare counts
+// at one size and at ten times that size.
 
 #include <malloc.h>
 
@@ -29,13 +29,13 @@ Value dropout_chain(const Value& key, Value x, int count) {
   return x;
 }
 
-/// All the shared masks are ready at once, and want one kernel.
+/// All the channel masks can be computed at once, so the planner would put them in one kernel.
 Value channel_dropouts(const Value& key, Value x, int count) {
   for (int step = 0; step < count; ++step) x = dj::dropout1d(dj::fold_in(key, step), x, 0.001);
   return x;
 }
 
-/// Each step reads the one before at two indices.
+/// Each step reads the previous step's result at two different indices.
 Value folding(const Value& /*key*/, Value x, int count) {
   for (int step = 0; step < count; ++step) {
     x = dj::tanh(x + dj::broadcast_to(x[step % x.shape()[0]], x.shape()));
@@ -138,7 +138,7 @@ TEST_CASE("a value that is read at twice as many indices with each step is store
 }
 
 TEST_CASE("ten times the lengths compile, print and keep no more", "[plans]") {
-  int printed = 0;  // The check comes before each kernel that is printed.
+  int printed = 0;  // The runtime calls its interrupt check once for each kernel that it prints.
   const dj::Runtime runtime({.cache = {.disk = false}}, [&] { ++printed; });
   const dj::Compiled gradient = runtime.jit(with_count(blocks_gradient, 12));
   const dj::Tensor data = test::random({1024, 64}, 1);
@@ -158,7 +158,8 @@ TEST_CASE("ten times the lengths compile, print and keep no more", "[plans]") {
   CHECK(std::pair(runtime.stats().compiles, printed) == counts);
   CHECK(bytes_in_use() < start + (std::size_t{32} << 20));
 
-  // The first and the latest plans are still there. Another is made again, to the same bits.
+  // The first and the latest plans are still cached. An evicted plan is made again, and gives the
+  // same bits.
   const std::uint64_t traces = runtime.stats().traces;
   call(lengths.front());
   call(lengths.back());
@@ -178,7 +179,8 @@ TEST_CASE("changing outputs, and functions that are made for one call, settle on
     CHECK(test::values(runtime.jit([&](Value v) { return v * step; })(x)) ==
           test::Numbers(24, step));
   }
-  CHECK(runtime.stats().compiles == 10);  // For each, four of their own and the generic one.
+  // Each of the two functions has four specialised kernels and a generic one.
+  CHECK(runtime.stats().compiles == 10);
 }
 
 TEST_CASE("a shape proves hot also if each call makes its function anew") {

@@ -67,7 +67,8 @@ TEST_CASE("a freed large tensor's memory is used again, but never by two tensors
   const auto mark = [](const dj::Tensor& x) -> std::uint8_t& {
     return x.data<std::uint8_t>()[x.size() - 1];
   };
-  mark(large(40)) = 77;  // Pages this many would come back cleared from the system.
+  // Memory this large would come back zeroed from the system, so the mark shows reuse.
+  mark(large(40)) = 77;
   const dj::Tensor larger = large(50);
   const dj::Tensor again = large(40);
   const dj::Tensor another = large(40);

@@ -9,8 +9,8 @@ using dj::Values;
 
 namespace {
 
-/// Attention has a reference of its own, in tests/attention. It cannot join the catalogue's
-/// programs, which give the same bits on every back end.
+/// The names of all operations except attention, which has its own reference in tests/attention. It
+/// cannot be in the catalogue, whose programs must give the same bits on every back end.
 std::vector<std::string> catalogued_names() {
   std::vector<std::string> names = dj::operation_names();
   REQUIRE(std::erase(names, "attention") == 1);
@@ -29,7 +29,7 @@ TEST_CASE("Each registered operation has one name, and a row in the catalogue") 
 }
 
 TEST_CASE("A name stands for the function of that name") {
-  // Every operation that takes just operands, against the function in its row of the catalogue.
+  // Compare each operation that takes no settings with the function in its row of the catalogue.
   const auto argument_for = [](reference::Kind kind) -> dj::Argument {
     using enum reference::Kind;
     if (kind == key || kind == keys) return dj::key(1);

@@ -84,7 +84,7 @@ TEST_CASE("a thousand shapes cost at most 16 compiles, and keep their bits") {
   const Caller call;
   std::mt19937 engine(1);
   for (std::int64_t index = 0; index < 1000; ++index) {
-    // No two are alike, any extent may be 1, and some sums are longer than a block.
+    // No two shapes are alike, any extent may be 1, and some sums are longer than a block.
     const auto up_to = [&](std::int64_t most) {
       return 1 + static_cast<std::int64_t>(engine()) % most;
     };
@@ -146,7 +146,8 @@ TEST_CASE("layer norm's backward needs little workspace, however few rows a memb
   const dj::Shape shape = GENERATE(dj::Shape{128, 16, 768}, dj::Shape{4, 512, 768});
   std::size_t workspace = 0;
   const dj::Runtime runtime({.threads = 2, .allocator = [&](std::size_t bytes, dj::Device, void*) {
-                               workspace = bytes;  // It is asked for after the results.
+                               // The workspace is allocated last, after the results.
+                               workspace = bytes;
                                return test::allocate(bytes);
                              }});
   const dj::Tensor x = test::random(shape, 1);

@@ -60,7 +60,8 @@ TEST_CASE("a dropped NaN or infinity gives NaN", "[dropout]") {
 }
 
 TEST_CASE("p of 0 keeps all, and p of 1 gives 0 and no NaN", "[dropout]") {
-  // jwohlwend/boltz#553 and google/flax#2055, with p known at trace time and at launch.
+  // Guards against the bugs in jwohlwend/boltz#553 and google/flax#2055, with p known at trace time
+  // and at launch.
   const bool traced = GENERATE(false, true);
   const auto with_gradient = [&](double p) {
     return [=](Value key, Value x, Value argument) {
@@ -155,7 +156,7 @@ TEST_CASE("native_dropout_backward is one launch, whatever is batched", "[dropou
   check({unbatched, 0}, {grad, masks}, {2, 0, 6, 0, 4, 6, 2, 4, 0});
   check({0, 0}, {eye, masks}, {2, 0, 0, 0, 2, 0, 0, 0, 0});
   check({unbatched, unbatched}, {grad, mask}, {2, 0, 6, 2, 0, 6, 2, 0, 6});
-  // A numeric mask counts by its value, and broadcasts.
+  // A numeric mask multiplies by its values, and broadcasts.
   CHECK(test::values(test::run(backward, {grad, test::tensor({2, 1}, {3, 0}, DType::uint8)})) ==
         Numbers{6, 12, 18, 0, 0, 0});
 }
@@ -199,7 +200,7 @@ TEST_CASE("each member of an ensemble gets its own channel mask", "[dropout]") {
     CHECK(test::pattern(test::member(y, i)) ==
           mask_by(test::folded(dj::key(9), i), 0.5, shape, [](std::int64_t e) { return e / 9; }));
   }
-  // The kernel that walks the pixels runs no Philox.
+  // The second kernel, which loops over the pixels, does not run Philox.
   for (const dj::Target& target : {dj::Target::cpu(), dj::Target::cuda()}) {
     const auto texts = test::runtime().jit(ensemble).source({dj::key(9), channels_last}, target);
     REQUIRE(texts.size() == 2);
@@ -317,7 +318,8 @@ TEST_CASE("a bad p in a tensor gives NaN for its member alone", "[dropout]") {
 }
 
 TEST_CASE("programs that differ in train, dtype or batching keep their own kernels", "[dropout]") {
-  // One name, one shape and one runtime, so only the programs themselves tell them apart.
+  // These programs share a name, a shape and a runtime, so the caches must tell them apart by their
+  // contents.
   std::set<test::Bits> results;
   for (const DType dtype : {DType::float16, DType::bfloat16}) {
     for (const auto& [train, randomness] : {std::pair(true, dj::Randomness::same),

@@ -1,4 +1,4 @@
-// Laws that hold for every program, tried on drawn ones. To try more, or to repeat a failure:
+// Laws that hold for every program, tested on random programs. To try more, or repeat a failure:
 //   DROPJIT_TEST_SEED=1000 DROPJIT_TEST_CASES=500 test_cpu '[laws]'
 
 #include <algorithm>
@@ -16,8 +16,7 @@ using namespace reference;
 using dj::Randomness;
 using dj::Values;
 
-/// Checks a law on `cases` drawn cases, each with at least `recipe.levels` and up to `levels`
-/// vmaps.
+/// Checks a law on `cases` random cases, each with between `recipe.levels` and `levels` vmaps.
 void for_each_case(std::uint64_t cases, const Recipe& recipe, int levels,
                    const std::function<void(const Case&, Random&)>& law) {
   for_each_seed(cases, [&](std::uint64_t seed) {
@@ -36,7 +35,8 @@ dj::Compiled compile(const dj::Function& function, const dj::JitOptions& options
 
 dj::Function whole(const Case& drawn) { return vmapped(drawn.levels, traced(drawn.program)); }
 
-/// Which arguments to differentiate by. Probabilities are left out: a mask jumps with them.
+/// The arguments to differentiate with respect to. Probabilities are left out, since a mask is a
+/// step function of its probability.
 std::vector<std::size_t> primals_of(const Program& program) {
   std::vector<bool> is_primal;
   for (const Step& step : program.steps) {
@@ -104,7 +104,7 @@ dj::Function with_derivatives(const Program& program) {
   };
 }
 
-/// Returns what the reference expects.
+/// Checks the library's results against the reference, and returns the reference's results.
 Arrays check_reference(const Case& drawn, Random& random) {
   const dj::Compiled compiled = compile(whole(drawn));
   Placement placement(drawn.arguments, &random);
@@ -118,7 +118,7 @@ Arrays check_reference(const Case& drawn, Random& random) {
 
 void check_reference_and_fusion(const Case& drawn, Random& random) {
   check_reference(drawn, random);
-  // Derivatives bring the sums down the columns, and join the slices.
+  // The derivatives add sums down the columns, and cats of slices, for fusion to handle.
   const dj::Function function =
       drawn.levels.empty() ? with_derivatives(drawn.program) : whole(drawn);
   const dj::Compiled fused = compile(
@@ -197,7 +197,8 @@ void check_first_derivatives(const Case& drawn, Random& random) {
   };
   const Arrays tangents = directions_like(random, pick(drawn.arguments, primals));
 
-  // Two cotangents go through one pullback, as the rows of a Jacobian do. That is no new draw.
+  // Two cotangents go through one pullback, as the rows of a Jacobian do. vmap must not treat that
+  // as a new draw.
   Arrays cotangents;
   for (Array result : floats(drawn.arguments)) {
     result.shape.insert(result.shape.begin(), 2);
@@ -231,7 +232,8 @@ void check_first_derivatives(const Case& drawn, Random& random) {
   }
 }
 
-/// Each operand is `numbers` in float64, rotated by one more place.
+/// A case that applies `operation` once. Each operand is `numbers` in float64, rotated one place
+/// further than the operand before.
 Case applied_once(const Operation& operation, std::vector<double> numbers) {
   Case result;
   Step step{&operation};
@@ -268,12 +270,13 @@ TEST_CASE("Drawn programs match the reference, in any layout and in place", "[la
           std::ranges::count(result.elements, unknown, &Element::slack) * 2 > count(result.shape);
     }
   });
-  // The law is worth something only while the reference has an opinion on most elements.
+  // The test means little unless the reference can predict most of the elements.
   CHECK(vague <= 1 + results / 20);
 }
 
 TEST_CASE("Chains of views, sums, packed bits and keys match the reference", "[laws]") {
-  // These decide how a program is cut into kernels, and are too rarely neighbours otherwise.
+  // These operations decide how a program is cut into kernels. Programs drawn from the whole
+  // catalogue seldom have them next to each other.
   static constexpr std::string_view bits[] = {"pack_mask", "unpack_mask",  "reshape",     "permute",
                                               "index",     "broadcast_to", "logical_not", "sum"};
   static constexpr std::string_view keys[] = {"split", "fold_in",      "reshape", "permute",
@@ -415,7 +418,7 @@ TEST_CASE("jvp matches finite differences, and vjp is its transpose", "[laws]") 
   for_each_case(8, of_parts, 1, check_first_derivatives);
 }
 
-// A drawn program may leave an operation out, or never reach one side of it.
+// A random program may leave an operation out, or reach only one of its branches.
 TEST_CASE("So does the derivative of each pointwise operation by itself", "[laws]") {
   const auto takes_floats = [](Kind kind) {
     return kind == Kind::number || kind == Kind::floating;
@@ -444,7 +447,8 @@ TEST_CASE("Second derivatives match finite differences, forward and in reverse",
     const Arrays tangents = directions_like(random, pick(drawn.arguments, primals));
     const std::size_t given = drawn.arguments.size();
     const std::size_t size = primals.size();
-    // The Hessian is symmetric, so both directions give its product with the tangents.
+    // The Hessian is symmetric, so the jvp and the vjp of the gradient both multiply it by the
+    // tangents.
     const dj::Compiled compiled = compile([&](const Values& all) {
       const dj::Function gradients =
           gradients_of(restricted(whole(drawn), part(all, 0, given), primals));

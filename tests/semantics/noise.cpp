@@ -32,10 +32,11 @@ std::uint64_t checksum(const dj::Tensor& tensor) {
   return sum;
 }
 
-/// The share of normal numbers that lie below `z`.
+/// The standard normal distribution function: the share of normal numbers that lie below `z`.
 double share_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 
-/// Pearson's statistic in standard deviations, for numbers that should be uniform in [0, 1).
+/// Pearson's chi-squared statistic, in standard deviations, for numbers that should be uniform in
+/// [0, 1).
 double unevenness(const Numbers& shares, std::size_t bins) {
   Numbers counts(bins);
   for (const double share : shares)
@@ -77,7 +78,7 @@ TEST_CASE("uniform and normal have their known answers", "[stream][noise]") {
 
 TEST_CASE("uniform and normal follow their definition, out to the last word", "[stream][noise]") {
   const DType dtype = GENERATE(DType::float32, DType::float64);
-  // With key(42), these elements of normal get the lowest and the highest word that there is.
+  // With key(42), these elements of `normal` get the random words 0 and 0xffffffff.
   constexpr std::uint64_t lowest = 6895939755;
   constexpr std::uint64_t highest = 6169599913;
   REQUIRE(test::block(dj::key(42), lowest / 4, 4)[lowest % 4] == 0);
@@ -128,7 +129,7 @@ TEST_CASE("uniform and normal have their distributions, and are independent of a
 
   CHECK(unevenness(uniform, 1024) < most_noise_deviations);
   CHECK(unevenness(normal, 1024) < most_noise_deviations);
-  // Within a block and a vector, and from one to the next.
+  // The lags pair elements within a Philox block and a vector, and across their boundaries.
   for (const std::size_t lag : {0, 1, 2, 4, 8, 256}) {
     CAPTURE(lag);
     CHECK(unevenness(paired(mask, uniform, lag, 2), 128) < most_noise_deviations);

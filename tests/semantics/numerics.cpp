@@ -42,7 +42,8 @@ Numbers cast_values(const Numbers& values, DType from, DType to) {
                                 {test::tensor({std::ssize(values)}, values, from)}));
 }
 
-/// Bit patterns of all kinds, the range that models use, and the places where results give out.
+/// Arguments to try: bit patterns of all kinds, the range that models use, and the ranges where
+/// results overflow or underflow.
 Numbers accuracy_samples(DType dtype) {
   Random random(5);
   Numbers samples = {0.0, infinity, std::nan(""), 1.0, 0.625, 0x1p-149, 0x1p-1074, 3.4e38, 1.7e308};
@@ -60,7 +61,7 @@ Numbers accuracy_samples(DType dtype) {
   return samples;
 }
 
-/// The gradient of the sum of `function` by each of its float64 arguments, end to end.
+/// The gradients of the sum of `function` with respect to each float64 argument, concatenated.
 Numbers gradients(const dj::Function& function, const std::vector<Numbers>& arguments) {
   std::vector<dj::Tensor> tensors;
   tensors.reserve(arguments.size());
@@ -74,12 +75,13 @@ Numbers gradients(const dj::Function& function, const std::vector<Numbers>& argu
   return all;
 }
 
-/// How many standard deviations `hits` of `trials` is from what `chance` leads one to expect.
+/// How many standard deviations `hits` is from the mean of `trials` trials with probability
+/// `chance`.
 double deviations(double hits, double trials, double chance) {
   return std::abs(hits - trials * chance) / std::sqrt(trials * chance * (1 - chance));
 }
 
-/// The same for the correlation of two masks that were drawn with `p`.
+/// The correlation of two masks that were drawn with `p`, in standard deviations from 0.
 double correlation(std::string_view a, std::string_view b, double p) {
   const std::size_t size = std::min(a.size(), b.size());
   double total = 0;
@@ -87,7 +89,7 @@ double correlation(std::string_view a, std::string_view b, double p) {
   return std::abs(total) / (p * (1 - p) * std::sqrt(static_cast<double>(size)));
 }
 
-/// Of some 600 statistics, one would pass this by chance with one seed in 250.
+/// The tests take about 600 statistics. For about one seed in 250, one exceeds this by chance.
 constexpr double most_deviations = 4.5;
 
 }  // namespace
@@ -128,7 +130,7 @@ TEST_CASE("Casts round to even, saturate, and reach 16 bits through float32", "[
         Numbers{2048, 2052, 65504, infinity, 0, 0x1p-23});
   CHECK(cast_values({257, 259, 0x1p-134, 0x3p-134, 0x1.ffp127}, float32, bfloat16) ==
         Numbers{256, 260, 0, 0x1p-132, infinity});
-  // Rounded once, these would go up.
+  // Rounded directly to 16 bits, and not through float32, these would round up.
   CHECK(cast_values({2049 + 0x1p-30}, float64, float16) == Numbers{2048});
   CHECK(cast_values({257 + 0x1p-30}, float64, bfloat16) == Numbers{256});
   CHECK(cast_values({-1.9, 1.9, 128, -129, infinity, std::nan("")}, float32, int8) ==
@@ -285,7 +287,8 @@ TEST_CASE("Masks are independent across members, sites, seeds and lags", "[stati
       CHECK(correlation(masks[a], masks[b], p) < most_deviations);
     }
   }
-  // Within a word, a block, a vector and a tile, and from one to the next.
+  // The lags pair elements within a word, a Philox block, a vector and a tile, and across their
+  // boundaries.
   for (const std::size_t lag : {1, 2, 3, 4, 7, 8, 9, 16, 64, 128, 1024, 4096}) {
     INFO("p = " << p << ", lag " << lag);
     CHECK(correlation(all, std::string_view(all).substr(lag), p) < most_deviations);

@@ -1,4 +1,5 @@
-// Slices and cats where drawn programs seldom go: many parts, in place, and bad arguments.
+// Cases of slices and cats that random programs seldom reach: many parts, in-place calls, and bad
+// arguments.
 
 #include <numeric>
 

@@ -23,7 +23,7 @@ std::size_t kernels(const dj::Function& function, dj::Arguments arguments) {
       .size();
 }
 
-/// The largest difference, in units of the largest expected magnitude or of 1.
+/// The largest difference, relative to the largest expected magnitude, or to 1 if that is more.
 double worst_error(const test::Numbers& expected, const dj::Tensor& actual) {
   const test::Numbers got = test::values(actual);
   REQUIRE(got.size() == expected.size());
@@ -49,7 +49,7 @@ test::Numbers dropout_factors(const dj::Key& key, const dj::Shape& shape) {
   return factors;
 }
 
-/// The attention block and its gradient, from their textbook formulas.
+/// Checks the attention block and its gradient against their textbook formulas.
 void check_attention(const dj::Shape& shape) {
   const dj::Key key = dj::key(7);
   const std::size_t width = shape[2];
@@ -82,7 +82,7 @@ void check_attention(const dj::Shape& shape) {
                                         {key, scores, mask, cotangent})) < bound);
 }
 
-/// The same for the residual block.
+/// Checks the residual block and its gradients against their textbook formulas.
 void check_residual(const dj::Shape& shape, bool centres) {
   const dj::Key key = dj::key(8);
   const std::size_t width = shape[2];
@@ -169,7 +169,8 @@ TEST_CASE("Each forward is one kernel, and each backward one and those that fini
   const dj::Tensor x = described(shape);
   const dj::Tensor row = described({shape.back()});
   const dj::Key key = dj::key(1);
-  // A GPU takes more launches where that fills it: for a few long rows, and for many partial sums.
+  // A GPU uses more kernels where that keeps it busy: for a few long rows, and for many partial
+  // sums.
   const bool on_cpu = test::device() == dj::Device::cpu();
   if (!on_cpu && shape.back() == 100'003) {
     CHECK(kernels(programs::batched_attention(), {key, x, row}) == 5);
@@ -192,7 +193,7 @@ TEST_CASE("Each forward is one kernel, and each backward one and those that fini
     const std::vector<std::string> sources =
         test::runtime().jit(backward).source({key, x, row, x, row, row, x});
     CHECK(kernels(backward, {key, x, row, x, row, row, x}) <= most);
-    // Only the first reads the data.
+    // Only the first kernel reads the arguments.
     for (std::size_t index = 1; index < sources.size(); ++index) {
       CHECK_THAT(sources[index], !ContainsSubstring("%argument"));
     }

@@ -101,7 +101,7 @@ TEST_CASE("the tests' Philox gives Random123's known answers", "[stream][core]")
        {0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}},
   };
   for (const Case& known : cases) CHECK(test::philox(known.counter, known.key) == known.output);
-  // The first is the only one whose counter a key can reach.
+  // A key can reach only the first case's counter, so only that case can check the library.
   CHECK(dj::fold_in(dj::key(0), 0) == dj::Key(0xe169c58d6627e8d5, 0x9b00dbd8bc57ac4c));
 }
 
@@ -172,7 +172,7 @@ TEST_CASE("members of batches get the known answers", "[stream][core]") {
 
 TEST_CASE("a mask is the stream across tiles, strips and rows of any width", "[stream]") {
   const dj::Key key(0x0123456789abcdef, 0xffffff00);
-  // The bias keeps rows apart, so that each starts anywhere in a Philox block.
+  // The bias stops the rows from being merged, so a row can start anywhere in a Philox block.
   const auto biased = [](Value k, Value x, Value bias) { return dj::dropout(k, x + bias, 0.3); };
   for (const dj::Shape& shape : {dj::Shape{3, 40001}, {70, 197}, {9, 1032}, {500, 3}}) {
     INFO(dj::to_string(shape));

@@ -200,7 +200,7 @@ TEST_CASE("a batched pullback is not a new draw", "[derivatives][core]") {
   };
   CHECK(test::values(test::run(jacobian, {dj::key(42), x, eye})) == expected);
 
-  // Nor is it in a later call, from the saved key.
+  // Using the saved key in a later call is not a new draw either.
   const dj::Tensor saved = test::run([](Value key) { return dj::save_key(key); }, {dj::key(42)});
   CHECK(saved.dtype() == dj::DType::saved_key);
   const auto later = [](Value sealed, Value row) {
@@ -256,7 +256,7 @@ TEST_CASE("grad takes as many arguments as a function has", "[derivatives]") {
 
 TEST_CASE("backward in a later call needs only the saved key, or a bit an element",
           "[derivatives][core]") {
-  // With the key, this is also activation checkpointing: allenai/OLMo-core#828.
+  // With the saved key, this is also activation checkpointing: see allenai/OLMo-core#828.
   const std::int64_t width = GENERATE(64, 197);
   const dj::Tensor x = test::random({3, 5, width}, 1);
   const dj::Tensor dy = test::random({3, 5, width}, 2);

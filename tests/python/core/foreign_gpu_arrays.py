@@ -39,7 +39,8 @@ key = dj.key(3)
 expected = stream.dropout(key, x, 0.25)
 drop = dj.jit(dj.dropout)
 
-# The stand-in runs a kernel only when the host waits for it, so these also show that the call did.
+# The stand-in runs a kernel only when the host waits for it, so these checks also show that the
+# call waited.
 y = drop(key, GpuArray(x), 0.25)
 assert y.__dlpack_device__() == (device.CUDA, 0)
 assert np.array_equal(contents(y, x), expected)

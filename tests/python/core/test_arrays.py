@@ -201,7 +201,7 @@ def test_masked_elements_are_refused_wherever_an_array_is_read():
 
 
 def array_of(module, name):
-    """An array that exports writable memory, from a class of that library."""
+    """A DLPack array over writable memory, whose class derives from a fake `module.name`."""
     memory = np.ones(2)
     methods = {
         "__dlpack__": lambda self, **options: memory.__dlpack__(**options),

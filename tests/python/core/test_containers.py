@@ -90,7 +90,7 @@ def test_containers_with_keys_match_by_them(kind, other):
     primals, seeds = kind(z=X, a=Y), other(z=ONES, a=X)
     assert_array_equal(z_and_a(dj.jvp(scale, [primals], [seeds])[1]), [2 * ONES, 100 * X])
 
-    # The integer result takes no cotangent, and moves the others' places.
+    # The integer result takes no cotangent, which shifts the positions of the other results.
     with_index = lambda given: (dj.to(z_and_a(given)[0], "int32"), scale(given))  # noqa: E731
     (pulled,) = dj.jit(lambda given, d: dj.vjp(with_index, given)[1](d))(primals, seeds)
     assert_array_equal(z_and_a(pulled), [2 * ONES, 100 * X])

@@ -101,7 +101,7 @@ def test_ten_times_the_calls_compile_no_more(case):
 def test_arrays_that_each_trace_makes_for_itself_are_let_go():
     f = dj.jit(lambda x: x * np.ones((len(x), 1024), np.float32))
     tracemalloc.start()
-    for n in range(300, 400):  # They make 137 MiB in all.
+    for n in range(300, 400):  # These results take 137 MiB in all.
         assert f(ones(n, 1)).shape == (n, 1024)
     kept = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()

@@ -1,4 +1,4 @@
-"""The check that scripts/lint runs on the project's includes can fail."""
+"""scripts/check_layers.py, which scripts/lint runs, catches includes that break the layers."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""NVRTC is found where NVIDIA's wheels put it. The stand-in NVRTC plays their part."""
+"""NVRTC is found where NVIDIA's wheels put it. The tests' wheels hold the stand-in NVRTC."""
 
 import json
 import os
@@ -39,7 +39,7 @@ def install_wheel(packages: Path, major: int) -> Path:
 
 
 def without_system_nvrtc(executable: Path | str) -> list[str]:
-    """A command that runs it with the loader blind to what ldconfig has registered."""
+    """A command that runs `executable` without the libraries in ldconfig's cache."""
     loader = re.search(r"/\S*/ld-\S*\.so\S*", Path("/proc/self/maps").read_text())
     assert loader
     return [loader[0], "--inhibit-cache", str(executable)]
@@ -150,7 +150,8 @@ def test_the_command_needs_no_python_for_a_wheel_beside_it(installation: Install
 def test_the_library_path_comes_before_a_wheel(installation: Installation) -> None:
     wheel = install_wheel(installation.packages, 13)
     older = install_wheel(installation.packages, 12)
-    shutil.copy(older, installation.root / "driver" / wheel.name)  # Its version tells them apart.
+    # The version that is reported shows which library was loaded.
+    shutil.copy(older, installation.root / "driver" / wheel.name)
     assert installation.nvrtc(driver=13)["version"] == "12.99"
 
 

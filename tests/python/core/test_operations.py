@@ -1,4 +1,4 @@
-"""Each operation reaches its namesake in the library, with its settings, in a trace and outside."""
+"""Each operation calls the library's operation of that name, with its settings, traced or not."""
 
 import inspect
 import math

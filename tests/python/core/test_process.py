@@ -28,7 +28,7 @@ def test_other_threads_run_meanwhile(phase):
             time.sleep(1e-4)
 
     interval = sys.getswitchinterval()
-    sys.setswitchinterval(60)  # The ticker now gets the GIL only if we give it up.
+    sys.setswitchinterval(60)  # The ticker then gets the GIL only if dropjit releases it.
     ticker = threading.Thread(target=tick)
     try:
         ticker.start()

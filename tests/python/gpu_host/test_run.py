@@ -31,7 +31,7 @@ case $1 in
   hangs) echo $$ >"$OUT/../hanging"; exec sleep 60 ;;
 esac
 """
-# A table as large as the real one, which names the peers' figures that it was given.
+# A fake bench_gpu. It prints a table as large as the real one, and the peers' figures that it gets.
 BENCH_GPU = """
 [ "$1" != --compile ] || exit 0
 echo "table of $1 $2 $3"
@@ -39,7 +39,7 @@ echo "table of $1 $2 $3"
 seq -f 'row %066g' $rows
 for word; do [ ! -f "$word" ] || cat "$word"; done
 """
-# What the real one prints on hosts where it cannot attach.
+# What the real compute-sanitizer prints on hosts where it cannot attach.
 CANNOT_ATTACH = {
     "Device not supported": "Device not supported.",
     "No attachable process found": "No attachable process found. compute-sanitizer timed-out.",
@@ -57,7 +57,7 @@ def write(path, text, is_program=False):
 
 
 class Host:
-    """Its Python sees no installed package, and its PATH has no tool of NVIDIA's."""
+    """A fake GPU host, whose Python sees no installed package and whose PATH has no NVIDIA tool."""
 
     def __init__(self, root):
         self.root, self.stage, self.out = root, root / "stage", root / "out"

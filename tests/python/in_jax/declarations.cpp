@@ -1,4 +1,4 @@
-// Holds the package's own declarations of XLA's interface against jaxlib's header. If this file
+// Checks the package's own declarations of XLA's interface against jaxlib's header. If this file
 // compiles, they agree.
 
 #include <xla/ffi/api/c_api.h>
@@ -12,7 +12,7 @@ static_assert(XLA_FFI_API_MAJOR == major_version && XLA_FFI_API_MINOR <= newest_
 #define SAME_FIELD(Ours, ours, Theirs, theirs)                                \
   static_assert(offsetof(Ours, ours) == offsetof(XLA_FFI_##Theirs, theirs) && \
                 sizeof(Ours::ours) == sizeof(XLA_FFI_##Theirs::theirs))
-// XLA refuses a request that is smaller than its own struct.
+// Also checks the struct's size, since XLA refuses a request that is smaller than its own struct.
 #define LAST_FIELD(Ours, ours, Theirs, theirs) \
   SAME_FIELD(Ours, ours, Theirs, theirs);      \
   static_assert(sizeof(Ours) == sizeof(XLA_FFI_##Theirs))

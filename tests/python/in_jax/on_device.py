@@ -1,4 +1,4 @@
-"""Holds dropjit.jax on a device against dropjit on the CPU. Usage: on_device.py cpu|cuda"""
+"""Compares dropjit.jax on a device with dropjit on the CPU. Usage: on_device.py cpu|cuda"""
 
 import sys
 

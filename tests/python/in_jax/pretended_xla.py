@@ -1,5 +1,8 @@
-"""Calls the handlers as XLA would: that for CUDA on the stand-in driver, and that for the CPU with
-pools that XLA seldom has. declarations.cpp vouches for the layouts, which are words here."""
+"""Calls dropjit's XLA handlers as XLA would.
+
+The CUDA handler runs on the stand-in driver, and the CPU handler gets thread pools that XLA seldom
+has. XLA's structs are written here as arrays of words. declarations.cpp checks their layouts.
+"""
 
 import ctypes as c
 
@@ -10,7 +13,7 @@ import stream
 import dropjit as dj
 from dropjit import _core
 
-# The words of XLA_FFI_Api that hold these functions.
+# The index of each function in XLA_FFI_Api, counted in words.
 SLOTS = {"create_failure": 6, "read_failure": 7, "destroy_failure": 8, "get_stream": 10}
 SLOTS |= {"allocate": 15, "free": 16, "schedule": 17, "count_threads": 18, "get_device": 23}
 DTYPES = {"uint32": 8, "float32": 11}
@@ -39,7 +42,10 @@ def buffers(arrays):
 
 
 def call(platform, program, arguments, results, **functions):
-    """Gives the message of the handler's error, if any. A function that XLA lacks fails."""
+    """Calls the handler, and returns its error message, if any.
+
+    `functions` implement XLA's API. Any function that is not given fails when called.
+    """
     messages = []
 
     def create_failure(request):
@@ -90,7 +96,8 @@ def check_cuda():
     assert call("CUDA", f.program(key, x), arguments, [y], allocate=allocate, **xla) is None
     assert list(lent.values()) == [0]
     device_memory.call("cuStreamSynchronize", None)
-    assert not y.any()  # The stand-in runs a stream's work only when that one is waited for.
+    # The stand-in runs a stream's work only when the host waits for that stream.
+    assert not y.any()
     device_memory.call("cuStreamSynchronize", own_stream)
     np.testing.assert_array_equal(y, expected)
 
@@ -127,7 +134,7 @@ def check_cpu():
 
 
 def check_that_programs_give_way():
-    """The handler keeps 128 MiB of text. Comments make three programs more than that."""
+    """The handler keeps 128 MiB of program text. Three programs padded by comments exceed that."""
     x = np.ones(4, np.float32)
     program = dj.jit(dj.exp).program(x)
     first, second, third = (program + "#" * (45 << 20) + str(number) for number in range(3))

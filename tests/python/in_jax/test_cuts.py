@@ -129,7 +129,7 @@ def test_a_block_adds_up_the_gradients_of_its_parameters():
 
 
 def random_step(generator, key, x, y):
-    """Each value is [4, 4, 4], or broadcasts to that."""
+    """Applies a random operation. Each value has shape [4, 4, 4], or broadcasts to it."""
     axis, other = generator.sample(range(3), 2)
     wide = dj.broadcast_to(x, (4, 4, 4))
     return generator.choice(

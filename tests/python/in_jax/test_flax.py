@@ -92,7 +92,7 @@ def test_attention_without_dropout_is_flaxs():
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int32])
 def test_16_bit_attention_does_not_round_its_bias(dtype):
-    bias = np.arange(1000, 1007, dtype=dtype)  # As ALiBi's is, far into a sequence.
+    bias = np.arange(1000, 1007, dtype=dtype)  # Large, like ALiBi's bias far into a sequence.
     q, k, v = (jnp.asarray(x, jnp.bfloat16) for x in (Q, K, V))
     expected = nnx.dot_product_attention(*map(jnp.float32, (q, k, v, bias - 1000)))
     found = dot_product_attention(q, k, v, bias)
@@ -118,7 +118,7 @@ def test_attention_drops_the_streams_weights(broadcast):
     assert_close(*jax.jit(lambda *xs: [with_gradients(f, *xs) for f in (ours, plain)])(Q, K, V))
 
 
-@pytest.mark.filterwarnings("ignore:Using .Module.sow")  # Flax's own layer does so too.
+@pytest.mark.filterwarnings("ignore:Using .Module.sow")  # Flax's own layer warns too.
 def test_flaxs_layer_takes_the_attention_and_sows_its_weights():
     @jax.jit
     def both(x):

@@ -1,4 +1,4 @@
-"""What crosses the bounds of a process: XLA's interface, saved computations, and imports."""
+"""XLA's interface, computations that another process loads, and imports."""
 
 import os
 import runpy

@@ -54,7 +54,8 @@ def mapped(key, x):
     return jax.vmap(drop)(jax.reshard(keys, P(spec[0])) if spec[0] else keys, x)
 
 
-# A function of a key and floats, those, their shardings, and what may move between devices.
+# Each case has a function of a key and floats, the floats, their shardings, and the collective
+# operations that may move data between devices.
 CASES = {
     "dropout": (drop, [X], [P("a")], set()),
     "columns": (drop, [X], [P(None, "b", "a")], set()),

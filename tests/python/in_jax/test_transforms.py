@@ -47,7 +47,8 @@ def drop(key, x):
     return djx.dropout(key, x, 0.25)
 
 
-# Each is `function(key, *floats)`, the same in JAX's operations with KEY's mask, and the floats.
+# Each case has `function(key, *floats)`, the same function in JAX's operations with KEY's mask, and
+# the floats.
 CASES = {
     "dropout": (drop, lambda key, x: x * factors(x.shape, 0.25), (X,)),
     "block": (djx.fuse(block), plain_block, (X, BIAS, WEIGHT)),
@@ -206,4 +207,4 @@ def test_checkpoint_runs_the_forward_again_with_its_mask():
     twice = jax.checkpoint(lambda x: jnp.square(drop(KEY, x)).sum())
     (_, gradient), operations = run_compiled(jax.value_and_grad(twice), X)
     assert_close(gradient, (2 * X * factors(X.shape, 0.25) ** 2).astype(np.float32))
-    assert operations.count("custom-call") in (2, 3)  # XLA may find that two of them are one.
+    assert operations.count("custom-call") in (2, 3)  # XLA may merge two equal calls.

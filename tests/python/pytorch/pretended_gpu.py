@@ -1,7 +1,7 @@
 """A CPU build of PyTorch, made to present the stand-in driver's memory as CUDA tensors.
 
-test_tensors.py runs this. What is pretended is what PyTorch says of a tensor's device and of its
-current stream, and where its allocator gets memory.
+test_tensors.py runs this script. It fakes three things in PyTorch: a tensor's device, the current
+stream, and the source of the allocator's memory.
 """
 
 import ctypes as c

@@ -15,7 +15,8 @@ import dropjit as dj
 import dropjit.torch as djt
 
 MODULES = ("Dropout", "Dropout2d", "AlphaDropout", "FeatureAlphaDropout")
-sizes = pytest.mark.parametrize("size", [100, 2000])  # Of the last axis: see test_install.py.
+# The extent of the last axis. See test_install.py for why sizes matter.
+sizes = pytest.mark.parametrize("size", [100, 2000])
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")
 
 

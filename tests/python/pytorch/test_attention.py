@@ -23,12 +23,12 @@ attend = djt.scaled_dot_product_attention
 
 @pytest.fixture(params=["fused", "unfused"])
 def either_way(request, monkeypatch):
-    """A CPU that has no fused multiply-add takes the unfused way."""
+    """Runs a test on the fused path, and on the unfused path that a CPU without FMA takes."""
     monkeypatch.setattr(_attention, "_HAS_FMA", request.param == "fused")
 
 
 def formula(query, key, value, attn_mask=None, is_causal=False, scale=None, enable_gqa=False):
-    """PyTorch's attention gives its weights when the values are the identity."""
+    """The expected result. PyTorch's attention, with the identity as values, gives the weights."""
     identity = torch.eye(key.shape[-2], dtype=key.dtype).expand(*key.shape[:-1], -1)
     options = {"is_causal": is_causal, "scale": scale, "enable_gqa": enable_gqa}
     with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):

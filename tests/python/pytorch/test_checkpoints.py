@@ -16,7 +16,8 @@ from variants import noise, seeded
 import dropjit as dj
 import dropjit.torch as djt
 
-# Under install, PyTorch takes the first. Backward keeps the second's mask and the third's key.
+# Under `install`, PyTorch handles the first size. For backward, dropjit saves the mask at the
+# second size, and the key at the third.
 sizes = pytest.mark.parametrize("size", [500, 2000, 70_000])
 reentrant_or_not = pytest.mark.parametrize("use_reentrant", [True, False])
 
@@ -34,7 +35,7 @@ def offloading(x):
 def gradient(f, size, backward_context=contextlib.nullcontext):
     x = noise(size).requires_grad_()
     with djt.install():
-        f(x)  # A compiled graph is then run, and not made.
+        f(x)  # Warm up, so that the seeded call runs a compiled graph and does not compile one.
         y = seeded(f, x)
     with backward_context():
         y.sum().backward()

@@ -121,7 +121,8 @@ def times(read):
     return lambda m: lambda key, x: x * read(m)
 
 
-# How a function reaches a 2, and how that becomes a 3.
+# For each way that a function can capture the factor 2: a maker of the function, and a setter that
+# changes the factor to 3.
 ROUTES = {
     "closure": (times(lambda m: m.factor), setting("factor")),
     "bound method": (lambda m: m.body, setting("factor")),
@@ -190,7 +191,8 @@ def test_the_state_of_other_packages_and_the_items_of_huge_containers_are_left_o
     @djt.fuse
     def f(key, x):
         runs.append(logging.getLogger("fuse").debug("traced"))
-        assert x.ndim == 1  # pytest rewrites this into calls that reach all its objects.
+        # pytest rewrites this into calls through which all of pytest's own objects can be reached.
+        assert x.ndim == 1
         return x * len(samples)
 
     for step in range(3):

@@ -253,7 +253,8 @@ def test_a_changing_p():
         assert torch.equal(seeded(fast, x, p), seeded(f, x, p))
 
 
-# Scalar code spares Inductor the trial programs and the headers for vectors: most of its time.
+# With scalar code, Inductor skips its trial programs and vector headers, which take most of its
+# time.
 @torch._inductor.config.patch(
     {"cpp.simdlen": 1, "cpp.vec_isa_ok": True, "cpp_cache_precompile_headers": False}
 )

@@ -1,4 +1,4 @@
-"""The layer on `--device`, against the CPU. scripts/gpu-check runs this on a GPU."""
+"""dropjit.torch on `--device`, against the CPU. scripts/gpu-check runs this on a GPU."""
 
 import pytest
 import torch
@@ -72,7 +72,8 @@ def test_the_current_stream(device):
     djt.dropout(x, key=KEY)
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
-        torch.cuda._sleep(10**8)  # On any other stream, the kernel would still see zeros.
+        # This delays the fill, so a kernel on any other stream would still see zeros.
+        torch.cuda._sleep(10**8)
         assert torch.equal(djt.dropout(x.fill_(1), key=KEY).cpu(), expected)
 
 

@@ -41,7 +41,7 @@ def test_a_pretrained_model(monkeypatch, capsys):
     pytest.importorskip("transformers")
     monkeypatch.setattr(sys, "argv", ["example", "--samples=12", "--rounds=1"])
     launches = dj.stats()["launches"]
-    with torch.enable_grad():  # Restores what the example turns off.
+    with torch.enable_grad():  # The example disables gradients. This restores them afterwards.
         runpy.run_path(str(EXAMPLES / "monte_carlo_distilbert.py"), run_name="__main__")
 
     lines = capsys.readouterr().out.splitlines()
@@ -54,5 +54,6 @@ def test_a_pretrained_model(monkeypatch, capsys):
         ("dropout", "16", "dropjit"),
         ("scaled_dot_product_attention", "12", "dropjit"),
     ]
-    # Before an attention's own kernel, one stores its numbers and one the samples' keys.
+    # Each attention takes three kernels: one stores its scalars, one the samples' keys, and one
+    # attends.
     assert dj.stats()["launches"] - launches == 16 + 3 * 12

@@ -78,7 +78,7 @@ def test_a_saved_model_trains_in_another_process_with_other_shapes(tmp_path):
 
 
 def unsaved(function, *inputs, **options):
-    """PyTorch 2.10 cannot save a graph that holds a uint64 tensor, as a key is."""
+    """Exports without saving, since PyTorch 2.10 cannot save a uint64 tensor such as a key."""
     return export(Calling(function), inputs, **options).module()
 
 
@@ -273,7 +273,7 @@ def test_a_loaded_model_under_autocast_and_in_another_dtype():
 
 
 def test_no_list_that_may_be_empty_is_passed_empty():
-    """AOTInductor would turn it into None, which the schema must allow."""
+    """AOTInductor turns an empty list into None, so the schema must make such a list optional."""
     graph = export(Calling(djt.fuse(lambda key, x: dj.sum(x))), (noise(3),)).graph
     (node,) = [node for node in graph.nodes if "dropjit" in str(node.target)]
     assert [] not in node.args

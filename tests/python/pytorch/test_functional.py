@@ -93,7 +93,7 @@ def test_shapes_dtypes_and_errors_under_vmap(name, mode):
 
         found, expected = through(getattr(djt, name)), through(theirs(name))
         if name == "native_dropout" and isinstance(expected, tuple):
-            # PyTorch's mask is a float under "same", by mistake.
+            # Under "same", PyTorch's mask has a float dtype, which is a bug in PyTorch.
             expected[0][1] = (expected[0][1][0], torch.bool, *expected[0][1][2:])
         assert found == expected, (batched, training, p)
 
@@ -146,7 +146,7 @@ def test_native_dropout():
     y, mask = djt.native_dropout(x, 0.5, None, key=KEY)
     assert_close(mask, torch.tensor(stream.mask(KEY, x.shape, 0.5)))
     assert torch.equal(torch.autograd.grad(y.sum(), x)[0], y)
-    y, mask = djt.native_dropout(x[:0], 0.5, True)  # Here PyTorch's mask is a float, by mistake.
+    y, mask = djt.native_dropout(x[:0], 0.5, True)  # Here PyTorch wrongly gives a float mask.
     assert (y.shape, mask.shape, mask.dtype) == ((0, 3, 4), (0, 3, 4), torch.bool)
     y, mask = djt.native_dropout(x, 1.0, True)
     assert not y.any() and not mask.any() and not torch.autograd.grad(y.sum(), x)[0].any()

@@ -48,7 +48,7 @@ def test_forward_is_one_launch_and_backward_is_fused():
     y = block(*primals, key=KEY)
     assert dj.stats()["launches"] == start + 1
     gradients = torch.autograd.grad(y, primals, cotangent)
-    assert dj.stats()["launches"] <= start + 3  # The bias takes a sum.
+    assert dj.stats()["launches"] <= start + 3  # The bias's gradient takes a sum.
 
     expected = reference(mask_of(KEY), *primals)
     assert_close(y, expected)

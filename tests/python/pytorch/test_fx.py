@@ -1,4 +1,4 @@
-"""`torch.fx.symbolic_trace` records each call of ours as one node."""
+"""`torch.fx.symbolic_trace` records each call of dropjit as one node."""
 
 import collections
 import copy

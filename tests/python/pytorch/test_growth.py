@@ -1,4 +1,4 @@
-"""A fused function keeps a bounded amount, however many shapes and states it meets."""
+"""A fused function keeps bounded memory, however many shapes and states it meets."""
 
 import ctypes
 import gc
@@ -45,7 +45,8 @@ def test_ten_times_the_shapes_keep_no_more_and_a_pending_backward_survives():
             step(n)[1].backward()
         assert mebibytes_in_use() - start < 48
         compiles.append(dj.stats()["compiles"])
-    assert compiles[1] - compiles[0] <= 4  # Sums over more than a block of rows.
+    # The only new kernels are for sums over more than one block of rows.
+    assert compiles[1] - compiles[0] <= 4
 
     module.eval()
     assert torch.equal(torch.autograd.grad(pending, x)[0], expected)

@@ -1,4 +1,4 @@
-"""`install`: what it reaches, what it hands back, and that it can be undone."""
+"""`install`: which calls it takes over, which it leaves to PyTorch, and that it can be undone."""
 
 import copy
 import threading
@@ -20,7 +20,8 @@ import dropjit.torch as djt
 from dropjit import _torch_internals as internals
 
 FUNCTIONS = ("dropout", "dropout2d", "dropout3d", "alpha_dropout", "feature_alpha_dropout")
-# Backward keeps a small tensor's mask and a large one's key. Each is still so in a batch of 4.
+# For backward, dropjit saves a small tensor's mask and a large tensor's key. SMALL still counts as
+# small in a batch of 4.
 SMALL, LARGE = 2000, 70_000
 sizes = pytest.mark.parametrize("size", [SMALL, LARGE])
 
@@ -323,7 +324,7 @@ def test_transforms_give_what_they_do_on_dropjits_function(transform, size):
 
 @pytest.mark.parametrize("autocast", [False, True])
 def test_per_sample_gradients_through_attention(autocast, monkeypatch):
-    # With those, `install` would use PyTorch's products, which round differently.
+    # With AMX, `install` would use PyTorch's matrix products, which round differently.
     monkeypatch.setattr("dropjit._torch_internals.has_matrix_instructions", lambda: False)
     x = noise(3, 3, 1, 160, 4, dtype=torch.float32)
 

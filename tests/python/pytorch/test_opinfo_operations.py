@@ -51,7 +51,7 @@ def is_basic(index):
 
 
 def is_covered(name, sample):
-    """All but the differences that docs/operations.md lists."""
+    """Whether dropjit supports the sample. docs/operations.md lists the cases that it does not."""
     if name == "__getitem__":
         return is_basic(sample.args[0])
     if name == "narrow":

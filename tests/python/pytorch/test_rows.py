@@ -17,7 +17,7 @@ import dropjit.torch as djt
 # bfloat16 is computed in float32 and rounded once, which costs up to 2^-8.
 BOUNDS = {torch.float64: 1e-13, torch.float32: 2e-6, torch.bfloat16: 2**-8 + 2e-6}
 
-# Each takes x, a weight and a bias: first ours, then PyTorch's.
+# Each pair is dropjit's function and PyTorch's. Both take x, a weight and a bias.
 OPERATIONS = {
     "max": (lambda x, w, b: dj.max(x, -1), lambda x, w, b: x.amax(-1)),
     "softmax": (lambda x, w, b: dj.softmax(x), lambda x, w, b: x.softmax(-1)),
@@ -76,7 +76,7 @@ def test_large_logits_ties_and_minus_infinity(name, dtype):
 def test_a_mean_far_larger_than_the_spread(dtype, mean, bound, spread, width):
     ours, theirs = OPERATIONS["layer_norm"]
     x = (mean + spread * noise(4, width)).to(dtype)
-    # Taking the mean off is exact and changes no true result, but keeps the reference accurate.
+    # Subtracting the mean is exact and changes no true result, but keeps the reference accurate.
     compare(ours, lambda x, w, b: theirs(x - mean, w, b), x, bound=bound)
     exact = functional.layer_norm(x.double() - mean, (width,))
     assert_close(dj.layer_norm(x).double(), exact, rtol=0, atol=bound)

@@ -1,4 +1,4 @@
-"""One of two ranks: the example, and then more of DTensor. test_examples.py starts both."""
+"""One of two ranks. It runs the example, then tests DTensor. test_examples.py starts both."""
 
 import copy
 import runpy
@@ -46,7 +46,7 @@ for placement in (Shard(2), Replicate()):
     torch.manual_seed(rank)
     assert torch.equal(djt.dropout(distribute_tensor(x, mesh, [placement])).full_tensor(), expected)
 
-# Under install, PyTorch's own function gives that too.
+# Under `install`, PyTorch's own dropout of a DTensor gives the same result.
 big = noise(5, 3, 700)
 expected = seeded(djt.dropout, big)
 with djt.install() as installed:
