@@ -92,8 +92,8 @@ std::pair<Listing, KernelImage> Inventory::find(std::string_view prefix) const {
     newer = newer || file.kind() == CacheFile::Kind::newer_entry;
   }
   if (found.size() > 1) {
-    fail<Error>("'{}' starts {} ids, such as {} and {}: give more digits", prefix, found.size(),
-                found[0].id(), found[1].id());
+    fail<Error>("'{}' is the start of {} ids, such as {} and {}: give more digits", prefix,
+                found.size(), found[0].id(), found[1].id());
   }
   if (found.empty() && newer) fail<Error>("entry '{}' needs a newer dropjit to read it", prefix);
   try {

@@ -107,7 +107,7 @@ bool holds(const CacheFile& file, const BuiltKernel& kernel) {
 std::vector<CacheFile> entries_of(const std::vector<BuiltKernel>& kernels,
                                   const CacheFolder& folder) {
   const auto refuse = [&] {
-    fail<Error>("the kernels do not stay in {}, whose limit is {}: raise DROPJIT_CACHE_MAX_SIZE",
+    fail<Error>("the kernels do not fit in {}, whose limit is {}: raise DROPJIT_CACHE_MAX_SIZE",
                 folder.directory(), format_size(folder.max_size()));
   };
   const std::vector<CacheFile> files = folder.files();

@@ -98,7 +98,7 @@ Tensor view(nb::handle object, Lifetime lifetime) {
     for (std::size_t axis = 0; axis < rank; ++axis) {
       if (shape[axis] > 1 && strides[axis] % bytes != 0) {
         throw ValueError("a stride of " + std::to_string(strides[axis]) +
-                         " bytes is no whole number of " + to_string(dtype) + " elements");
+                         " bytes is not a whole number of " + to_string(dtype) + " elements");
       }
       strides[axis] /= bytes;
     }

@@ -123,7 +123,7 @@ class Compiled(_core.NativeCompiled):
             doubt = "" if is_only_thread() else ", unless another thread did"
             warnings.warn(
                 f"{self._options[0]}: the function drew from {drawn[0]}{doubt}. It runs only to be "
-                f"traced, so the calls and members that share a trace share those numbers. "
+                f"traced, so later calls, and all members of a batch, repeat the same numbers. "
                 f"{ADVICE}",
                 RuntimeWarning,
                 stacklevel=3,

@@ -101,7 +101,7 @@ def _check_keys(label: str, given: _Path, wanted: _Path) -> None:
         return
     given_keys, wanted_keys = [key for _, key in given], [key for _, key in wanted]
     if not (_is_among(given_keys, wanted_keys) or _is_among(wanted_keys, given_keys)):
-        raise ValueError(f"{label}: what has the keys {given_keys} would stand for {wanted_keys}")
+        raise ValueError(f"{label}: expected the keys {wanted_keys}, got {given_keys}")
 
 
 def _is_among(keys: list[Hashable], others: list[Hashable]) -> bool:

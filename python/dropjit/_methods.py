@@ -67,7 +67,7 @@ class Methods(ShapeMethods, ReductionMethods):
 
     def __getattr__(self, name: str) -> NoReturn:
         advice = _INSTEAD.get(
-            name, "dropjit has no such operation, so make it of others or do it outside"
+            name, "dropjit has no such operation, so compose it from others or do it outside"
         )
         if name.endswith("_") and hasattr(Methods, name.rstrip("_")):
             advice = f"a traced value never changes, so use the result of {name.rstrip('_')}"

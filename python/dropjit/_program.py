@@ -45,7 +45,7 @@ def load(
     if not isinstance(text, (str, bytes)):
         raise TypeError(
             f"load: text must be a string or bytes, got {type(text).__name__}: "
-            "for a file, pass what it holds"
+            "for a file, pass its contents"
         )
     return Compiled(
         Loaded(text.encode(errors="backslashreplace") if isinstance(text, str) else text),

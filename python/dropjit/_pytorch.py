@@ -37,7 +37,7 @@ def why_unreadable(tensor: torch.Tensor, captured: bool) -> str | None:
     if tensor.layout != torch.strided or tensor.is_nested:
         return "the tensor must be dense, and not sparse or nested"
     if internals.has_own_dispatch(tensor):
-        return f"a {type(tensor).__name__} has no plain memory: pass what it wraps"
+        return f"a {type(tensor).__name__} has no plain memory: pass the tensor that it wraps"
     if tensor.is_neg():
         return "the tensor is lazily negated: call its resolve_neg"
     if internals.is_forward_grad_enabled() and forward_ad.unpack_dual(tensor).tangent is not None:
@@ -60,7 +60,7 @@ def why_not_on_values(function: Any) -> str:
     elif hasattr(dropjit.Value, ours):
         advice = f"use the value's method {ours}"
     else:
-        advice = "dropjit has no such operation, so make it of others or call it outside"
+        advice = "dropjit has no such operation, so compose it from others or call it outside"
     return f"PyTorch's {name} cannot take a traced value: {advice}"
 
 

@@ -138,7 +138,7 @@ class ShapeMethods:
         shorter. If it is a list, it gives the length of each part.
         """
         if self.dtype in ("uint64", "saved_key"):
-            raise TypeError("split: this method cuts numbers apart: use dropjit.split for keys")
+            raise TypeError("split: this method is for numbers: use dropjit.split for keys")
         extent = self.shape[axis_among("split", dim, self.ndim)]
         sizes = _settings.dims("split: split_size", split_size)
         if not _settings.is_list(split_size) and sizes[0] > 0:

@@ -76,7 +76,7 @@ def _fields(instance: Any) -> tuple[str, ...]:
     fields = tuple([field.name for field in dataclasses.fields(instance)])
     for attribute in getattr(instance, "__dict__", ()):
         if attribute not in fields and not attribute.startswith("__"):
-            raise TypeError(f"{name}.{attribute} is no field of the dataclass, and would be lost")
+            raise TypeError(f"{name}.{attribute} is not a dataclass field, and would be lost")
     return fields
 
 

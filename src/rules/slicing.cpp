@@ -166,14 +166,14 @@ Values read_slice(const Statement& line) {
   if (axis >= from.size()) refuse("there is no such axis");
   const std::int64_t count = step != 0 && axis < to.size() ? to[axis] : 1;
   if (to != (step == 0 ? removed(from, axis) : replaced(from, axis, count))) {
-    refuse("the other axes must stay");
+    refuse("the other axes must keep their extents");
   }
   if (count > 0) {
     const std::int64_t extent = from[axis];
     const bool is_inside =
         start >= 0 && start < extent &&
         (count == 1 || (step > 0 ? (extent - 1 - start) / step : -(start / step)) >= count - 1);
-    if (!is_inside) refuse(text("start {} and step {} leave it", start, step));
+    if (!is_inside) refuse(text("start {} and step {} reach outside the axis", start, step));
   }
   const bool is_trivial =
       step != 0 && (count == 0 || (step == 1 ? count == from[axis] : count == 1));

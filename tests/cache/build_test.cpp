@@ -182,7 +182,7 @@ TEST_CASE("build fails unless the cache keeps the kernels") {
     const Variable variable("DROPJIT_CACHE_MAX_SIZE", limit.c_str());
     check_refused(ahead, {"build", ahead.file}, 1, message);
   };
-  check_limit("0", "the kernels do not stay");
+  check_limit("0", "the kernels do not fit");
   check_limit("100", "does not fit the cache's limit");
 
   ahead.succeed({"build", ahead.file});

@@ -258,7 +258,7 @@ TEST_CASE("show takes a unique prefix") {
   CHECK(output.ends_with("\n\n; kernel\n; block\n"));
 
   fs::copy(sample.path(1), sample.cache / jit::entry_name(id.substr(0, 8) + std::string(24, '0')));
-  sample.check_fails({"show", id.substr(0, 6)}, 1, "starts 2 ids");
+  sample.check_fails({"show", id.substr(0, 6)}, 1, "is the start of 2 ids");
   sample.check_fails({"show", id.substr(0, 8) + "0000"}, 1, "is damaged");
   sample.check_fails({"show", "xyz"}, 1, "no entry");
   sample.check_fails({"show", ""}, 2, "expected the start of an entry's id");

@@ -190,7 +190,9 @@ class Case:
         def body(*operands: dj.Value) -> list[Any]:
             results, structure = flatten(function(*operands))
             if any(getattr(result, "dtype", None) == "saved_key" for result in results):
-                raise TypeError("fuse: a saved key is no tensor, and backward has the key anyway")
+                raise TypeError(
+                    "fuse: a saved key is no tensor, so do not return it: backward keeps the key"
+                )
             structures.add(name, structure)
             return results
 

@@ -146,7 +146,7 @@ def _template_of(names: list[str], trials: list[Trial]) -> str:
     ]
     changing = [(relation, series) for relation, series in assumed if len(set(series)) > 1]
     if any(relation is None for relation, _ in changing):
-        raise NotGeneralError("it takes the extent's length, remainder or value as a plain number")
+        raise NotGeneralError("it uses a dynamic extent as a plain Python number")
 
     formulas = Formulas(names, [t.values for t in alike], numbers + [n for _, n in changing])
     try:

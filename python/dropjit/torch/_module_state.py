@@ -140,8 +140,9 @@ class _Unread:
 
     def refuse(self, *_: Any) -> NoReturn:
         raise TypeError(
-            f"fuse: the method uses '{self._name}' of a module, but that is complex, or only "
-            "PyTorch or a helper that fuse cannot see names it: pass it as an argument"
+            f"fuse: the method uses '{self._name}' of a module, which fuse cannot supply. Either "
+            "it is a complex number or tensor, or it is read only by PyTorch or by a helper that "
+            "fuse cannot see. Pass it as an argument"
         )
 
     def __getattr__(self, name: str) -> NoReturn:
@@ -211,7 +212,7 @@ def with_stand_in(
     results = method(module)
     if state() != before:
         raise RuntimeError(
-            f"{name}: it changes its module, but runs only to be traced, and on a copy of that: "
-            "return the new value, and store it outside the fused method"
+            f"{name}: it changes its module, and the change would be lost, because a fused method "
+            "is only traced, on a copy. Return the new value, and store it outside the method"
         )
     return results

@@ -19,7 +19,6 @@ class LlvmPrinter : public Printer {
   std::optional<Accumulators> accumulators() const override;
   bool keeps_accumulators(std::int64_t rows, std::int64_t columns) const override;
   bool draws_down() const override { return true; }
-  bool groups_rows() const override { return true; }
   bool has_scale() const override { return processor_.has_mask_registers; }
   bool narrow_indices() const override { return false; }
   Printed print(const Kernel& kernel) const override;

@@ -18,7 +18,6 @@ class CudaPrinter final : public Printer {
   }
   std::optional<Accumulators> accumulators() const override { return std::nullopt; }
   std::int64_t block(const Round& round) const override { return choose_block(round); }
-  bool groups_rows() const override { return true; }
   bool narrow_indices() const override { return true; }
   Printed print(const Kernel& kernel) const override { return print_fused(kernel); }
   Printed print(const FramedKernel& framed) const override { return {print_custom(framed)}; }

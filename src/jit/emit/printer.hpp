@@ -80,8 +80,6 @@ class Printer {
   }
   /// Whether it can print `keep_down`.
   virtual bool draws_down() const { return false; }
-  /// Whether a generic kernel, too, can transpose and draw for a group of rows at once.
-  virtual bool groups_rows() const { return false; }
   /// Whether it can print `scale`.
   virtual bool has_scale() const { return false; }
   /// Whether indices should be 32 bits wide wherever the planner can prove that they fit.

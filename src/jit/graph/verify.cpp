@@ -131,7 +131,7 @@ void verify(const Graph& graph) {
   std::vector<NodeId> listed = graph.inputs;
   for (const Graph::Capture& capture : graph.captures) listed.push_back(capture.node);
   if (!std::ranges::is_permutation(inputs, listed))
-    refuse("its list of inputs is not that of its nodes");
+    refuse("its list of inputs does not match its input nodes");
   for (const NodeId output : graph.outputs) {
     if (output >= graph.size() || graph[output].family() == Family::joint) {
       refuse(text("its output %{} is no value", output));

@@ -111,18 +111,18 @@ bool has_transposed(const Axis& rows, const Axis& columns, const Fusion& fusion)
 
 /// Chooses the axis for the rows. `axes` is sorted by `distance`, shortest first.
 std::vector<Axis>::iterator choose_rows(std::vector<Axis>& axes, const Axis& columns,
-                                        const Fusion& fusion, bool has_groups) {
+                                        const Fusion& fusion) {
   const auto reduced = std::ranges::find(axes, true, &Axis::reduced);
   if (reduced != axes.end()) return reduced;
   // Prefer an axis along which a strided tensor is consecutive. If that axis is the rows, the
   // tensor can be transposed, and otherwise it must be gathered.
-  if (has_groups && !axes.empty() && has_transposed(axes[0], columns, fusion)) return axes.begin();
+  if (!axes.empty() && has_transposed(axes[0], columns, fusion)) return axes.begin();
   // Keys are derived once for each tile, so an axis along which they change is best left in the
   // batch. The exception is when tiles would then be too small to be worth their overhead.
   constexpr std::int64_t small_tile = 256;
   const auto shared_key = std::ranges::find(axes, false, &Axis::varies_key);
   const std::int64_t rows = shared_key != axes.end() ? shared_key->extent : 1;
-  if (!has_groups || rows * columns.extent >= small_tile) return shared_key;
+  if (rows * columns.extent >= small_tile) return shared_key;
   return std::ranges::find_if(axes, [&](const Axis& axis) { return axis.extent >= rows; });
 }
 
@@ -162,11 +162,9 @@ Arrangement arrange(const Fusion& fusion, bool generic, const Printer& printer) 
   }));
   const auto down = down_from(arrangement.columns);
   arrangement.draws_down = down != axes.end();
-  const bool has_groups = !generic || printer.groups_rows();
-  arrangement.rows = take(
-      arrangement.draws_down ? down : choose_rows(axes, arrangement.columns, fusion, has_groups));
-  arrangement.transposes =
-      has_groups && has_transposed(arrangement.rows, arrangement.columns, fusion);
+  arrangement.rows =
+      take(arrangement.draws_down ? down : choose_rows(axes, arrangement.columns, fusion));
+  arrangement.transposes = has_transposed(arrangement.rows, arrangement.columns, fusion);
   arrangement.batch.assign(axes.rbegin(), axes.rend());
   if (generic && arrangement.batch.empty()) arrangement.batch.push_back(take(axes.end()));
   return arrangement;

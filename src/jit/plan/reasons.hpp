@@ -18,14 +18,15 @@ inline constexpr Reason several_axes =
     "it is reduced along several axes, which takes several steps";
 inline constexpr Reason row_too_long = "its rows are too long for one thread to reduce";
 inline constexpr Reason reduced_in_blocks =
-    "no pointwise work uses this reduction, so it is shared out in blocks";
+    "no pointwise work uses this reduction, so it is split into blocks";
 inline constexpr Reason rows_differ =
-    "it takes a reduction along its rows, and its user runs along other rows";
+    "it needs a row reduction along one axis, and its user's rows lie along another";
 inline constexpr Reason too_many_row_reductions =
     "its user would have too many reductions for one kernel";
-inline constexpr Reason merges_axes = "a reshape merges its axes, which no index can follow";
+inline constexpr Reason merges_axes =
+    "a reshape merges its axes, which cannot be indexed with strides";
 inline constexpr Reason needed_whole = "a reduction or pack_mask needs its parts side by side";
-inline constexpr Reason parts_have_rows = "its parts take reductions along their own rows";
+inline constexpr Reason parts_have_rows = "each of its parts needs its own row reduction";
 inline constexpr Reason many_parts = "it has too many parts to repeat its users' work for each";
 inline constexpr Reason splits_parts = "a reshape splits its axis in a way that mixes its parts";
 inline constexpr Reason costly_and_repeated = "it is slow to compute, and a broadcast repeats it";

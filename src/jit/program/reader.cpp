@@ -109,7 +109,7 @@ class Reader {
     const Form* form = find_form(operation);
     const Values results = form != nullptr ? read_application(*form) : Values{read_leaf(operation)};
     if (results.size() != names.size()) {
-      fail("{}: {} names stand for its {} results", operation, names.size(), results.size());
+      fail("{}: expected {} result names, got {}", operation, results.size(), names.size());
     }
     for (std::size_t index = 0; index < names.size(); ++index) {
       if (!values_.emplace(names[index], results[index]).second) {
@@ -219,7 +219,7 @@ class Reader {
     in_.expect("]");
     const Type type = read_tensor_type("parameter");
     if (!is_key(type.dtype) || !type.shape.empty()) {
-      fail("parameter: two words are one key, not {}", spelling_of(type));
+      fail("parameter: a pair of words is a key, so its type cannot be {}", spelling_of(type));
     }
     return parameter(type, {seed, offset}, label);
   }

@@ -89,7 +89,7 @@ Settings checked_settings(const Statement& line, Further further) {
 
   const std::uint64_t all_tangents = (1U << (mask_varies ? inputs : inputs - 1)) - 1;
   require_that(line, further == Further::tangents ? tangents <= all_tangents : tangents == 0,
-               "tangents names an input that has none");
+               "tangents names an input that cannot have one");
   if (further == Further::tangents) {
     require_that(line, tangents != 0, "tangents must name an input");
     for (std::size_t input = 0; input < inputs; ++input) {

@@ -121,7 +121,7 @@ def test_a_sequence_matches_a_dict_in_the_order_that_it_comes_back_in(kind):
 def test_keys_that_do_not_match_are_refused_unless_both_are_dicts():
     identity = lambda given: given  # noqa: E731
     assert_array_equal(dj.jvp(identity, [{"x": X}], [{"dx": Y}])[1]["x"], Y)
-    with pytest.raises(ValueError, match=r"jvp: what has the keys \['a'\] would stand for \['z'\]"):
+    with pytest.raises(ValueError, match=r"jvp: expected the keys \['z'\], got \['a'\]"):
         dj.jvp(identity, [Reversed(X, Y)], [{"a": X, "y": Y}])
 
 
@@ -141,9 +141,9 @@ def test_a_dict_matches_the_one_at_its_own_depth(kind):
 
 
 def test_a_value_under_one_key_never_stands_for_another():
-    with pytest.raises(ValueError, match=r"out: what has the keys \['z'\] would stand for \['a'\]"):
+    with pytest.raises(ValueError, match=r"out: expected the keys \['a'\], got \['z'\]"):
         dj.jit(lambda x: Reversed(None, x))(X, out=Reversed(np.empty_like(X), None))
-    with pytest.raises(ValueError, match="would stand for"):
+    with pytest.raises(ValueError, match="expected the keys"):
         dj.jvp(lambda given: given, [Reversed((X, X), X)], [Reversed(X, (X, X))])
 
 
@@ -239,7 +239,7 @@ def test_a_dataclass_that_is_an_array_stays_one():
 def test_an_attribute_that_would_be_lost_is_refused():
     given = Reversed(X, Y)
     given.scale = 5.0
-    with pytest.raises(TypeError, match="Reversed.scale is no field"):
+    with pytest.raises(TypeError, match="Reversed.scale is not a dataclass field"):
         dj.jit(lambda given: given)(given)
 
 

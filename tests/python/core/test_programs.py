@@ -196,7 +196,7 @@ F4, KEYS = "%x = input : float32 [4]", "%k = input : key [4]"
         ([F4, "%y = exp %x : float64 [4]"], "exp: result 0 must be float32, got float64"),
         ([F4, "%y = exp %x : float32 [5]"], r"result's shape \[5\], got \[4\]"),
         ([F4, "%y = add %x : float32 [4]"], "add: it has 2 operands, got 1"),
-        ([F4, "%y, %z = exp %x : float32 [4]"], "2 names stand for its 1 results"),
+        ([F4, "%y, %z = exp %x : float32 [4]"], "expected 1 result names, got 2"),
         ([KEYS, "%y = exp %k : key [4]"], "operand 0 must be a float, got key"),
         ([F4, "%y = exp %x : float32 [4] \x1b[2J"], r"end of the line, got '\\x1b'"),
         ([F4, "%y = sum %x : float32 [1]"], "expected 'axes', got ':'"),
@@ -204,9 +204,9 @@ F4, KEYS = "%x = input : float32 [4]", "%k = input : key [4]"
         ([F4, "%y = sum %x axes=[0] : float32 [2]"], r"gives float32 \[1\], not float32 \[2\]"),
         ([F4, "%y = reshape %x : float32 [5]"], "cannot hold the 4 elements"),
         ([F4, "%y = broadcast_to %x : float32 [8]"], "does not broadcast"),
-        ([F4, "%y = slice %x axis=0 start=2 step=1 : float32 [3]"], "leave it"),
-        ([F4, "%y = slice %x axis=0 start=1 step=-1 : float32 [3]"], "leave it"),
-        ([F4, "%y = slice %x axis=0 start=4 step=0 : float32 []"], "leave it"),
+        ([F4, "%y = slice %x axis=0 start=2 step=1 : float32 [3]"], "reach outside the axis"),
+        ([F4, "%y = slice %x axis=0 start=1 step=-1 : float32 [3]"], "reach outside the axis"),
+        ([F4, "%y = slice %x axis=0 start=4 step=0 : float32 []"], "reach outside the axis"),
         (["%x = input : uint8 [1]", "%y = unpack_mask %x : bool [8]"], "must be stored"),
         (["%x = position strides=[1] : int64 [2, 2]"], "do not suit shape"),
         (["%x = constant 0,5 : float64 number"], "expected ':', got ','"),
@@ -247,7 +247,7 @@ def test_what_is_no_program_is_refused(text, message):
 
 
 def test_a_path_is_no_text(tmp_path):
-    with pytest.raises(TypeError, match="for a file, pass what it holds"):
+    with pytest.raises(TypeError, match="for a file, pass its contents"):
         dj.load(tmp_path)
 
 
@@ -257,7 +257,7 @@ def test_a_path_is_no_text(tmp_path):
         ("diagonal=0", "diagonal=7", "the diagonal must be a parameter from -5 to 6"),
         ("stream=[30, 6]", "stream=[30]", "stream must have a stride for each axis"),
         ("has_mask=1", "has_mask=2", "has_mask must be 0 or 1"),
-        ("tangents=15", "tangents=31", "tangents names an input that has none"),
+        ("tangents=15", "tangents=31", "tangents names an input that cannot have one"),
         ("attention %1, %2, %2", "attention %1, %1, %2", r"operand 1 must be float32 \[2, 6, 3\]"),
     ],
 )
