@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The arguments, outputs and results of a call to a compiled function.
+
 #include <dropjit/key.hpp>
 #include <dropjit/tensor.hpp>
 
@@ -11,15 +14,17 @@
 
 namespace dropjit {
 
-/// One argument of a call: a tensor, a key or a host scalar. It refers to a named tensor without
-/// copying it, as `std::string_view` does to a string, and keeps a temporary one.
+/// One argument of a call: a tensor, a key or a host scalar. A tensor variable is not copied, so it
+/// must outlive the `Argument`, as a string must outlive a `std::string_view`. A temporary tensor
+/// is kept alive.
 class DROPJIT_API Argument {
  public:
-  /// A tensor. If it is one key in host memory, that key is read at once.
+  /// Refers to a tensor. If the tensor is a single key in host memory, the key is copied at once.
   Argument(const Tensor& tensor);
+  /// Keeps a temporary tensor alive for as long as the argument exists.
   Argument(const Tensor&& tensor);
 
-  /// A key. Like a scalar, it is passed by value: another one compiles nothing.
+  /// A key. Like a scalar, it is passed to the kernel by value, so a new key needs no new kernel.
   Argument(const Key& key) : words_{key.seed(), key.offset()}, dtype_(DType::uint64) {}
 
   /// A host scalar, held as float64, int64 or bool.
@@ -34,11 +39,11 @@ class DROPJIT_API Argument {
     }
   }
 
-  /// The tensor, or null for what is passed by value.
+  /// The tensor, or null if the argument is passed by value: a scalar, or a single key on the host.
   const Tensor* tensor() const { return kept_ ? &*kept_ : tensor_; }
   /// The dtype of the tensor, key or scalar.
   DType dtype() const { return dtype_; }
-  /// The bits of what is passed by value: a key's seed and offset, or a scalar and 0.
+  /// The bits of an argument passed by value: a key's seed and offset, or a scalar and 0.
   const std::array<std::uint64_t, 2>& words() const { return words_; }
 
  private:
@@ -48,15 +53,20 @@ class DROPJIT_API Argument {
   DType dtype_ = DType::float64;
 };
 
-/// A parameter that takes one item, a braced list or a vector. It copies nothing: do not store it.
+/// A parameter type that accepts one item, a braced list, a vector or a span. It only views the
+/// items, so do not store it.
 template <class T>
 class ListView : public std::span<const T> {
  public:
-  /// Views no item, one item, or those of a list.
+  /// An empty list.
   ListView() = default;
+  /// Views a single item.
   ListView(const T& item) : std::span<const T>(&item, 1) {}
+  /// Views the items of a braced list.
   ListView(std::initializer_list<T> items) : std::span<const T>(items.begin(), items.size()) {}
+  /// Views the items of a vector.
   ListView(const std::vector<T>& items) : std::span<const T>(items) {}
+  /// Views the items of a span.
   ListView(std::span<const T> items) : std::span<const T>(items) {}
 };
 

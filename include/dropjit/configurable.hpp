@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Compiled functions with settings, such as an axis, that change from call to call.
+
 #include <dropjit/compiled.hpp>
 #include <dropjit/function.hpp>
 
@@ -11,22 +14,29 @@ namespace dropjit {
 /// The most settings that a call of a `Configurable` may have.
 inline constexpr std::size_t max_settings = 64;
 
-/// Integers that are fixed in a trace, and mean what the function makes of them: an axis, a flag.
+/// Integers that a function must know while it is traced, such as an axis or a flag. The function
+/// decides what each one means.
 using IntegerSettings = ListView<std::int64_t>;
 
-/// Gives the function to trace for these settings. They are a view: copy what it should keep.
+/// A factory that returns the function to trace for the given settings. `settings` is only a view,
+/// so the returned function must capture copies of the integers that it needs.
 using Configure = std::function<Function(IntegerSettings settings)>;
 
-/// A compiled function that depends on settings that come with each call. Other settings count as
-/// another shape does: they are traced apart, and share the limits on plans and compiles. To
-/// inspect it, give `Runtime::jit` the function for one list of settings.
+/// A compiled function that takes integer settings with each call. `Runtime::jit_configurable`
+/// makes one. A new list of settings is treated like a new shape: it gets its own trace, and counts
+/// towards the same limits on remembered traces and specialised kernels.
+///
+/// For `explain`, `source` and the like, pass the function for one list of settings to
+/// `Runtime::jit`.
 class DROPJIT_API Configurable {
  public:
-  /// As in `Compiled`.
+  /// Does what `Compiled::call` does, for the function that `settings` select.
   Tensors call(IntegerSettings settings, Arguments arguments,
                const CallOptions& options = {}) const;
+  /// Does what `Compiled::call_into` does, for the function that `settings` select.
   void call_into(IntegerSettings settings, Outputs outputs, Arguments arguments,
                  const CallOptions& options = {}) const;
+  /// Does what `Compiled::prepare` does, for the function that `settings` select.
   void prepare(IntegerSettings settings, Arguments arguments, Outputs outputs = {},
                const CallOptions& options = {}) const;
 

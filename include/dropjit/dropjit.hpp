@@ -1,6 +1,10 @@
 #pragma once
 
-// The whole C++ interface.
+/// @file
+/// Includes the whole C++ interface.
+
+/// @namespace dropjit
+/// The C++ interface. Start with `Runtime::jit`, which compiles a function of traced values.
 
 #include <dropjit/attention.hpp>
 #include <dropjit/cache.hpp>

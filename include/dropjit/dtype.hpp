@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The types of a tensor's elements.
+
 #include <dropjit/export.h>
 
 #include <cstddef>
@@ -13,33 +16,33 @@ namespace dropjit {
 
 /// The type of a tensor's elements.
 enum class DType : std::uint8_t {
-  boolean,
-  uint8,
-  int8,
-  int16,
-  int32,
-  int64,
-  float16,
-  bfloat16,
-  float32,
-  float64,
-  uint64,     ///< Keys only: a tensor's last extent is 2, for the seed and the offset.
-  saved_key,  ///< What `save_key` returns. Laid out as keys are.
+  boolean,    ///< True or false, in one byte.
+  uint8,      ///< An unsigned 8-bit integer.
+  int8,       ///< A signed 8-bit integer.
+  int16,      ///< A signed 16-bit integer.
+  int32,      ///< A signed 32-bit integer.
+  int64,      ///< A signed 64-bit integer.
+  float16,    ///< IEEE 754 half precision.
+  bfloat16,   ///< A 16-bit float with the exponent range of float32.
+  float32,    ///< IEEE 754 single precision.
+  float64,    ///< IEEE 754 double precision.
+  uint64,     ///< For keys only. A tensor's last extent is 2, for the seed and the offset.
+  saved_key,  ///< The dtype that `save_key` returns. It has the memory layout of keys.
 };
 
-/// The bytes that one element takes.
+/// The size of one element, in bytes.
 DROPJIT_API std::size_t size_of(DType dtype);
 
 /// The dtype's name as PyTorch spells it, such as "float32" or "bool".
 DROPJIT_API std::string to_string(DType dtype);
 
-/// How the bits of an element are read. The numbers are DLPack's type codes.
+/// How the bits of an element are interpreted. The values are DLPack's type codes.
 enum class Encoding : std::uint8_t {
-  signed_integer = 0,
-  unsigned_integer = 1,
-  ieee_float = 2,
-  bfloat = 4,
-  boolean = 6,
+  signed_integer = 0,    ///< A two's complement integer.
+  unsigned_integer = 1,  ///< An unsigned integer, or a word of a key.
+  ieee_float = 2,        ///< An IEEE 754 binary float.
+  bfloat = 4,            ///< The upper 16 bits of a float32.
+  boolean = 6,           ///< True or false.
 };
 
 /// The encoding of a dtype's elements. Keys are unsigned integers.
@@ -48,7 +51,7 @@ DROPJIT_API Encoding encoding_of(DType dtype);
 /// The dtype whose elements have this encoding and take `bytes` each, if there is one.
 DROPJIT_API std::optional<DType> find_dtype(Encoding encoding, std::size_t bytes);
 
-/// The dtype that `to_string` calls `name`, if there is one.
+/// The dtype with this name, as `to_string` spells it, if there is one.
 DROPJIT_API std::optional<DType> find_dtype(std::string_view name);
 
 /// The dtype of a C++ arithmetic type.

@@ -1,4 +1,7 @@
 #pragma once
 
-/** Marks a declaration as part of the shared library's interface. All else is hidden. */
+/** @file
+ * The macro that marks the library's public symbols. */
+
+/** Exports a declaration from the shared library. Every other symbol is hidden. */
 #define DROPJIT_API __attribute__((visibility("default")))

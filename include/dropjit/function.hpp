@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The wrapper for a function that dropjit traces.
+
 #include <dropjit/value.hpp>
 
 #include <functional>
@@ -32,7 +35,8 @@ constexpr std::size_t arity() {
   }
 }
 
-/// Appends every value in `result`: a value, or an optional, vector, pair, tuple or array of such.
+/// Appends every value in `result`, which is a value or any nesting of optionals, vectors, pairs,
+/// tuples and arrays of values.
 template <class R>
 void flatten(const R& result, Values& values) {
   if constexpr (requires { result.has_value(); }) {
@@ -46,17 +50,18 @@ void flatten(const R& result, Values& values) {
   }
 }
 
-/// Throws `TypeError` unless the two are equal.
+/// Throws `TypeError` unless the number of arguments equals the number of parameters.
 DROPJIT_API void check_arity(std::size_t parameters, std::size_t arguments);
 
 }  // namespace detail
 
-/// A function from values to values: what `jit` compiles, and what the transforms take and give.
+/// A function from traced values to traced values. `Runtime::jit` compiles one, and transforms such
+/// as `vmap` take and return one. A lambda or a function pointer converts to it implicitly.
 class Function {
  public:
-  /// Wraps a callable that takes up to 16 `Value`s, or one `const Values&`, and returns a `Value`
-  /// or a pair, tuple, array, vector or optional of them. A callable that accepts several
-  /// numbers of `Value`s is called with the fewest.
+  /// Wraps a callable. The callable takes up to 16 `Value` parameters, or one `const Values&`. It
+  /// returns a `Value`, or a pair, tuple, array, vector or optional of values. If it accepts
+  /// several numbers of arguments, as with default arguments, it is called with the fewest.
   template <class F>
     requires(!std::is_same_v<F, Function> && (detail::arity<F>() <= detail::max_parameters ||
                                               std::is_invocable_v<F&, const Values&>))
@@ -78,7 +83,7 @@ class Function {
   /// Calls the function inside a trace.
   Values call(const Values& arguments) const { return body_(arguments); }
 
-  /// The same, with the arguments spelled out.
+  /// Does what `call` does, with the arguments passed one by one.
   template <std::convertible_to<Value>... Arguments>
   Values operator()(const Arguments&... arguments) const {
     return call({static_cast<const Value&>(arguments)...});

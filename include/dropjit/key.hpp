@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Random keys, and how to derive new keys from them.
+
 #include <dropjit/value.hpp>
 
 #include <concepts>
@@ -7,19 +10,21 @@
 
 namespace dropjit {
 
-/// A key on the host. A mask depends on its key and on the element's position, and on nothing else.
+/// A random key in host memory: two 64-bit words that seed a mask or random numbers. For a given
+/// `p`, a mask depends only on its key and on each element's position. `key(seed)` makes a key.
 class DROPJIT_API Key {
  public:
   /// The key `(0, 0)`.
   Key() = default;
-  /// The key with these two words, which are all there is to save.
+  /// The key with these two words. They are its whole state, so use this to restore a stored key.
   Key(std::uint64_t seed, std::uint64_t offset) : seed_(seed), offset_(offset) {}
 
-  /// The first and the second word.
+  /// The key's first word.
   std::uint64_t seed() const { return seed_; }
+  /// The key's second word.
   std::uint64_t offset() const { return offset_; }
 
-  /// Captures the key in the running trace, where it behaves as an unbatched argument does.
+  /// Captures the key in the running trace. A `vmap` treats it like an unbatched key argument.
   operator Value() const;
 
   /// Whether both words are the same.
@@ -33,13 +38,14 @@ class DROPJIT_API Key {
 
   std::uint64_t seed_ = 0;
   std::uint64_t offset_ = 0;
-  Value recorded_;  // How a trace derived this key, so that vmap can fold its member in first.
+  // How a trace derived this key, so that vmap can fold in the member's index before deriving it.
+  Value recorded_;
 };
 
-/// What `split` makes of a host key: a uint64 tensor of shape `[count, 2]`.
+/// The keys that `split` derives from a host key: a uint64 tensor of shape `[count, 2]`.
 class DROPJIT_API KeyArray : public Tensor {
  public:
-  /// Key `index`. Throws `ValueError` if there is none.
+  /// The key at `index`. Throws `ValueError` if `index` is out of range.
   Key operator[](std::int64_t index) const;
 
   /// Captures the keys in the running trace.
@@ -52,23 +58,28 @@ class DROPJIT_API KeyArray : public Tensor {
   Value recorded_;
 };
 
-/// The key `(seed mod 2^64, 0)`.
+/// Makes a key from an integer seed. The key's words are `seed mod 2^64` and 0.
 template <std::integral Integer>
 Key key(Integer seed) {
   return {static_cast<std::uint64_t>(seed), 0};
 }
 
-/// A key that is independent of `key` and of every other `data`. Inside a trace it is recorded.
+/// Derives a new key from `key` and an integer. The new key is independent of `key`, and of the
+/// keys for all other values of `data`. Inside a trace the derivation is recorded, so a `vmap`
+/// treats the result as it treats a key that was derived from a traced key.
 DROPJIT_API Key fold_in(const Key& key, std::uint64_t data);
-/// The same for traced keys and integers, which broadcast against each other.
+/// Derives a new traced key for each pair of a key and an integer. `key` and `data` broadcast
+/// against each other.
 DROPJIT_API Value fold_in(const Value& key, const Value& data);
 
-/// The keys `fold_in(key, 0)` to `fold_in(key, count - 1)`. Inside a trace they are recorded.
+/// Derives `count` independent keys, `fold_in(key, 0)` to `fold_in(key, count - 1)`. Inside a trace
+/// the derivation is recorded, as it is for `fold_in`.
 DROPJIT_API KeyArray split(const Key& key, std::int64_t count);
-/// The same for traced keys. The new axis comes first.
+/// Derives `count` independent keys from each traced key, along a new first axis.
 DROPJIT_API Value split(const Value& key, std::int64_t count);
 
-/// Seals a key for a backward pass in a later call, where `with_saved_key` opens it.
+/// Saves a key for a backward pass that runs in a later call. The result has the dtype `saved_key`,
+/// and nothing can be drawn from it until `with_saved_key` turns it back into a key.
 DROPJIT_API Value save_key(const Value& key);
 
 }  // namespace dropjit

@@ -1,6 +1,7 @@
 #pragma once
 
-// Programs as text. docs/programs.md has the format.
+/// @file
+/// Loading a traced function that was saved as text. docs/programs.md describes the format.
 
 #include <dropjit/function.hpp>
 
@@ -10,23 +11,26 @@
 
 namespace dropjit {
 
-/// The most bytes that a program's text may have.
+/// The size limit of a program's text, in bytes.
 inline constexpr std::size_t max_program_bytes = std::size_t{64} << 20;
 
-/// What a program takes as one argument.
+/// The type of one parameter of a `Program`.
 struct ParameterType {
-  TensorType type;
-  bool is_number = false;  ///< A host scalar. A tensor of its dtype and of rank 0 will do too.
+  TensorType type;  ///< The dtype and shape that the argument must have.
+  /// Whether the parameter is a host scalar. It then also accepts a tensor of rank 0 and this
+  /// dtype.
+  bool is_number = false;
 };
 
-/// A program that was read from text. Give it to `Runtime::jit` or to a transform, as any function.
+/// A traced function that `load` has read from text. Pass it to `Runtime::jit` or to a transform,
+/// like any other function.
 class DROPJIT_API Program {
  public:
-  /// The types of the arguments that it was traced with, and so the only ones that it takes.
+  /// The types of the arguments that the program was traced with. It accepts no other types.
   const std::vector<ParameterType>& parameters() const;
 
-  /// Applies it in the running trace. Throws `TypeError` for an argument of another dtype, and
-  /// `ValueError` for one of another shape.
+  /// Applies the program in the running trace. Throws `TypeError` for an argument of the wrong
+  /// dtype, and `ValueError` for an argument of the wrong shape.
   Values operator()(const Values& arguments) const;
 
  private:
@@ -37,8 +41,9 @@ class DROPJIT_API Program {
   std::shared_ptr<const State> state_;
 };
 
-/// Reads what `Compiled::program` wrote, in this release or an earlier one. Compiles nothing.
-/// Throws `ValueError`, with the line and the cause, if the text is damaged or of a newer format.
+/// Reads a program from the text that `Compiled::program` wrote, in this release or an earlier one.
+/// Compiles nothing. Throws `ValueError`, with the line and the cause, if the text is damaged or
+/// has a newer format.
 DROPJIT_API Program load(std::string_view text);
 
 }  // namespace dropjit

@@ -1,6 +1,7 @@
 #pragma once
 
-// The operations by name, for a binding to another language.
+/// @file
+/// Applying operations by name, for bindings to other languages.
 
 #include <dropjit/value.hpp>
 
@@ -11,17 +12,20 @@
 
 namespace dropjit {
 
-/// An operation's argument that is fixed in the trace: absent, a flag, an integer, a shape or axes,
-/// or a name such as a dtype's.
+/// An operation's argument that is fixed in the trace. It is absent, a flag, an integer, a list
+/// such as a shape or axes, or a string such as a dtype's name.
 using Setting = std::variant<std::monostate, bool, std::int64_t, Dims, std::string>;
 
 /// The name of every operation, sorted.
 DROPJIT_API std::vector<std::string> operation_names();
 
-/// Applies an operation in the running trace. Its operands and its settings each come in the order
-/// of its Python signature. One that may be None there may be left off the end, or be given as
-/// `Value()` or `Setting()`. A result that is None there is `Value()`.
-/// Throws `ValueError` for an unknown name, and `TypeError` if the arguments do not suit it.
+/// Applies the operation called `name` in the running trace. `operands` are its arguments that are
+/// traced values, and `settings` are the others. Both follow the order of the operation's Python
+/// signature, so `sum(x, 0, true)` is `apply_operation("sum", {x}, {Dims{0}, true})`.
+///
+/// If an argument may be `None` in Python, you may leave it off the end of its list, or pass
+/// `Value()` or `Setting()`. A result that is `None` in Python is `Value()`. Throws `ValueError`
+/// for an unknown name, and `TypeError` if the arguments do not suit the operation.
 DROPJIT_API Values apply_operation(std::string_view name, const Values& operands,
                                    const std::vector<Setting>& settings = {});
 

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Batching and derivatives: `vmap`, `vjp`, `jvp` and `grad`.
+
 #include <dropjit/function.hpp>
 
 #include <optional>
@@ -7,26 +10,27 @@
 
 namespace dropjit {
 
-/// What `vmap` does with a key that is not batched at its level.
+/// What `vmap` does with a key that it does not batch. A member is one element of the batch.
 enum class Randomness : std::uint8_t {
-  error,      ///< Drawing from it is an error.
-  same,       ///< Every member gets the key, and so the same mask.
-  different,  ///< Member `i` gets `fold_in(key, i)`.
+  error,      ///< Drawing a mask or random numbers from the key is an error.
+  same,       ///< Every member gets the key itself, and so the same mask.
+  different,  ///< Member `i` gets `fold_in(key, i)`, and so a mask of its own.
 };
 
-/// In `BatchDims`, marks an argument or result that all members share.
+/// In `BatchDims`, marks an argument or result that has no batch axis, so all members share it.
 inline constexpr std::nullopt_t unbatched = std::nullopt;
 
 /// The batch axis of each argument or result: one axis for all, or a list with an entry for each.
 class BatchDims {
  public:
-  /// The same axis for all.
+  /// The same axis for every argument or result.
   BatchDims(int axis = 0) : all_(axis) {}
-  /// An axis, or `unbatched`, for each.
+  /// An axis, or `unbatched`, for each argument or result.
   BatchDims(std::initializer_list<std::optional<int>> axes) : each_(axes) {}
+  /// An axis, or `unbatched`, for each argument or result.
   BatchDims(std::vector<std::optional<int>> axes) : each_(std::move(axes)) {}
 
-  /// The list, with `count` entries if one axis was given for all.
+  /// The axes as a list. A single axis is repeated `count` times, and a list is returned unchanged.
   std::vector<std::optional<int>> expand(std::size_t count) const {
     return all_ ? std::vector<std::optional<int>>(count, all_) : each_;
   }
@@ -36,29 +40,33 @@ class BatchDims {
   std::vector<std::optional<int>> each_;
 };
 
-/// How `vmap` finds the batch and where it puts it. Negative axes count from the end.
+/// The batch axes and the randomness of a `vmap`. Negative axes count from the end.
 struct VmapOptions {
-  BatchDims in_dims{};                        ///< The batch axis of each argument.
-  BatchDims out_dims{};                       ///< Where each result gets its batch axis.
-  Randomness randomness = Randomness::error;  ///< For keys that are not batched.
-  std::optional<std::int64_t> batch_size{};   ///< Needed when no argument is batched.
+  BatchDims in_dims{};   ///< The batch axis of each argument. By default 0.
+  BatchDims out_dims{};  ///< Where each result gets its batch axis. By default 0.
+  Randomness randomness = Randomness::error;  ///< What to do with keys that are not batched.
+  /// The number of members. It is required if no argument is batched.
+  std::optional<std::int64_t> batch_size{};
 };
 
-/// The function that applies `function` to each member of a batch. It equals a loop, bit for bit.
+/// Turns a function for one sample into a function for a batch. The new function applies `function`
+/// to each member, or element, of the batch. Its results equal those of a loop, bit for bit.
 DROPJIT_API Function vmap(Function function, VmapOptions options = {});
 
 /// What `vjp` returns.
 struct Vjp {
   Values outputs;  ///< The function's results.
-  /// Takes a cotangent for each floating-point output, and gives a gradient for each primal. It
-  /// uses the forward pass's masks, however often it is called and under whatever `vmap`.
+  /// The backward pass. It takes a cotangent, or gradient, for each floating-point output, and
+  /// returns a gradient for each primal. It always uses the forward pass's masks, however often it
+  /// is called, and even under a `vmap`.
   Function pullback;
 };
 
-/// Runs `function` on `primals` inside a trace, and gives the means to differentiate it in reverse.
+/// Reverse-mode differentiation: runs `function` on `primals`, and returns its results and its
+/// backward pass. Call it inside a trace. The primals must be floating-point.
 DROPJIT_API Vjp vjp(const Function& function, const Values& primals);
 
-/// The same, with the primals spelled out.
+/// `vjp` with the primals passed one by one.
 template <std::same_as<Value>... Primals>
 Vjp vjp(const Function& function, const Primals&... primals) {
   return vjp(function, Values{primals...});
@@ -67,23 +75,27 @@ Vjp vjp(const Function& function, const Primals&... primals) {
 /// What `jvp` returns.
 struct Jvp {
   Values outputs;   ///< The function's results.
-  Values tangents;  ///< One for each floating-point output.
+  Values tangents;  ///< The directional derivative of each floating-point output.
 };
 
-/// Runs `function` on `primals` inside a trace, with its derivative along `tangents`.
+/// Forward-mode differentiation: runs `function` on `primals`, and returns its results and their
+/// derivatives in the direction `tangents`. Call it inside a trace. The primals must be
+/// floating-point, and each tangent has its primal's dtype and shape, or is a host scalar.
 DROPJIT_API Jvp jvp(const Function& function, const Values& primals, const Values& tangents);
 
-/// The function that gives the gradient of a scalar `function` by each argument in `argnums`.
+/// Returns a function that computes the gradients of `function`, one for each argument position in
+/// `argnums`. Those arguments must be floating-point, and `function` must return one floating-point
+/// value of rank 0.
 DROPJIT_API Function grad(Function function, std::vector<int> argnums);
 
-/// The same, by one argument.
+/// Returns a function that computes the gradient of `function` with respect to argument `argnum`.
 inline Function grad(Function function, int argnum = 0) {
   return grad(std::move(function), std::vector<int>{argnum});
 }
 
-/// Calls `function` with the key that `save_key` sealed. It gets the masks that it got from that
-/// key before, and that is no new draw: a `vmap` around this call neither folds the key nor
-/// objects.
+/// Calls `function` with the key that `save_key` saved, so that it draws the forward pass's masks
+/// again. This does not count as a new draw: a `vmap` around the call neither folds the member's
+/// index into the key nor reports a randomness error.
 DROPJIT_API Values with_saved_key(const Value& saved, const Function& function);
 
 }  // namespace dropjit

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The values that a function computes with while it is traced.
+
 #include <dropjit/results.hpp>
 #include <dropjit/tensor.hpp>
 
@@ -13,29 +16,32 @@ class Graph;
 struct ValueAccess;
 }  // namespace jit
 
-/// A tensor inside a function that is being traced: a dtype and a shape, with no data yet.
-/// Operations on values record a program. A value is of no use once its trace has ended.
+/// A tensor inside a function that is being traced: a dtype and a shape, with no data. Tracing runs
+/// the function to record the operations that it applies to values. A value cannot be used after
+/// its trace has ended.
 class DROPJIT_API Value {
  public:
-  /// No value. Operations refuse it.
+  /// An undefined value. Operations refuse it, unless it stands for an operand that is left out.
   Value() = default;
 
-  /// A host scalar. Like a Python number in PyTorch, it adopts the dtype of the tensor it meets.
+  /// A constant. Like a Python number in PyTorch, it adopts the dtype of the tensor that it is
+  /// combined with.
   template <class T>
     requires std::is_arithmetic_v<T>
   Value(T scalar) : Value(from_scalar(scalar)) {}
 
-  /// A captured tensor. Every call reads it anew, so its memory must outlive the compiled function.
+  /// Captures a tensor in the running trace. Every call reads the tensor's memory again, so that
+  /// memory must outlive the compiled function.
   explicit Value(const Tensor& tensor);
 
   /// The element type. Keys are `uint64`.
   DType dtype() const;
-  /// The shape of one batch member. That of keys leaves out the trailing 2.
+  /// The shape, without the batch axes of any `vmap`. For keys, it also leaves out the trailing 2.
   Shape shape() const;
   /// The number of axes.
   std::size_t rank() const { return shape().size(); }
 
-  /// The slice at `index` along the first axis.
+  /// The slice at `index` along the first axis. A negative index counts from the end.
   Value operator[](std::int64_t index) const;
 
   /// False for a default-constructed value.
