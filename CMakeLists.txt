@@ -1,4 +1,13 @@
 cmake_minimum_required(VERSION 3.22)
+
+include(cmake/Missing.cmake)
+if(SKBUILD AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT CMAKE_TOOLCHAIN_FILE)
+  find_program(any_compiler NAMES c++ g++ clang++ NO_CACHE)
+  if(NOT any_compiler)
+    dropjit_missing("a C++ compiler and LLVM 19 or newer")
+  endif()
+endif()
+
 project(dropjit VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Batched dropout as fused, shape-specialised JIT kernels")
 
@@ -32,6 +41,9 @@ endif()
 add_subdirectory(src)
 if(DROPJIT_BUILD_PROGRAM OR DROPJIT_BUILD_PYTHON OR DROPJIT_BUILD_TESTS OR DROPJIT_BUILD_BENCHMARKS)
   add_subdirectory(tools)
+endif()
+if(DROPJIT_INSTALL OR SKBUILD)
+  include(cmake/Notices.cmake)
 endif()
 if(DROPJIT_BUILD_PYTHON)
   add_subdirectory(python)

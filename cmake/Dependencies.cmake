@@ -1,12 +1,5 @@
 # What the library is built from. CUDA is not among it: NVRTC and the driver are loaded at run time.
 
-find_package(Threads REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-
-# Only fmt's headers are used: see src/jit/text/format.hpp.
-find_package(fmt 9 REQUIRED)
-get_target_property(DROPJIT_FMT_INCLUDE fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
-
 # LLVM's package accepts only its own major version, so ask for each place in turn, not for "19+".
 # The answer stays out of the cache, where a parent project may want another LLVM.
 if(NOT LLVM_DIR)
@@ -17,11 +10,24 @@ if(NOT LLVM_DIR)
     endif()
   endforeach()
 endif()
-find_package(LLVM REQUIRED CONFIG)
-if(LLVM_VERSION_MAJOR LESS 19)
-  message(FATAL_ERROR "dropjit needs LLVM 19 or newer, but ${LLVM_DIR} has "
-                      "${LLVM_PACKAGE_VERSION}. Run scripts/setup, or set LLVM_DIR.")
+find_package(LLVM QUIET CONFIG)
+if(NOT LLVM_FOUND)
+  dropjit_missing("LLVM 19 or newer")
+elseif(LLVM_VERSION_MAJOR LESS 19)
+  set(found "${LLVM_PACKAGE_VERSION} in ${LLVM_DIR}")
+  unset(LLVM_DIR CACHE)  # Or the next run would not look for another.
+  dropjit_missing("LLVM 19 or newer, not ${found}")
 endif()
+
+# Only fmt's headers are used: see src/jit/text/format.hpp.
+find_package(fmt 9 QUIET)
+if(NOT fmt_FOUND)
+  dropjit_missing("fmt 9 or newer")
+endif()
+get_target_property(DROPJIT_FMT_INCLUDE fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
+
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 if(DROPJIT_CROSS_TARGETS)
   set(DROPJIT_LLVM_BACKENDS X86 AArch64)

@@ -67,17 +67,5 @@ foreach(entry IN LISTS entries)
 endforeach()
 
 if(SKBUILD)
-  install(TARGETS dropjit_python LIBRARY DESTINATION dropjit COMPONENT python)
-  # A wheel has no symbolic links, so the library goes in once, under the name that is looked for.
-  install(PROGRAMS $<TARGET_FILE:dropjit> RENAME $<TARGET_SONAME_FILE_NAME:dropjit>
-          DESTINATION dropjit COMPONENT python)
-  # The executable goes beside the library, and a script on the PATH finds it there. Its name has the
-  # version because several Pythons, each with its own dropjit, may share one bin folder.
-  set(wheel_program dropjit-${PROJECT_VERSION})
-  set_target_properties(dropjit_program PROPERTIES OUTPUT_NAME ${wheel_program} INSTALL_RPATH $ORIGIN)
-  install(TARGETS dropjit_program RUNTIME DESTINATION dropjit COMPONENT python)
-  configure_file(${PROJECT_SOURCE_DIR}/tools/launcher.sh.in launcher.sh @ONLY)
-  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/launcher.sh RENAME dropjit
-          DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
-  target_link_options(dropjit PRIVATE $<$<CONFIG:Release>:-s>)
+  include(${PROJECT_SOURCE_DIR}/cmake/Wheel.cmake)
 endif()

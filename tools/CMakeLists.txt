@@ -1,5 +1,10 @@
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
+# For cmake/Notices.cmake, where these targets cannot be seen.
+get_target_property(cli11_include CLI11::CLI11 INTERFACE_INCLUDE_DIRECTORIES)
+get_target_property(json_include nlohmann_json::nlohmann_json INTERFACE_INCLUDE_DIRECTORIES)
+set(DROPJIT_CLI11_INCLUDE ${cli11_include} PARENT_SCOPE)
+set(DROPJIT_JSON_INCLUDE ${json_include} PARENT_SCOPE)
 
 # The parts that need neither CLI11 nor the JSON library. They are optimised, and the tests link them.
 add_library(dropjit_program_parts OBJECT filters.cpp inventory.cpp quantities.cpp terminal.cpp

@@ -1,5 +1,6 @@
 #include "disassemble.hpp"
 
+#include <llvm/Config/llvm-config.h>
 #include <llvm/MC/MCAsmInfo.h>
 #include <llvm/MC/MCContext.h>
 #include <llvm/MC/MCDisassembler/MCDisassembler.h>
@@ -27,6 +28,13 @@ using Elf = llvm::object::ELF64LEFile;
 using Section = Elf::Elf_Shdr;
 using Symbol = Elf::Elf_Sym;
 
+/// The type in which LLVM's registry takes a target's name.
+#if LLVM_VERSION_MAJOR >= 22
+using TargetName = llvm::Triple;
+#else
+using TargetName = std::string;
+#endif
+
 template <class T>
 T checked(llvm::Expected<T> value) {
   if (!value) fail<Error>("cannot disassemble: {}", llvm::toString(value.takeError()));
@@ -38,10 +46,11 @@ class Decoder {
  public:
   explicit Decoder(const std::string& triple)
       : target_(find_target(triple)),
-        registers_(target_.createMCRegInfo(triple)),
-        syntax_(target_.createMCAsmInfo(*registers_, triple, {})),
+        registers_(target_.createMCRegInfo(TargetName(triple))),
+        syntax_(target_.createMCAsmInfo(*registers_, TargetName(triple), {})),
         // The x86 decoder knows every extension, but AArch64's needs them enabled.
-        subtarget_(target_.createMCSubtargetInfo(triple, "", triple == "aarch64" ? "+all" : "")),
+        subtarget_(target_.createMCSubtargetInfo(TargetName(triple), "",
+                                                 triple == "aarch64" ? "+all" : "")),
         instructions_(target_.createMCInstrInfo()),
         context_(llvm::Triple(triple), syntax_.get(), registers_.get(), subtarget_.get()),
         disassembler_(target_.createMCDisassembler(*subtarget_, context_)),
@@ -77,7 +86,7 @@ class Decoder {
     DROPJIT_BACKENDS
 #undef BACKEND
     std::string reason;
-    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, reason);
+    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(TargetName(triple), reason);
     if (target == nullptr) fail<Error>("this build of dropjit cannot disassemble {}", triple);
     return *target;
   }

@@ -11,6 +11,9 @@ or `fold_in`. The same key always gives the same mask.
 For autograd and PyTorch models, use `dropjit.torch`. Inside JAX's transforms, use `dropjit.jax`.
 """
 
+from . import _openmp  # noqa: F401 (it must come before `_core`)
+
+# isort: split
 from . import _dropout, _methods, _operations, _reductions, _shapes, _wheels
 from ._attention import attention
 from ._core import SavedKey, Value, __version__, stats

@@ -80,7 +80,14 @@ TextSize text_size(const dj::Compiled& compiled, dj::Arguments arguments) {
   return size;
 }
 
-std::size_t bytes_in_use() { return mallinfo2().uordblks + mallinfo2().hblkhd; }
+std::size_t bytes_in_use() {
+#if __GLIBC_PREREQ(2, 33)
+  const auto heap = mallinfo2();
+#else
+  const auto heap = mallinfo();
+#endif
+  return heap.uordblks + heap.hblkhd;
+}
 
 }  // namespace
 

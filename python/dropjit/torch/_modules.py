@@ -42,6 +42,7 @@ class _OnDropjit(nn.Module):
 
     # These are class attributes because a module pickled by dropjit 0.1 has neither.
     memory_format = torch.contiguous_format
+    """The result's layout: row-major, or PyTorch's own with `torch.preserve_format`."""
     _is_patched = False
 
     def __init__(

@@ -4,6 +4,7 @@
 // another thread is still inside them. So dropjit registers an exit handler that runs before those
 // destructors, and waits for such threads.
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -51,7 +52,7 @@ class DelayExit {
   /// before it runs any handler, and nothing else destroys the main thread's. So a thread-local
   /// destructor there closes the gate in time.
   static bool watch_main_thread() {
-    if (gettid() != getpid()) return false;
+    if (syscall(SYS_gettid) != getpid()) return false;  // glibc 2.28 has no `gettid`.
     struct Watch {
       ~Watch() { close(); }
     };

@@ -14,6 +14,16 @@ namespace dropjit::jit {
 /// compiled once, behind this function, instead of once in every file.
 std::string format_list(fmt::string_view pattern, fmt::format_args arguments);
 
+/// The text of a checked format string.
+template <class Checked>
+fmt::string_view text_of(const Checked& pattern) {
+#if FMT_VERSION >= 100000
+  return pattern.get();
+#else
+  return pattern;
+#endif
+}
+
 /// A value whose type has a `to_string` is formatted through that function.
 template <class T>
 decltype(auto) printable(const T& value) {
@@ -31,7 +41,7 @@ using Pattern = fmt::format_string<decltype(printable(std::declval<const T&>()))
 template <class... T>
 std::string text(Pattern<T...> pattern, const T&... values) {
   return [&](const auto&... parts) {
-    return format_list(pattern, fmt::make_format_args(parts...));
+    return format_list(text_of(pattern), fmt::make_format_args(parts...));
   }(printable(values)...);
 }
 
