@@ -21,6 +21,7 @@ option(DROPJIT_CROSS_TARGETS "Link LLVM's x86-64 and AArch64 back ends, not only
        ${DROPJIT_BUILD_TESTS})
 option(DROPJIT_WERROR "Treat warnings as errors" OFF)
 set(DROPJIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(DROPJIT_CONDA_TOOLCHAIN "" CACHE STRING "Set by scripts/toolchain.sh, to remember its choice")
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

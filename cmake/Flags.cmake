@@ -27,6 +27,10 @@ if(DROPJIT_SANITIZE)
   add_link_options(-fsanitize=${DROPJIT_SANITIZE})
 endif()
 
+# Before each indirect call, this check of Clang's reads the bytes in front of the function. In front
+# of a kernel, there may be no memory. It is off even if a parent project turns UBSan on.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fno-sanitize=function>)
+
 # LLVM is large, and lld links it several times faster than GNU ld.
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fuse-ld=lld DROPJIT_HAVE_LLD)

@@ -51,7 +51,7 @@ use_toolchain() {
   if [[ -z $previous ]]; then rm -rf "$build/CMakeCache.txt" "$build/CMakeFiles"; fi
   export PATH=$prefix/bin:$PATH DROPJIT_TOOLCHAIN=$name
   # shellcheck disable=SC2034 # The caller reads it.
-  toolchain_options=("-DDROPJIT_CONDA_TOOLCHAIN=$name" --no-warn-unused-cli
+  toolchain_options=("-DDROPJIT_CONDA_TOOLCHAIN=$name"
     "-DCMAKE_C_COMPILER=$prefix/bin/$c" "-DCMAKE_CXX_COMPILER=$prefix/bin/$cxx"
     "-DCMAKE_SYSROOT=$prefix/x86_64-conda-linux-gnu/sysroot" "-DCMAKE_PREFIX_PATH=$prefix"
     "-DLLVM_DIR=$prefix/lib/cmake/llvm")

@@ -47,9 +47,27 @@ void complain(std::string_view message) {
   std::fputs(fmt::format("dropjit: {}\n", escaped(message)).c_str(), stderr);
 }
 
+/// From version 2.5 on, CLI11 wraps and unindents a help's footer, and leaves out the word "Usage".
+/// This prints both parts in the same way with every version.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    std::string usage = Formatter::make_usage(app, "");
+    return usage.insert(usage.find(':') + 1, " " + name);
+  }
+  std::string make_footer(const CLI::App* /*app*/) const override { return {}; }
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    std::string help = Formatter::make_help(app, std::move(name), mode);
+    help.erase(help.find_last_not_of('\n') + 1);
+    return fmt::format("{}\n\n{}\n", help, app->get_footer());
+  }
+};
+
 class CommandLine {
  public:
   CommandLine() {
+    app_.formatter(std::make_shared<HelpFormatter>());
     app_.set_version_flag("-V,--version", "dropjit " DROPJIT_VERSION);
     describe(app_, fmt::format("  dropjit info\n  dropjit cache list --sort size\n"
                                "  dropjit cache show 3f2a --asm\n"

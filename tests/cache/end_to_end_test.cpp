@@ -2,14 +2,10 @@
 
 #include <dropjit/dropjit.hpp>
 
-#include <malloc.h>
-
 #include <numeric>
 
 #include "cache/program.hpp"
-
-// A sanitizer replaces the allocator, and then only this function can tell how much is allocated.
-extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();  // NOLINT(*-naming)
+#include "support/heap.hpp"
 
 namespace dropjit::test {
 namespace {
@@ -126,11 +122,6 @@ Footprint code_footprint() {
   return footprint;
 }
 
-std::size_t heap_in_use() {
-  if (__sanitizer_get_current_allocated_bytes) return __sanitizer_get_current_allocated_bytes();
-  return mallinfo2().uordblks + mallinfo2().hblkhd;
-}
-
 TEST_CASE("memory and mappings level off under ten times the cap in kernels") {
   constexpr int cap = 8;
   const Scratch scratch;
@@ -153,7 +144,7 @@ TEST_CASE("memory and mappings level off under ten times the cap in kernels") {
   CHECK(code_footprint().mappings <= empty.mappings + cap);
 
   // Evicted kernels come back from disk, hundreds of times over, and the heap does not grow.
-  const std::size_t heap = heap_in_use();
+  const std::size_t heap = ::test::heap_in_use();
   const Footprint churned = code_footprint();
   for (int round = 0; round < 10; ++round) run_sizes(100, 100 + 10 * cap);
   CHECK(runtime.stats().compiles == 10 * std::uint64_t{cap});
@@ -161,7 +152,7 @@ TEST_CASE("memory and mappings level off under ten times the cap in kernels") {
   CHECK(code_footprint().mappings <= empty.mappings + cap);
   // Adjacent mappings merge and split, so the count moves a little. A leak would add hundreds.
   CHECK(code_footprint().all_mappings <= churned.all_mappings + 4 * std::size_t{cap});
-  CHECK(heap_in_use() < heap + 100'000);
+  CHECK(::test::heap_in_use() < heap + 100'000);
 }
 
 TEST_CASE("info describes the machine and the cache, and makes no folder") {

@@ -16,6 +16,9 @@
 #include <xmmintrin.h>
 #endif
 
+// Declared here, since clang-tidy cannot read GCC's <omp.h>.
+extern "C" int omp_pause_resource_all(int kind);
+
 namespace {
 
 /// The row is too long for its sum to be fused, so the sum passes between kernels in a workspace.
@@ -163,6 +166,8 @@ TEST_CASE("a call keeps to the size of the host's OpenMP team") {
   };
   // A new thread has no OpenMP team yet, so every worker that the call uses shows as a new thread.
   const auto workers_started = [&](int team) {
+    constexpr int omp_pause_hard = 2;  // LLVM's runtime would otherwise reuse its idle workers.
+    omp_pause_resource_all(omp_pause_hard);
     std::ptrdiff_t started = -1;
     std::thread([&] {
       const auto before = thread_ids();

@@ -1,12 +1,11 @@
 // How costs grow with the length of a program or the number of its shapes. The tests compare counts
 // at one size and at ten times that size.
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <random>
 
 #include "support/catch.hpp"
+#include "support/heap.hpp"
 #include "support/tensors.hpp"
 
 namespace {
@@ -80,15 +79,6 @@ TextSize text_size(const dj::Compiled& compiled, dj::Arguments arguments) {
   return size;
 }
 
-std::size_t bytes_in_use() {
-#if __GLIBC_PREREQ(2, 33)
-  const auto heap = mallinfo2();
-#else
-  const auto heap = mallinfo();
-#endif
-  return heap.uordblks + heap.hblkhd;
-}
-
 }  // namespace
 
 TEST_CASE("text and kernels grow no faster than the program, and no kernel grows", "[plans]") {
@@ -158,12 +148,12 @@ TEST_CASE("ten times the lengths compile, print and keep no more", "[plans]") {
 
   for (std::size_t index = 0; index < 10; ++index) call(lengths[index]);
   const test::Bits early = test::bits(call(lengths[9]));
-  const std::size_t start = bytes_in_use();
+  const std::size_t start = test::heap_in_use();
   for (std::size_t index = 10; index < 60; ++index) call(lengths[index]);
   const auto counts = std::pair(runtime.stats().compiles, printed);
   for (std::size_t index = 60; index < lengths.size(); ++index) call(lengths[index]);
   CHECK(std::pair(runtime.stats().compiles, printed) == counts);
-  CHECK(bytes_in_use() < start + (std::size_t{32} << 20));
+  CHECK(test::heap_in_use() < start + (std::size_t{32} << 20));
 
   // The first and the latest plans are still cached. An evicted plan is made again, and gives the
   // same bits.

@@ -127,11 +127,11 @@ def test_a_capture_that_comes_to_require_grad():
     assert torch.equal(scale(X), X)
 
 
-def test_the_threads_are_those_of_pytorch():
-    script = """if True:
-        import os
-        import dropjit as dj
-        import torch
+@pytest.mark.parametrize("imports", ["dropjit as dj, torch", "torch, dropjit as dj"])
+def test_the_threads_are_those_of_pytorch(imports):
+    script = f"""if True:
+        import os, re
+        import {imports}
 
         x = torch.ones(2**20)
         for count in (1, 3):
@@ -142,9 +142,10 @@ def test_the_threads_are_those_of_pytorch():
             print(set(os.listdir("/proc/self/task")) == before)
         dj.relu(x.numpy())
         print(len(os.listdir("/proc/self/task")) - len(before))
+        print(len(set(re.findall(r"/.*/lib[gi]?omp[^/]*[.]so.*", open("/proc/self/maps").read()))))
     """
     printed = run_python("-c", script, DROPJIT_NUM_THREADS="5", MKL_DYNAMIC="false")[0]
-    assert printed.split() == ["True", "True", "2"]
+    assert printed.split() == ["True", "True", "2", "1"]  # The last counts OpenMP runtimes.
 
 
 def test_cuda_calls_use_the_stream_and_the_allocator_of_pytorch():
