@@ -1,8 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
 
 include(cmake/Missing.cmake)
-if(SKBUILD AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT CMAKE_TOOLCHAIN_FILE)
-  find_program(any_compiler NAMES c++ g++ clang++ NO_CACHE)
+if(SKBUILD AND NOT CMAKE_CXX_COMPILER AND NOT CMAKE_TOOLCHAIN_FILE)
+  # pip sets CXX to the compiler that built Python, whether or not this machine has it.
+  separate_arguments(compiler_command UNIX_COMMAND "$ENV{CXX}")
+  find_program(any_compiler NAMES ${compiler_command} c++ g++ clang++ NO_CACHE)
   if(NOT any_compiler)
     dropjit_missing("a C++ compiler and LLVM 19 or newer")
   endif()

@@ -1,6 +1,7 @@
 # CI names this file in CMAKE_TOOLCHAIN_FILE, so the documented commands need no options of CI's.
 
 set(DROPJIT_REQUIRE_CUDA ON CACHE BOOL "")
+set(DROPJIT_REQUIRE_NOTICES ON CACHE BOOL "")
 set(DROPJIT_REQUIRE_ROOT ON CACHE BOOL "")
 set(DROPJIT_REQUIRE_TORCH ON CACHE BOOL "")
 

@@ -2,6 +2,8 @@
 # packages that supplied it. It knows the packages of Debian, conda and Python. For any other,
 # DROPJIT_NOTICE_<name> names the file.
 
+cmake_minimum_required(VERSION 3.22)  # The tests run this file as a script.
+
 option(DROPJIT_REQUIRE_NOTICES "Fail, rather than warn, if a dependency's notice is not found" OFF)
 
 set(DROPJIT_NOTICES ${PROJECT_BINARY_DIR}/THIRD_PARTY_NOTICES.txt)

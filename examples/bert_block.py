@@ -26,7 +26,7 @@ batched = dj.vmap(block, in_dims=(None, 0, None, 0), randomness="different")
 
 
 def gradients(key: Any, x: Any, bias: Any, residual: Any, dy: Any) -> Any:
-    """The gradients of x and of the bias. The mask is drawn again from the key, and never stored."""
+    """The gradients of x and of the bias. The mask is drawn again, and never stored."""
     _, pullback = dj.vjp(lambda x, bias: batched(key, x, bias, residual), x, bias)
     return pullback(dy)
 

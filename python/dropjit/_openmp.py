@@ -1,9 +1,9 @@
-"""Loads the OpenMP runtime that PyTorch uses, before the library can load another.
+"""Loads the OpenMP runtime that PyTorch uses, before dropjit's library can load another.
 
-Two runtimes in one process would each keep threads spinning on the same cores. A process loads only
-one library named `libgomp.so.1`, and both dropjit and PyTorch ask for that name. But the wheel has a
-copy for machines without one, which the library would find first. In a conda environment that copy
-must not win, because there the name leads to LLVM's runtime, which MKL loads under another name.
+Two runtimes in one process would each keep threads spinning on the same cores. dropjit and PyTorch
+both ask for `libgomp.so.1`, and a process loads only one library of that name. But dropjit's wheel
+has a copy for machines without one, which the library would find first. In a conda environment,
+that name must lead to LLVM's runtime instead, because MKL loads that one under another name.
 """
 
 import contextlib

@@ -21,7 +21,8 @@ add_test(NAME python COMMAND ${Python_EXECUTABLE} ${pytest} core)
 add_test(NAME python_torch COMMAND ${Python_EXECUTABLE} ${pytest} pytorch)
 add_test(NAME python_jax COMMAND ${jax_python} ${pytest} in_jax)
 add_test(NAME gpu_check COMMAND ${Python_EXECUTABLE} ${pytest} gpu_host)
-set_tests_properties(python python_torch python_jax gpu_check PROPERTIES
+add_test(NAME building COMMAND ${Python_EXECUTABLE} ${pytest} building)
+set_tests_properties(python python_torch python_jax gpu_check building PROPERTIES
                      ENVIRONMENT "${environment}" WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(python_torch PROPERTIES COST 90)
 set_tests_properties(python_jax PROPERTIES COST 40)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import stream
 from numpy.testing import assert_array_equal
-from processes import run_python
+from processes import EXAMPLES, run_python
 
 import dropjit as dj
 
@@ -99,3 +99,7 @@ resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, used + 2**30))
 print(dj.sum(x))
 """
     assert float(run_python("-c", script, DROPJIT_NUM_THREADS="2000")[0]) == 2**20
+
+
+def test_the_main_job_checks_itself():
+    assert "of the block's elements were dropped" in run_python(EXAMPLES / "bert_block.py")[0]
