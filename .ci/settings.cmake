@@ -4,19 +4,17 @@ set(DROPJIT_REQUIRE_CUDA ON CACHE BOOL "")
 set(DROPJIT_REQUIRE_NOTICES ON CACHE BOOL "")
 set(DROPJIT_REQUIRE_ROOT ON CACHE BOOL "")
 set(DROPJIT_REQUIRE_TORCH ON CACHE BOOL "")
+set(DROPJIT_WERROR ON CACHE BOOL "")
 
 if(DROPJIT_SANITIZE)
   # Line numbers are all that a sanitizer's report needs, and are much quicker to build.
   set(CMAKE_C_FLAGS_DEBUG "-g1" CACHE STRING "")
   set(CMAKE_CXX_FLAGS_DEBUG "-g1 -D_GLIBCXX_ASSERTIONS" CACHE STRING "")
 else()
-  set(DROPJIT_WERROR ON CACHE BOOL "")
   set(DROPJIT_CUDA_ALL_TESTS ON CACHE BOOL "")
   set(DROPJIT_CUTLASS_INCLUDE ${CMAKE_CURRENT_LIST_DIR}/../build/cuda-tools/include CACHE PATH "")
-  # Through this cache, the builds share their objects.
+  # Through this cache, the builds share their objects, so all must join their files alike.
   set(CMAKE_CXX_COMPILER_LAUNCHER ccache CACHE STRING "")
-  if(NOT CMAKE_UNITY_BUILD)
-    # These builds show that each file compiles by itself. The tests run on the joined, optimised one.
-    set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG" CACHE STRING "")
-  endif()
+  set(CMAKE_UNITY_BUILD ON CACHE BOOL "")
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0 CACHE STRING "")
 endif()

@@ -113,6 +113,11 @@ void print_narrow_bfloat16(Scope& scope, Ref ref) {
   call_helper(scope, ref, "narrow_bfloat16");
 }
 
+bool would_round_twice(const Scope& scope, const Instruction& convert) {
+  return !scope.helpers().processor().rounds_int64_once && convert.type == Scalar::f32 &&
+         scope.kernel()[convert.operands[0]].type == Scalar::i64;
+}
+
 /// A pair holds two vectors, even in a scalar scope.
 void print_half_of_pair(const Scope& scope, Ref ref, int half) {
   const std::string result = scope.name(ref);
@@ -134,6 +139,9 @@ void print_arithmetic(Scope& scope, Ref ref) {
     case Op::widen_float16: return call_helper(scope, ref, "widen_float16");
     case Op::narrow_float16: return call_helper(scope, ref, "narrow_float16");
     case Op::narrow_bfloat16: return print_narrow_bfloat16(scope, ref);
+    case Op::convert:
+      if (would_round_twice(scope, instruction)) return call_helper(scope, ref, "int64_to_float");
+      break;
     case Op::scale: return call_by_register(scope, ref, "scale_register");
     default: break;
   }

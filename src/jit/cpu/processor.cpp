@@ -50,7 +50,8 @@ Processor make_processor(const std::string& triple, const std::string& name,
           .can_stream = features.contains("+avx2"),
           .narrows_bfloat16 = features.contains("+avx512bf16") && features.contains("+avx512dq"),
           .converts_float16 = triple == arm_triple || features.contains("+f16c"),
-          .widens_lone_float16 = features.contains("+f16c")};
+          .widens_lone_float16 = features.contains("+f16c"),
+          .rounds_int64_once = triple != arm_triple};
 }
 
 }  // namespace

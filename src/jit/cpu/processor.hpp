@@ -20,6 +20,9 @@ struct Processor {
   /// Whether a scalar float16 is also widened by the processor's own instruction. On AArch64 it is
   /// not, because LLVM 19 crashes on a comparison with the splat of such a value.
   bool widens_lone_float16 = false;
+  /// Whether LLVM rounds a vector of int64 to float32 in one step. On AArch64, LLVM 19 rounds to
+  /// float64 first.
+  bool rounds_int64_once = true;
 };
 
 /// The processor for a name that `dropjit::Target::cpu` takes, or this machine's for an empty one.

@@ -240,7 +240,7 @@ def test_jit_warns_that_it_fixes_a_draw_from_a_global_generator(draw):
         warnings.simplefilter("error")
         noisy = dj.grad(lambda x: dj.sum(x * draw()))  # Outside jit it is traced for each call.
         assert (noisy(X) != noisy(X)).all()
-    with pytest.warns(RuntimeWarning, match="members that share a trace"):
+    with pytest.warns(RuntimeWarning, match="all members of a batch, repeat"):
         dj.vmap(lambda x: x + draw())(X)
 
 
