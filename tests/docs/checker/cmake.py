@@ -12,7 +12,7 @@ def run_cmake(workspace: Workspace, blocks: list[Block]) -> None:
         f"-DCMAKE_PREFIX_PATH={workspace.prefix}",
         f"-DDROPJIT_REPOSITORY=file://{workspace.checkout}",
         f"-DDROPJIT_COMMIT={commit}",
-        # A unity build only saves time. README.md's own build compiles each file by itself.
+        # A unity build only saves time.
         "-DCMAKE_UNITY_BUILD=ON",
         "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0",
     ]
