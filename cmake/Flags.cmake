@@ -17,6 +17,10 @@ if(CMAKE_UNITY_BUILD)
   # Joining files makes these two fire on code that is fine by itself.
   add_compile_options(-Wno-shadow $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # This fires on every function that takes a temporary and returns a reference to something else.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>)
+endif()
 if(DROPJIT_WERROR)
   add_compile_options(-Werror)
 endif()
