@@ -34,8 +34,8 @@ if(NOT DROPJIT_PORTABLE_WHEEL)
 endif()
 set(toolchain ${CMAKE_PREFIX_PATH})
 
-# An older system's C++ runtime is too old for C++20, so each binary has its own. None exports it,
-# or it would replace parts of the one that PyTorch uses.
+# An older system's C++ runtime is too old for C++20, so each binary has its own. The archive's
+# symbols stay private, or they would replace parts of the runtime that PyTorch uses.
 foreach(target dropjit dropjit_program dropjit_python)
   target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL
                                         LINKER:--as-needed -s)
@@ -68,4 +68,10 @@ file(GLOB packages RELATIVE ${toolchain}/conda-meta ${toolchain}/conda-meta/libg
 list(TRANSFORM packages REPLACE "[.]json$" "")
 list(JOIN packages " and " packages)
 dropjit_notice_text("GCC's libgomp and libstdc++"
-                    "From conda-forge's packages ${packages}.\n\n${exception}${licence}")
+                    "From conda-forge's packages ${packages}.
+The source of each release of GCC is at https://gcc.gnu.org/releases.html.\n\n${exception}${licence}")
+
+dropjit_notice_text("Third-party code in LLVM"
+  "LLVM contains code of others, such as the regular expressions of Henry Spencer and the University
+of California. conda-forge's package does not include their notices. They are in LLVM's source, in
+llvm/lib/Support: see COPYRIGHT.regex there, and the comments that open the other files.")

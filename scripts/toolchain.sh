@@ -1,11 +1,12 @@
 # shellcheck shell=bash
 # Chooses the toolchain for a build folder, and installs it. The scripts that build source this file.
 
-# use_toolchain BUILD_FOLDER puts the toolchain's programs on the PATH, and sets `toolchain_options`
-# to the options that CMake needs for a new folder.
+# use_toolchain BUILD_FOLDER [CMAKE_OPTION...] puts the toolchain's programs on the PATH, and sets
+# `toolchain_options` to the options that CMake needs for a new folder.
 #
 # DROPJIT_TOOLCHAIN may name one: system, conda-gcc or conda-clang. Otherwise a folder keeps the one
-# that it has, and a new folder gets the system's if scripts/setup can provide it.
+# that it has, and a new folder gets the system's if scripts/setup can provide it, or if the user
+# names a compiler or an LLVM.
 use_toolchain() {
   local scripts build name=${DROPJIT_TOOLCHAIN-} previous="" status=0
   scripts=$(dirname "${BASH_SOURCE[0]}")
@@ -26,6 +27,9 @@ use_toolchain() {
     return 2
   fi
   name=${name:-$previous}
+  if [[ -n ${CXX-}${LLVM_DIR-} || $* =~ -D(LLVM_DIR|CMAKE_CXX_COMPILER)[=:] || $(uname -m) != x86_64 ]]; then
+    name=${name:-system}
+  fi
 
   if [[ $name == system ]]; then
     # Status 3 says that it cannot install. This folder may not need it to: CMake will tell.
@@ -41,18 +45,24 @@ use_toolchain() {
         "instead, put micromamba, mamba or conda on the PATH." >&2
       return 0
     fi
+    echo "Using conda-forge's compiler and libraries. For your own, set DROPJIT_TOOLCHAIN=system." >&2
     name=conda-gcc
   fi
 
-  local prefix=$build/$name c=x86_64-conda-linux-gnu-gcc cxx=x86_64-conda-linux-gnu-g++
-  if [[ $name == conda-clang ]]; then c=clang cxx=clang++; fi
+  local prefix=$build/$name environment
+  if [[ ! -d $prefix ]]; then
+    # These hold a Python whose headers the new compiler cannot read. The scripts make them again.
+    for environment in "$build"/{python,jax}-env; do
+      if [[ -f $environment/pyvenv.cfg ]]; then rm -r "$environment"; fi
+    done
+  fi
   "$scripts/setup-toolchain" "${name#conda-}" "$prefix" || return
   # What a failed attempt with the system's compiler left would overrule the options.
   if [[ -z $previous ]]; then rm -rf "$build/CMakeCache.txt" "$build/CMakeFiles"; fi
   export PATH=$prefix/bin:$PATH DROPJIT_TOOLCHAIN=$name
   # shellcheck disable=SC2034 # The caller reads it.
   toolchain_options=("-DDROPJIT_CONDA_TOOLCHAIN=$name"
-    "-DCMAKE_C_COMPILER=$prefix/bin/$c" "-DCMAKE_CXX_COMPILER=$prefix/bin/$cxx"
+    "-DCMAKE_C_COMPILER=$prefix/bin/cc" "-DCMAKE_CXX_COMPILER=$prefix/bin/c++"
     "-DCMAKE_SYSROOT=$prefix/x86_64-conda-linux-gnu/sysroot" "-DCMAKE_PREFIX_PATH=$prefix"
     "-DLLVM_DIR=$prefix/lib/cmake/llvm")
 }

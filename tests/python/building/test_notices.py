@@ -19,7 +19,11 @@ def write(path, text=""):
 def collect(tmp_path):
     """Runs it on a conda environment, and gives its outcome and the notices."""
     for name, header in HEADERS.items():
-        record = {"files": [f"include/{header}"], "link": {"source": str(tmp_path / name)}}
+        record = {
+            "name": name,
+            "files": [f"include/{header}"],
+            "link": {"source": str(tmp_path / name)},
+        }
         write(tmp_path / "env/include" / header)
         write(tmp_path / f"env/conda-meta/{name}.json", json.dumps(record))
         write(tmp_path / name / "info/licenses/LICENSE", f'By {name}; "as is" ${{x}} [\\')
@@ -43,6 +47,13 @@ def test_each_notice_stands_unchanged_under_its_name(collect):
     assert (done.returncode, done.stderr) == (0, "")
     for name in HEADERS:
         assert f'{name}\n{"=" * 80}\n\nBy {name}; "as is" ${{x}} [\\\n' in notices
+
+
+def test_a_copy_in_the_environment_outlasts_the_cache_of_packages(collect, tmp_path):
+    (tmp_path / "env/share/licenses").mkdir(parents=True)
+    (tmp_path / "fmt/info/licenses").rename(tmp_path / "env/share/licenses/fmt")
+    done, notices = collect("-DDROPJIT_REQUIRE_NOTICES=ON")
+    assert done.returncode == 0 and "By fmt" in notices
 
 
 def test_a_missing_notice_is_named_and_can_be_given(collect, tmp_path):

@@ -9,24 +9,11 @@ from tempfile import TemporaryDirectory
 import pytest
 
 SCRIPTS = Path(__file__).parents[3] / "scripts"
-BASICS = [
-    "bash",
-    "cat",
-    "dirname",
-    "env",
-    "grep",
-    "head",
-    "mkdir",
-    "nproc",
-    "realpath",
-    "rm",
-    "sed",
-    "touch",
-]
+BASICS = "bash cat dirname env grep head ln mkdir nproc realpath rm sed touch"
 NOBODY = 65534
 
 # `create` makes the folder that follows --prefix.
-CONDA = 'mkdir -p "$5/bin"'
+CONDA = 'mkdir -p "$5/bin" && ln -s /bin/true "$5/bin/python"'
 # Configuring records the -D options, as CMake's cache does.
 CMAKE = """[[ $1 == -B ]] || exit 0
 mkdir -p "$2" && touch "$2/Makefile"
@@ -42,9 +29,9 @@ class Machine:
         self.root = root
         shutil.copytree(SCRIPTS, root / "scripts")
         (root / "bin").mkdir()
-        for name in BASICS:
+        for name in BASICS.split():
             (root / "bin" / name).symlink_to(shutil.which(name))
-        self.has(cmake=CMAKE, uname="echo Linux x86_64")
+        self.has(cmake=CMAKE, uname="[[ $1 == -m ]] && echo x86_64 || echo Linux x86_64")
 
     def has(self, **programs):
         for name, body in programs.items():
@@ -53,11 +40,11 @@ class Machine:
             path.write_text(f'#!/usr/bin/env bash\necho "{name} $*" >>"$HOME/calls"\n{body}\n')
             path.chmod(0o755)
 
-    def build(self, **environment):
+    def build(self, *options, **environment):
         """Builds as a user who is not root, and keeps the calls that it made."""
         (self.root / "calls").unlink(missing_ok=True)
         done = subprocess.run(
-            [self.root / "scripts/build", "all"],
+            [self.root / "scripts/build", "all", *options],
             env={"PATH": self.root / "bin", "HOME": self.root, **environment},
             user=NOBODY if os.geteuid() == 0 else None,
             capture_output=True,
@@ -75,7 +62,7 @@ class Machine:
 
 @pytest.fixture
 def machine():
-    with TemporaryDirectory(suffix=" with space") as folder:  # `nobody` cannot enter pytest's.
+    with TemporaryDirectory() as folder:  # `nobody` cannot enter pytest's.
         os.chmod(folder, 0o777)
         yield Machine(Path(folder).resolve())
 
@@ -105,6 +92,26 @@ def test_the_choice(machine, programs, expected):
     assert ("put micromamba, mamba or conda on the PATH" in done.stderr) == (not programs)
 
 
+def test_a_compiler_or_an_llvm_of_the_users_own_is_used(machine):
+    machine.has(micromamba=CONDA)
+    assert machine.build("-DLLVM_DIR=/own", DROPJIT_BUILD_DIR="first").returncode == 0
+    assert "micromamba" not in machine.calls
+    assert machine.build(CXX="own", DROPJIT_BUILD_DIR="second").returncode == 0
+    assert "micromamba" not in machine.calls
+
+
+def test_another_architecture_uses_its_own(machine):
+    machine.has(micromamba=CONDA, uname="echo aarch64")
+    assert machine.build().returncode == 0 and machine.compiler() == "system"
+
+
+def test_a_path_with_a_space_is_refused_before_any_download(machine):
+    machine.has(micromamba=CONDA)
+    done = machine.build(DROPJIT_BUILD_DIR="my build")
+    assert done.returncode == 1 and "set DROPJIT_BUILD_DIR to a path with no spaces" in done.stderr
+    assert "micromamba" not in machine.calls
+
+
 def test_a_failure_of_apt_is_not_hidden(machine):
     machine.has(micromamba=CONDA, apt_get="exit 100", dpkg_query=MISSING, sudo='"$@"')
     assert machine.build().returncode == 100
@@ -125,9 +132,14 @@ def test_a_folder_keeps_its_toolchain(machine):
 def test_a_folder_that_failed_to_configure_can_change_its_toolchain(machine):
     machine.has(cmake=CMAKE.replace('touch "$2/Makefile"', "true") + "false")
     assert machine.build().returncode == 1
+    stale = machine.root / "build/python-env"
+    stale.mkdir()
+    stale.chmod(0o777)
+    (stale / "pyvenv.cfg").touch()
+
     machine.has(cmake=CMAKE, micromamba=CONDA)
     assert machine.build().returncode == 0
-    assert machine.compiler() == "conda-gcc"
+    assert machine.compiler() == "conda-gcc" and not stale.exists()
 
 
 def test_an_interrupted_download_is_repeated(machine):
