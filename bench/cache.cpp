@@ -137,9 +137,10 @@ void prune(benchmark::State& state) {
   state.SetItemsProcessed(state.iterations() * state.range());
 }
 
-void over_entry_counts(benchmark::internal::Benchmark* run) {
+// The type of `run` has another name in each version of the library.
+const auto over_entry_counts = [](auto* run) {
   run->ArgName("entries")->Arg(1000)->Arg(3000)->Arg(10'000)->UseRealTime();
-}
+};
 
 BENCHMARK(compile)->Unit(benchmark::kMillisecond)->UseRealTime();
 BENCHMARK(disk_hit)->Unit(benchmark::kMillisecond)->UseRealTime();

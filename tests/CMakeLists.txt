@@ -3,7 +3,7 @@ find_package(Catch2 REQUIRED)
 # Catch2's main and its header, for version 2 and version 3 alike.
 add_library(test_main STATIC support/main.cpp)
 target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_main PUBLIC Catch2::Catch2)
+target_link_libraries(test_main PUBLIC Catch2::Catch2 Threads::Threads)
 target_compile_options(test_main PRIVATE -O0)
 
 # The time goes into compiling the tests and their kernels, not into running the tests' own code.
