@@ -1,6 +1,6 @@
 // Reports on the machine code that NVIDIA's compiler makes for each kernel of the GPU benchmark,
-// for sm_90. It needs NVRTC, and cuobjdump and nvdisasm on the PATH, but no GPU. docs/gpu.md gives
-// the method.
+// for sm_90. It needs NVRTC, and cuobjdump and nvdisasm on the PATH, but no GPU.
+// docs/gpu-development.md gives the method.
 //
 //   bench_gpu_kernels [PART_OF_A_ROW'S_NAME]
 

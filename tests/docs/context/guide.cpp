@@ -24,8 +24,7 @@ int main() {
   const dj::Tensor expected = runtime.jit(model)(seed, y);
   {
 #include "3.inc"
-    const dj::Tensor bias(data.data(), {768});
-    if (!equal(runtime.jit(backward)(seed, x, bias, y)[0], expected)) return 1;
+    if (!equal(dx, expected) || dbias.size() != 768) return 1;
   }
   {
 #include "4.inc"

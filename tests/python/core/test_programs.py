@@ -20,10 +20,12 @@ def block(key, x, bias):
 TEXT = dj.jit(block).program(KEY, X, BIAS)
 
 
+def paired(a, b):
+    return zip(*[each if isinstance(each, tuple) else (each,) for each in (a, b)], strict=True)
+
+
 def assert_same(a, b):
-    for x, y in zip(
-        *[each if isinstance(each, tuple) else (each,) for each in (a, b)], strict=True
-    ):
+    for x, y in paired(a, b):
         assert (x.dtype, x.shape, x.tobytes()) == (y.dtype, y.shape, y.tobytes())
 
 
@@ -35,12 +37,13 @@ def program(*lines):
 def test_a_text_of_format_1_computes_what_its_function_does(name):
     function, arguments = CASES[name]
     found = dj.load((FORMAT_1 / f"{name}.txt").read_bytes())(*arguments)
-    for x, y in zip(found, dj.jit(function)(*arguments), strict=True):
+    for x, y in paired(found, dj.jit(function)(*arguments)):
         np.testing.assert_allclose(x, y, rtol=1e-5, atol=1e-6, strict=True)
         assert x.dtype.kind == "f" or np.array_equal(x, y)
 
 
 def test_the_texts_of_format_1_use_each_documented_operation():
+    assert {path.stem for path in FORMAT_1.iterdir()} == set(CASES)  # So each text is also run.
     texts = "".join(path.read_text() for path in FORMAT_1.iterdir())
     page = (TESTS.parent.parent / "docs/programs.md").read_text()
     table = page[page.index("| `input`") : page.index("A draw or a check")]
@@ -51,7 +54,7 @@ def test_the_texts_of_format_1_use_each_documented_operation():
 @pytest.mark.parametrize("name", CASES)
 def test_a_loaded_program_has_the_text_and_the_kernels_of_its_function(name):
     function, arguments = CASES[name]
-    original = dj.jit(function)
+    original = dj.jit(function, name=name)
     text = original.program(*arguments)
     loaded = dj.load(text, name=name)
     assert loaded.program(*arguments) == text
