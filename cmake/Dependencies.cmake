@@ -2,7 +2,7 @@
 
 # LLVM's package accepts only its own major version, so ask for each place in turn, not for "19+".
 # The answer stays out of the cache, where a parent project may want another LLVM.
-if(NOT LLVM_DIR)
+if(NOT LLVM_DIR AND "$ENV{LLVM_DIR}" STREQUAL "")
   foreach(major RANGE 19 30)
     if(EXISTS /usr/lib/llvm-${major}/lib/cmake/llvm/LLVMConfig.cmake)
       set(LLVM_DIR /usr/lib/llvm-${major}/lib/cmake/llvm)

@@ -104,6 +104,13 @@ print(*sorted(file.locate() for file in files if notice.fullmatch(str(file))), s
 endfunction()
 
 dropjit_notice(LLVM llvm/IR/Module.h ${LLVM_INCLUDE_DIRS})
+if(EXISTS "${LLVM_INSTALL_PREFIX}/conda-meta")
+  dropjit_notice_text("Third-party code in LLVM"
+    "LLVM contains code of others, such as the regular expressions of Henry Spencer and the University
+of California. conda's package does not include their notices. They are in COPYRIGHT.regex, and in
+the comments that open the other files, in this folder of LLVM's source:
+https://github.com/llvm/llvm-project/tree/llvmorg-${LLVM_PACKAGE_VERSION}/llvm/lib/Support")
+endif()
 dropjit_notice(fmt fmt/format.h ${DROPJIT_FMT_INCLUDE})
 dropjit_notice(xxHash xxhash.h ${DROPJIT_XXHASH_INCLUDE})
 if(TARGET dropjit_program)

@@ -70,8 +70,3 @@ list(JOIN packages " and " packages)
 dropjit_notice_text("GCC's libgomp and libstdc++"
                     "From conda-forge's packages ${packages}.
 The source of each release of GCC is at https://gcc.gnu.org/releases.html.\n\n${exception}${licence}")
-
-dropjit_notice_text("Third-party code in LLVM"
-  "LLVM contains code of others, such as the regular expressions of Henry Spencer and the University
-of California. conda-forge's package does not include their notices. They are in LLVM's source, in
-llvm/lib/Support: see COPYRIGHT.regex there, and the comments that open the other files.")

@@ -49,14 +49,17 @@ use_toolchain() {
     name=conda-gcc
   fi
 
-  local prefix=$build/$name environment
-  if [[ ! -d $prefix ]]; then
-    # These hold a Python whose headers the new compiler cannot read. The scripts make them again.
+  local prefix=$build/$name is_new=true environment
+  if [[ -L $prefix/bin/c++ ]]; then is_new=false; fi
+  "$scripts/setup-toolchain" "${name#conda-}" "$prefix" || return
+  # scripts/setup-python may have used a Python whose headers the new compiler cannot read.
+  if $is_new && compgen -G "$build/python-env/lib/*/site-packages/outer.pth" >/dev/null; then
     for environment in "$build"/{python,jax}-env; do
-      if [[ -f $environment/pyvenv.cfg ]]; then rm -r "$environment"; fi
+      [[ -d $environment ]] || continue
+      echo "Moving $environment to $environment.old: it has the machine's own Python." >&2
+      mv --backup=numbered --no-target-directory "$environment" "$environment.old"
     done
   fi
-  "$scripts/setup-toolchain" "${name#conda-}" "$prefix" || return
   # What a failed attempt with the system's compiler left would overrule the options.
   if [[ -z $previous ]]; then rm -rf "$build/CMakeCache.txt" "$build/CMakeFiles"; fi
   export PATH=$prefix/bin:$PATH DROPJIT_TOOLCHAIN=$name

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 SCRIPTS = Path(__file__).parents[3] / "scripts"
-BASICS = "bash cat dirname env grep head ln mkdir nproc realpath rm sed touch"
+BASICS = "bash cat dirname env grep head ln mkdir mv nproc realpath rm sed touch"
 NOBODY = 65534
 
 # `create` makes the folder that follows --prefix.
@@ -132,14 +132,27 @@ def test_a_folder_keeps_its_toolchain(machine):
 def test_a_folder_that_failed_to_configure_can_change_its_toolchain(machine):
     machine.has(cmake=CMAKE.replace('touch "$2/Makefile"', "true") + "false")
     assert machine.build().returncode == 1
-    stale = machine.root / "build/python-env"
-    stale.mkdir()
-    stale.chmod(0o777)
-    (stale / "pyvenv.cfg").touch()
-
     machine.has(cmake=CMAKE, micromamba=CONDA)
     assert machine.build().returncode == 0
-    assert machine.compiler() == "conda-gcc" and not stale.exists()
+    assert machine.compiler() == "conda-gcc"
+
+
+@pytest.mark.parametrize("mark", ["outer.pth", "theirs.pth"])
+def test_only_the_scripts_own_python_gives_way_to_the_toolchains(machine, mark):
+    build = machine.root / "build"
+    packages = "lib/python3.11/site-packages"
+    (build / "python-env" / packages).mkdir(parents=True)
+    (build / "python-env" / packages / mark).touch()
+    for folder in (build, build / "python-env"):
+        folder.chmod(0o777)
+
+    machine.has(micromamba=CONDA + "; false")
+    assert machine.build().returncode == 1 and (build / "python-env").exists()
+    machine.has(micromamba=CONDA)
+    assert machine.build().returncode == 0
+    kept = "python-env.old" if mark == "outer.pth" else "python-env"
+    assert [path.name for path in build.glob("python-env*")] == [kept]
+    assert (build / kept / packages / mark).exists()
 
 
 def test_an_interrupted_download_is_repeated(machine):
