@@ -13,6 +13,8 @@ if(DROPJIT_SANITIZE)
 else()
   set(DROPJIT_CUDA_ALL_TESTS ON CACHE BOOL "")
   set(DROPJIT_CUTLASS_INCLUDE ${CMAKE_CURRENT_LIST_DIR}/../build/cuda-tools/include CACHE PATH "")
+  # CI runs all of that folder on the oldest and the newest PyTorch. This is for the one in between.
+  set(DROPJIT_TORCH_TESTS pytorch/test_functional.py pytorch/test_tensors.py CACHE STRING "")
   # Through this cache, the builds share their objects, so all must join their files alike.
   set(CMAKE_CXX_COMPILER_LAUNCHER ccache CACHE STRING "")
   set(CMAKE_UNITY_BUILD ON CACHE BOOL "")

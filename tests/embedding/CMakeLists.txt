@@ -6,6 +6,7 @@ add_compile_options(-Wno-missing-field-initializers)
 dropjit_test(embedding
              SOURCES allocations.cpp c_interface.cpp c_signatures.cpp c_tracing.cpp guest.cpp layout.c
              LIBRARIES test_tensors test_device_cpu OpenMP::OpenMP_CXX)
+add_test(NAME embedding_team COMMAND test_embedding [team])
 target_include_directories(test_embedding SYSTEM PRIVATE ${DROPJIT_DLPACK_INCLUDE})
 target_compile_definitions(test_embedding PRIVATE
                            DROPJIT_C_TRACING_PAGE="${PROJECT_SOURCE_DIR}/docs/c-tracing.md")

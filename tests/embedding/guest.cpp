@@ -16,9 +16,6 @@
 #include <xmmintrin.h>
 #endif
 
-// Declared here, since clang-tidy cannot read GCC's <omp.h>.
-extern "C" int omp_pause_resource_all(int kind);
-
 namespace {
 
 /// The row is too long for its sum to be fused, so the sum passes between kernels in a workspace.
@@ -158,7 +155,8 @@ TEST_CASE("calls from inside the host's own OpenMP region work, and allocate not
   CHECK(allocations == 0);
 }
 
-TEST_CASE("a call keeps to the size of the host's OpenMP team") {
+// This has a process to itself, because LLVM's OpenMP would reuse other tests' idle workers.
+TEST_CASE("a call keeps to the size of the host's OpenMP team", "[.][team]") {
   const Job job(dj::Runtime({.threads = 8}));
   const auto thread_ids = [] {
     return std::set<std::filesystem::path>(std::filesystem::directory_iterator("/proc/self/task"),
@@ -166,8 +164,6 @@ TEST_CASE("a call keeps to the size of the host's OpenMP team") {
   };
   // A new thread has no OpenMP team yet, so every worker that the call uses shows as a new thread.
   const auto workers_started = [&](int team) {
-    constexpr int omp_pause_hard = 2;  // LLVM's runtime would otherwise reuse its idle workers.
-    omp_pause_resource_all(omp_pause_hard);
     std::ptrdiff_t started = -1;
     std::thread([&] {
       const auto before = thread_ids();

@@ -1,5 +1,6 @@
 option(DROPJIT_REQUIRE_TORCH "Fail, rather than skip, a Python test that lacks what it needs" OFF)
 set(DROPJIT_JAX_PYTHON "" CACHE FILEPATH "A Python with JAX and Flax, if not the one that is built for")
+set(DROPJIT_TORCH_TESTS pytorch CACHE STRING "The folders or files that the test python_torch runs")
 
 set(jax_python ${DROPJIT_JAX_PYTHON})
 if(NOT jax_python)
@@ -18,7 +19,7 @@ if(TARGET dropjit_program)
 endif()
 
 add_test(NAME python COMMAND ${Python_EXECUTABLE} ${pytest} core)
-add_test(NAME python_torch COMMAND ${Python_EXECUTABLE} ${pytest} pytorch)
+add_test(NAME python_torch COMMAND ${Python_EXECUTABLE} ${pytest} ${DROPJIT_TORCH_TESTS})
 add_test(NAME python_jax COMMAND ${jax_python} ${pytest} in_jax)
 add_test(NAME gpu_check COMMAND ${Python_EXECUTABLE} ${pytest} gpu_host)
 add_test(NAME building COMMAND ${Python_EXECUTABLE} ${pytest} building)

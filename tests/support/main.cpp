@@ -1,8 +1,10 @@
 #if __has_include(<catch2/catch_session.hpp>)
 #include <catch2/catch_session.hpp>
+constexpr auto in_declared_order = Catch::TestRunOrder::Declared;
 #else
 #define CATCH_CONFIG_RUNNER
 #include <catch2/catch.hpp>
+constexpr auto in_declared_order = Catch::RunTests::InDeclarationOrder;
 #endif
 
 #include <unistd.h>
@@ -18,7 +20,10 @@ int main(int argc, char** argv) {
   for (const char* name : {"DROPJIT_CACHE_MAX_SIZE", "DROPJIT_NUM_THREADS", "DROPJIT_LOG"}) {
     unsetenv(name);
   }
-  const int status = Catch::Session().run(argc, argv);
+  Catch::Session session;
+  // Newer versions of Catch2 would shuffle the tests, so that no two runs are alike.
+  session.configData().runOrder = in_declared_order;
+  const int status = session.run(argc, argv);
   std::error_code ignored;
   std::filesystem::remove_all(folder, ignored);
   return status;
